@@ -1,0 +1,1 @@
+"""The bundled chip profiles, one YAML file each."""

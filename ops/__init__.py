@@ -1,0 +1,1 @@
+"""The built-in operators, one module each. A module is found by its `OPERATOR`."""

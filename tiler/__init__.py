@@ -1,0 +1,1 @@
+"""Tiling planner and autotuner for Huawei Ascend NPUs."""

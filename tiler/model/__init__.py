@@ -1,0 +1,1 @@
+"""What everything else reads: expressions, dtypes, chips, kernels and plans."""

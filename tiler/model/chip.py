@@ -1,0 +1,152 @@
+"""A chip, as the rules and the simulator see it. A profile's keys are these fields' names."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+BLOCK_BYTES = 32
+"""The unit of every on-chip address and unpadded copy."""
+FRACTAL_ROWS = 16
+"""The cube works on fractals of 16 rows by one block."""
+REPEAT_BYTES = 256
+"""What the vector unit handles in one repeat, or holds in one register."""
+
+MEMORIES = ("ub", "l1", "l0a", "l0b", "l0c", "bias")
+PIPES = ("mte2", "mte1", "cube", "fixpipe", "vector", "mte3")
+INSTRUCTIONS = (
+    "add",  # add, subtract, max or min of two tensors
+    "mul",
+    "scalar",  # any of those with a scalar, or with one value per row
+    "div",
+    "exp",
+    "ln",
+    "sqrt",
+    "cast",  # per repeat of the wider type
+    "select",
+    "gather",
+    "broadcast",  # per repeat written
+    "fold",  # one pass of a row's max or sum, leaving at most a repeat per row
+    "reduce",  # a whole repeat to one value
+)
+
+
+@dataclass(frozen=True)
+class Memory:
+    capacity: int
+    safe: int
+    """Bytes below what the vendor's libraries and messaging may take."""
+    align: int
+
+
+@dataclass(frozen=True)
+class Path:
+    """A route for copies. One to or from `gm` also shares the chip's bandwidth."""
+
+    pipe: str
+    rate: float
+    """Bytes per cycle, for one core running alone."""
+    head: int = 0
+    """Cycles that each instruction holds the pipe, whatever its size."""
+    latency: int = 0
+    """Cycles from the end of a copy until its data can be used. The pipe is free meanwhile."""
+    request_bytes: int = 512
+    """A strided row moves in naturally aligned requests of at most this size."""
+    request_cycles: float = 0.0
+
+
+@dataclass(frozen=True)
+class Bandwidth:
+    memory_tbps: float
+    l2_tbps: float
+    l2_bytes: int
+    l2_usable: float
+    """The share of L2 that a working set may take and still hit."""
+
+
+@dataclass(frozen=True)
+class Cube:
+    head: int
+    """Cycles per Mmad instruction, whatever its size."""
+    cycles: Mapping[str, float]
+    """Cycles per fractal step, for each input dtype that the cube has."""
+
+
+@dataclass(frozen=True)
+class Vector:
+    dtypes: tuple[str, ...]
+    """What it can read and write, if only by a cast."""
+    registers: bool
+    """Whether a chain of instructions stays in registers, rather than passing through UB."""
+    head: int
+    """Cycles per instruction or, with registers, per chain."""
+    cycles: Mapping[str, float]
+    """Cycles per fp32 repeat, for each of INSTRUCTIONS."""
+
+
+@dataclass(frozen=True)
+class Overheads:
+    launch_us: float
+    block_us: float
+    """Added to the launch for each block."""
+    barrier_us: float
+    """For all cores to meet between two phases of a kernel."""
+    flag_cycles: int
+    """For a cube core and its vector cores to hand over a tile."""
+    issue_cycles: int
+    """Scalar work per copy or compute step."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    repeats: int
+    copy_rows: int
+    mmad_side: int
+    block_dim: int
+    buffers: int
+    queue_buffers: int
+
+
+@dataclass(frozen=True, eq=False)
+class Chip:
+    name: str
+    title: str
+    arch: int
+    """The vendor's `NpuArch`."""
+    cores: int
+    """AI Cores: each has one cube unit."""
+    vectors_per_core: int
+    split: bool
+    """Whether cube and vector units are separate cores, each with its own pipes."""
+    clock_mhz: float
+    memories: Mapping[str, Memory]
+    paths: Mapping[str, Path]
+    """Keyed `gm_to_l1` and so on. A path that is absent does not exist."""
+    bandwidth: Bandwidth
+    cube: Cube
+    vector: Vector
+    overheads: Overheads
+    limits: Limits
+    padded_copy: bool
+    """Whether a copy may end off a 32 B boundary (`DataCopyPad`)."""
+    atomic_dtypes: tuple[str, ...]
+    system_workspace: int
+    """Bytes of workspace that the vendor's libraries ask for."""
+    aliases: tuple[str, ...] = ()
+    sources: Mapping[str, str] = field(default_factory=dict)
+    """Where each constant comes from, by dotted key (`memories.ub.capacity`)."""
+    file: str | None = None
+    """The user's profile or `.ini` that this was read from; None for a bundled chip."""
+
+    @property
+    def vector_cores(self) -> int:
+        return self.cores * self.vectors_per_core
+
+    def has_path(self, source: str, target: str) -> bool:
+        return f"{source}_to_{target}" in self.paths
+
+    def path(self, source: str, target: str) -> Path:
+        return self.paths[f"{source}_to_{target}"]
+
+    def peak_flops(self, dtype: str, size: int) -> float:
+        """Operations per second of all cube units on inputs of `size` bytes."""
+        per_step = 2 * FRACTAL_ROWS * FRACTAL_ROWS * (BLOCK_BYTES // size)
+        return self.cores * per_step / self.cube.cycles[dtype] * self.clock_mhz * 1e6

@@ -1,0 +1,26 @@
+"""The errors that users see. The command line prints them without a traceback."""
+
+from collections.abc import Iterable
+
+
+class TilerError(Exception):
+    """Base of every error that tiler raises on purpose."""
+
+
+class InputError(TilerError, ValueError):
+    """Bad usage or unreadable input. The message names the place and the fix. Exit status 2."""
+
+
+class NoTilingError(TilerError):
+    """The input is sound, but no tiling passes the rules. Exit status 1."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str], place: str = "") -> InputError:
+    """The error for a name that is not among `known`, with the nearest one that is."""
+    from difflib import get_close_matches  # only failures pay for the import
+
+    names = {each.lower(): each for each in known}
+    near = get_close_matches(str(name).lower(), names, n=1, cutoff=0.5)
+    hint = f" Did you mean '{names[near[0]]}'?" if near else ""
+    choices = f" Choose from: {', '.join(names.values())}." if names else ""
+    return InputError(f"{place}{': ' if place else ''}unknown {kind} {name!r}.{hint}{choices}")

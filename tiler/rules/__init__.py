@@ -1,0 +1,1 @@
+"""Whether a tiling is legal, and if not, what to change."""
