@@ -1,0 +1,144 @@
+# Architecture 2201. The other 910B parts and the A3 extend this file, so a source here either
+# holds for all of them or names the part that it was measured on.
+format: 1
+name: 910b2
+title: Ascend 910B2 (Atlas A2)
+aliases: [910b, 910b2c]
+
+arch: {value: 2201, source: INI}
+cores: {value: 24, source: INI}
+vectors_per_core: {value: 2, source: INI}
+split: {value: true, source: INI}
+clock_mhz: {value: 1800, source: INI}
+padded_copy: {value: true, source: API}
+atomic_dtypes: {value: [fp16, bf16, fp32, int8, int16, int32], source: API}
+system_workspace: {value: 16777216, source: HOST}
+
+memories:
+  ub:
+    capacity: {value: 196608, source: INI}
+    safe: {value: 188160, source: "ARCH less 8 KiB of library scratch and 256 B for messages"}
+    align: {value: 32, source: ARCH}
+  l1:
+    capacity: {value: 524288, source: INI}
+    safe: {value: 524032, source: "ARCH less 256 B for cube-vector messages"}
+    align: {value: 32, source: ARCH}
+  l0a:
+    capacity: {value: 65536, source: INI}
+    safe: {value: 65536, source: "ARCH nothing is reserved"}
+    align: {value: 512, source: ARCH}
+  l0b:
+    capacity: {value: 65536, source: INI}
+    safe: {value: 65536, source: "ARCH nothing is reserved"}
+    align: {value: 512, source: ARCH}
+  l0c:
+    capacity: {value: 131072, source: INI}
+    safe: {value: 131072, source: "ARCH nothing is reserved"}
+    align: {value: 64, source: ARCH}
+  bias:
+    capacity: {value: 1024, source: INI}
+    safe: {value: 1024, source: "ARCH nothing is reserved"}
+    align: {value: 64, source: ARCH}
+
+paths:
+  gm_to_l1:
+    pipe: {value: mte2, source: APX}
+    rate: {value: 170, source: "PROF one core's ceiling on the 910B series"}
+    head: {value: 13, source: "assumed: as for GM to UB"}
+    latency: {value: 200, source: "KPP intercept of time against size, 910B1 and 910B3"}
+    request_bytes: {value: 512, source: ARCH}
+    request_cycles: {value: 5, source: "fitted: to published matmul tiling sweeps on the 910B3 and 910B4"}
+  gm_to_ub:
+    pipe: {value: mte2, source: APX}
+    rate: {value: 126, source: "KPP slope of time against size, 910B3"}
+    head: {value: 13, source: "COPY 21 cycles a 128 B copy on a 910B1, less its bytes"}
+    latency: {value: 200, source: "KPP intercept of time against size, 910B3"}
+    request_bytes: {value: 512, source: ARCH}
+    request_cycles: {value: 4, source: "assumed: a full request at the nominal 128 B a cycle"}
+  ub_to_gm:
+    pipe: {value: mte3, source: APX}
+    rate: {value: 108, source: "PROF one core's ceiling on the 910B series"}
+    head: {value: 13, source: "assumed: as for GM to UB"}
+    latency: {value: 200, source: "assumed: as for a read"}
+    request_bytes: {value: 512, source: ARCH}
+    request_cycles: {value: 4, source: "assumed: a full request at the nominal 128 B a cycle"}
+  l1_to_l0a:
+    pipe: {value: mte1, source: APX}
+    rate: {value: 256, source: APX}
+    head: {value: 2, source: KPP}
+  l1_to_l0b:
+    pipe: {value: mte1, source: APX}
+    rate: {value: 128, source: APX}
+    head: {value: 2, source: KPP}
+  l0c_to_gm:
+    pipe: {value: fixpipe, source: APX}
+    rate: {value: 120, source: "KPP large copies on a 910B1"}
+    head: {value: 13, source: "assumed: as for GM to UB"}
+    latency: {value: 200, source: "assumed: as for a read"}
+    request_bytes: {value: 512, source: ARCH}
+    request_cycles: {value: 4, source: "assumed: a full request at the nominal 128 B a cycle"}
+  l1_to_bias:
+    pipe: {value: mte1, source: APX}
+    rate: {value: 32, source: "assumed: one block a cycle"}
+    head: {value: 2, source: "assumed: as for L1 to L0"}
+
+bandwidth:
+  memory_tbps: {value: 1.45, source: "assumed: the 910B1's measured 1.49, scaled by the vendor's 1.75 / 1.8"}
+  l2_tbps: {value: 5.05, source: "assumed: the 910B1's 5.2, scaled by the vendor's 7.78 / 8"}
+  l2_bytes: {value: 201326592, source: INI}
+  l2_usable: {value: 0.8, source: "assumed: hits end abruptly, somewhat below the capacity"}
+
+cube:
+  head: {value: 10, source: "MM derived from cube time on a 910B1"}
+  cycles:
+    fp16: {value: 1, source: APX}
+    bf16: {value: 1, source: APX}
+    fp32: {value: 2, source: APX}
+    int8: {value: 1, source: APX}
+
+vector:
+  dtypes: {value: [fp16, bf16, fp32, int8, uint8, int16, int32, int64], source: "APX bf16 by a cast"}
+  registers: {value: false, source: ARCH}
+  head: {value: 24, source: "PTO measured on a 910B3"}
+  cycles:
+    add: {value: 2, source: "KPP on a 910B1, operands in one bank group"}
+    mul: {value: 2, source: "KPP on a 910B1, operands in one bank group"}
+    scalar: {value: 1, source: APX}
+    div: {value: 4, source: "KPP measured on a 910B1"}
+    exp: {value: 2, source: APX}
+    ln: {value: 2, source: APX}
+    sqrt: {value: 2, source: APX}
+    cast: {value: 1, source: APX}
+    select: {value: 2, source: "KPP measured on a 910B1"}
+    gather: {value: 12, source: "KPP measured on a 910B1"}
+    broadcast: {value: 1, source: APX}
+    fold: {value: 1.3, source: "ATT max of two tensors, or of each block"}
+    reduce: {value: 7, source: APX}
+
+overheads:
+  launch_us: {value: 0.5, source: "fitted: to task time less core time in published 910B profiles"}
+  block_us: {value: 0.05, source: "fitted: to task time less core time in published 910B profiles"}
+  barrier_us: {value: 1.5, source: "assumed: no published measurement"}
+  flag_cycles: {value: 300, source: "assumed: the vendor's attention models use 220 to 1000"}
+  issue_cycles: {value: 19, source: "MM 57 scalar cycles for the three steps of a K tile, 910B1"}
+
+limits:
+  repeats: {value: 255, source: API}
+  copy_rows: {value: 4095, source: API}
+  mmad_side: {value: 4095, source: API}
+  block_dim: {value: 65535, source: "assumed: a launch counts its blocks in 16 bits"}
+  buffers: {value: 64, source: API}
+  queue_buffers: {value: 8, source: "API one event id each"}
+
+references:
+  INI: hicann/runtime @ 681ef761, src/platform/platform_config/
+  ARCH: mirror-cann/asc-devkit @ 82b89a15, docs/zh/guide/编程指南/高级编程/硬件实现/
+  APX: mirror-cann/asc-devkit @ 82b89a15, docs/zh/api/附录/
+  API: mirror-cann/asc-devkit @ 82b89a15, docs/zh/api/SIMD-API/基础API/
+  HOST: mirror-cann/asc-devkit @ 82b89a15, impl/utils/tiling/platform/platform_ascendc.cpp
+  COPY: mirror-cann/asc-devkit @ 82b89a15, examples/01_simd_cpp_api/05_best_practices/04_memory_access/data_copy/
+  MM: mirror-cann/asc-devkit @ 82b89a15, examples/01_simd_cpp_api/05_best_practices/01_matrix_compute/matmul_basic_api_high_performance/
+  PROF: Ascend/msopprof @ d6c29dfa, csrc/op_profiling/profiling/device/
+  KPP: Ascend/mskpp @ 065b75cc, csrc/prof_data/resource910b.cpp
+  PTO: hicann/pto-isa @ dd3cb0fb, include/pto/costmodel/
+  ATT: mirror-cann/graph-autofusion @ 8d0b4fbc, autofuse/att/gen_model_info/api_perf_register/v1/

@@ -1,0 +1,181 @@
+"""Finds a chip by name or path, and follows its profile's `extends:` down to a whole one."""
+
+import os
+import re
+from functools import cache
+from typing import NamedTuple
+
+import tiler.chips
+from tiler.model.chip import Chip
+from tiler.model.errors import InputError, unknown
+from tiler.readers.chip_settings import Settings, build_chip, override, read_settings
+from tiler.readers.yaml_file import YamlMap, read_yaml
+
+FORMAT = 1
+MAX_EXTENDS = 16
+
+_FOLDER = os.path.dirname(tiler.chips.__file__)
+_SUFFIXES = (".yaml", ".yml", ".ini")
+
+
+class Profile(NamedTuple):
+    """A file's constants on top of all that it extends."""
+
+    name: str
+    title: str
+    aliases: tuple[str, ...]
+    settings: Settings
+    references: dict[str, str]
+
+
+def load_chip(name_or_path: str | int | os.PathLike[str] | Chip, place: str = "") -> Chip:
+    """A bundled chip by any of its names, or the chip in a profile or CANN `.ini` file.
+
+    `place` is the `file:line` that named it, for the error if there is no such chip.
+    """
+    if isinstance(name_or_path, Chip):
+        return name_or_path
+    text = os.fspath(name_or_path) if isinstance(name_or_path, os.PathLike) else str(name_or_path)
+    if isinstance(name_or_path, os.PathLike) or _is_path(text, ""):
+        return _chip(_read(text, ()), text, file=text)
+    return _bundled_chip(_bundled_name(text, place))
+
+
+def bundled_chips() -> list[Chip]:
+    """Every chip that ships with tiler, in order of name."""
+    return [_bundled_chip(name) for name in _bundled_names()]
+
+
+def find_bundled(name: str) -> str | None:
+    """The bundled chip that has this name or alias, however the vendor spells it."""
+    wanted = _spelling(name)
+    names = _bundled_names()
+    for each in names:
+        if _spelling(each) == wanted:
+            return each
+    # An alias is usually the start of its chip's name, so this order opens the fewest files.
+    for each in sorted(names, key=lambda each: not _spelling(each).startswith(wanted)):
+        if wanted in map(_spelling, _aliases(_bundled_document(each))):
+            return each
+    return None
+
+
+def _spelling(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name.lower()).removeprefix("ascend")
+
+
+def _is_path(text: str, folder: str) -> bool:
+    """A bundled name wins over a file that happens to be called the same."""
+    if text.lower().endswith(_SUFFIXES) or os.path.dirname(text):
+        return True
+    return os.path.isfile(os.path.join(folder, text)) and find_bundled(text) is None
+
+
+def _bundled_name(text: str, place: str) -> str:
+    name = find_bundled(text)
+    if name is None:
+        error = unknown("chip", re.sub("(?i)^ascend(?=.)", "", text), _bundled_names(), place)
+        raise InputError(f"{error} Or give the path of a profile or of a CANN .ini file.")
+    return name
+
+
+@cache
+def _bundled_names() -> tuple[str, ...]:
+    files = sorted(os.listdir(_FOLDER))
+    return tuple(file.removesuffix(".yaml") for file in files if file.endswith(".yaml"))
+
+
+@cache
+def _bundled_document(name: str) -> YamlMap:
+    return _document(os.path.join(_FOLDER, f"{name}.yaml"))
+
+
+@cache
+def _bundled_profile(name: str) -> Profile:
+    return _resolve(_bundled_document(name), ())
+
+
+@cache
+def _bundled_chip(name: str) -> Chip:
+    return _chip(_bundled_profile(name), name, file=None)
+
+
+def _chip(profile: Profile, place: str, file: str | None) -> Chip:
+    name, title, aliases, settings, _ = profile
+    return build_chip(settings, place, name=name, title=title, aliases=aliases, file=file)
+
+
+def _read(file: str, chain: tuple[str, ...]) -> Profile:
+    """A user's file. `chain` holds the files that are waiting for it through `extends:`."""
+    return _resolve(_document(file), chain)
+
+
+def _document(file: str) -> YamlMap:
+    document = read_yaml(file)
+    if not isinstance(document, YamlMap) or not document:
+        raise InputError(f"{file}:1: a chip profile is a mapping, such as 'extends: 910b'.")
+    version = document.get("format", FORMAT)
+    if type(version) is not int or version < 1:
+        raise InputError(f"{document.place('format')}: format must be {FORMAT}, or left out.")
+    if version > FORMAT:
+        raise InputError(
+            f"{document.place('format')}: this profile is in format {version}, but this tiler "
+            f"reads only format {FORMAT}. Upgrade tiler."
+        )
+    return document
+
+
+def _resolve(document: YamlMap, chain: tuple[str, ...]) -> Profile:
+    name = _text(document, "name") or os.path.splitext(os.path.basename(document.file))[0]
+    if "extends" in document:
+        parent = _parent(document, (*chain, document.file))
+        title = f"{name}, based on {parent.name}"
+    else:
+        parent = Profile("", "", (), {}, {})
+        title = name
+    references = parent.references | _references(document)
+    settings = override(parent.settings, read_settings(document, references))
+    return Profile(
+        name, _text(document, "title") or title, _aliases(document), settings, references
+    )
+
+
+def _parent(document: YamlMap, chain: tuple[str, ...]) -> Profile:
+    place, folder = document.place("extends"), os.path.dirname(document.file)
+    target = _text(document, "extends")
+    if not target:
+        raise InputError(f"{place}: extends needs a chip's name or a file's path.")
+    if not _is_path(target, folder):
+        return _bundled_profile(_bundled_name(target, place))
+    file = os.path.join(folder, os.path.expanduser(target))
+    if not os.path.isfile(file):
+        raise InputError(f"{place}: cannot extend {file}: there is no such file.")
+    if any(os.path.samefile(file, each) for each in chain):
+        raise InputError(f"{place}: profiles extend each other: {' -> '.join((*chain, file))}.")
+    if len(chain) > MAX_EXTENDS:
+        raise InputError(f"{place}: more than the limit of {MAX_EXTENDS} levels of extends.")
+    return _read(file, chain)
+
+
+def _text(document: YamlMap, key: str) -> str:
+    """One line of text. YAML reads a name such as 950 as a number."""
+    value = document.get(key)
+    if value is None:
+        return ""
+    if type(value) not in (str, int) or not str(value).strip().isprintable():
+        raise InputError(f"{document.place(key)}: {key} must be one line of text.")
+    return str(value).strip()
+
+
+def _aliases(document: YamlMap) -> tuple[str, ...]:
+    aliases = document.get("aliases", [])
+    if not isinstance(aliases, list) or any(type(each) not in (str, int) for each in aliases):
+        raise InputError(f"{document.place('aliases')}: aliases must be a list of names.")
+    return tuple(map(str, aliases))
+
+
+def _references(document: YamlMap) -> dict[str, str]:
+    references = document.get("references", YamlMap())
+    if not isinstance(references, YamlMap):
+        raise InputError(f"{document.place('references')}: references must map tags to citations.")
+    return {tag: _text(references, tag) for tag in references}
