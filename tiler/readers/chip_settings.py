@@ -8,12 +8,12 @@ import re
 import reprlib
 from collections.abc import Iterator, Mapping
 from dataclasses import MISSING, Field, fields, is_dataclass
-from functools import cache
 from typing import Any, NamedTuple, get_args, get_origin
 
 from tiler.model.chip import BLOCK_BYTES, INSTRUCTIONS, MEMORIES, PIPES, Chip
 from tiler.model.dtypes import parse_dtype
 from tiler.model.errors import InputError, unknown
+from tiler.model.sizes import parse_size
 from tiler.readers.yaml_file import YamlMap
 
 PATHS = (
@@ -122,10 +122,15 @@ def constants(record: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
         yield prefix, record
 
 
+def spelling(name: str) -> str:
+    """A chip's name without what users and the vendor vary: `Ascend910_B3` is `910b3`."""
+    return re.sub(r"[\s_-]", "", name.lower()).removeprefix("ascend")
+
+
 def checked_number(key: str, value: object, place: str, *, whole: bool) -> float:
     """`value`, if it is a number that the constant `key` may take."""
-    if whole and isinstance(value, str) and re.fullmatch(r"[0-9]{1,12}[kK]", value):
-        value = int(value[:-1]) * 1024
+    if whole and isinstance(value, str):
+        value = parse_size(value, f"{place}: {key}")
     if isinstance(value, bool) or not isinstance(value, int | float):
         raise _wrong(key, "a whole number" if whole else "a number", value, place)
     name = key.rpartition(".")[2]
@@ -142,7 +147,6 @@ def checked_number(key: str, value: object, place: str, *, whole: bool) -> float
     return int(value)
 
 
-@cache
 def _fields(kind: Any) -> dict[str, Field[Any]]:
     return {field.name: field for field in fields(kind) if field.name not in _NOT_CONSTANTS}
 
@@ -152,9 +156,11 @@ def _join(prefix: str, name: str) -> str:
 
 
 def _wrong(key: str, wanted: str, value: object, place: str) -> InputError:
-    shapes = {dict: "a mapping", list: "a list", type(None): "empty"}
-    found = next((text for kind, text in shapes.items() if isinstance(value, kind)), None)
-    return InputError(f"{place}: {key} must be {wanted}, not {found or reprlib.repr(value)}.")
+    if isinstance(value, dict | list):
+        found = "a mapping" if isinstance(value, dict) else "a list"
+    else:
+        found = "empty" if value is None else reprlib.repr(value)
+    return InputError(f"{place}: {key} must be {wanted}, not {found}.")
 
 
 def _is_group(kind: Any) -> bool:
@@ -207,7 +213,9 @@ def _constant(kind: Any, key: str, entry: Any, place: str, file: str) -> Setting
         return Setting(_checked(kind, key, entry, place), file, place)
     for name in entry:
         if name not in ("value", "source"):
-            raise unknown(f"{key} key", name, ("value", "source"), entry.place(name))
+            error = unknown(f"{key} key", name, ("value", "source"), entry.place(name))
+            cut_short = entry[name] is None and "source" in entry
+            raise InputError(f"{error} Quote a source that has a comma.") if cut_short else error
     source = entry.get("source") or file
     if not isinstance(source, str):
         raise _wrong(f"the source of {key}", "text", source, entry.place("source"))

@@ -1,20 +1,19 @@
 """Finds a chip by name or path, and follows its profile's `extends:` down to a whole one."""
 
 import os
-import re
 from functools import cache
+from importlib import import_module
 from typing import NamedTuple
 
-import tiler.chips
 from tiler.model.chip import Chip
 from tiler.model.errors import InputError, unknown
-from tiler.readers.chip_settings import Settings, build_chip, override, read_settings
+from tiler.readers.chip_settings import Settings, build_chip, override, read_settings, spelling
 from tiler.readers.yaml_file import YamlMap, read_yaml
 
 FORMAT = 1
 MAX_EXTENDS = 16
 
-_FOLDER = os.path.dirname(tiler.chips.__file__)
+_FOLDER = import_module("tiler.chips").__path__[0]
 _SUFFIXES = (".yaml", ".yml", ".ini")
 
 
@@ -46,35 +45,31 @@ def bundled_chips() -> list[Chip]:
     return [_bundled_chip(name) for name in _bundled_names()]
 
 
-def find_bundled(name: str) -> str | None:
+def _find_bundled(name: str) -> str | None:
     """The bundled chip that has this name or alias, however the vendor spells it."""
-    wanted = _spelling(name)
+    wanted = spelling(name)
     names = _bundled_names()
     for each in names:
-        if _spelling(each) == wanted:
+        if spelling(each) == wanted:
             return each
     # An alias is usually the start of its chip's name, so this order opens the fewest files.
-    for each in sorted(names, key=lambda each: not _spelling(each).startswith(wanted)):
-        if wanted in map(_spelling, _aliases(_bundled_document(each))):
+    for each in sorted(names, key=lambda each: not spelling(each).startswith(wanted)):
+        if wanted in map(spelling, _aliases(_bundled_document(each))):
             return each
     return None
-
-
-def _spelling(name: str) -> str:
-    return re.sub(r"[\s_-]", "", name.lower()).removeprefix("ascend")
 
 
 def _is_path(text: str, folder: str) -> bool:
     """A bundled name wins over a file that happens to be called the same."""
     if text.lower().endswith(_SUFFIXES) or os.path.dirname(text):
         return True
-    return os.path.isfile(os.path.join(folder, text)) and find_bundled(text) is None
+    return os.path.isfile(os.path.join(folder, text)) and _find_bundled(text) is None
 
 
 def _bundled_name(text: str, place: str) -> str:
-    name = find_bundled(text)
+    name = _find_bundled(text)
     if name is None:
-        error = unknown("chip", re.sub("(?i)^ascend(?=.)", "", text), _bundled_names(), place)
+        error = unknown("chip", text, _bundled_names(), place)
         raise InputError(f"{error} Or give the path of a profile or of a CANN .ini file.")
     return name
 
@@ -107,7 +102,16 @@ def _chip(profile: Profile, place: str, file: str | None) -> Chip:
 
 def _read(file: str, chain: tuple[str, ...]) -> Profile:
     """A user's file. `chain` holds the files that are waiting for it through `extends:`."""
-    return _resolve(_document(file), chain)
+    if not file.lower().endswith(".ini"):
+        return _resolve(_document(file), chain)
+    from tiler.readers.cann_ini import PlatformFile  # start-up need not pay for it
+
+    platform = PlatformFile(file)
+    base = platform.nearest(bundled_chips())
+    parent = _bundled_profile(base.name)
+    settings = override(parent.settings, platform.settings(base))
+    title = f"{platform.soc} (based on {base.name})"
+    return Profile(platform.soc, title, (), settings, parent.references)
 
 
 def _document(file: str) -> YamlMap:
@@ -116,7 +120,7 @@ def _document(file: str) -> YamlMap:
         raise InputError(f"{file}:1: a chip profile is a mapping, such as 'extends: 910b'.")
     version = document.get("format", FORMAT)
     if type(version) is not int or version < 1:
-        raise InputError(f"{document.place('format')}: format must be {FORMAT}, or left out.")
+        raise InputError(f"{document.place('format')}: format must be the number {FORMAT}.")
     if version > FORMAT:
         raise InputError(
             f"{document.place('format')}: this profile is in format {version}, but this tiler "
@@ -129,7 +133,7 @@ def _resolve(document: YamlMap, chain: tuple[str, ...]) -> Profile:
     name = _text(document, "name") or os.path.splitext(os.path.basename(document.file))[0]
     if "extends" in document:
         parent = _parent(document, (*chain, document.file))
-        title = f"{name}, based on {parent.name}"
+        title = f"{name} (based on {parent.name})"
     else:
         parent = Profile("", "", (), {}, {})
         title = name
@@ -162,7 +166,7 @@ def _text(document: YamlMap, key: str) -> str:
     value = document.get(key)
     if value is None:
         return ""
-    if type(value) not in (str, int) or not str(value).strip().isprintable():
+    if type(value) not in (str, int) or any(c < " " for c in str(value).strip()):
         raise InputError(f"{document.place(key)}: {key} must be one line of text.")
     return str(value).strip()
 
