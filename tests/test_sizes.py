@@ -27,6 +27,7 @@ from tiler.model.sizes import parse_flag, parse_size
         ("4096.000", 4096),
         (" 64\t", 64),
         ("+8", 8),
+        ("\uff13\uff12k", 32768),  # full-width digits, from a Chinese input method
         ("0", 0),
         ("-1.5k", -1536),
         ("9007199254740993.0", 9007199254740993),  # a float would round this one

@@ -7,8 +7,8 @@ from .errors import InputError
 
 _MAX_DIGITS = 18  # every number this long fits an int64
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
-_SIZE = re.compile(r"([+-]?)([0-9]+(?:_[0-9]+)*)(?:\.([0-9]+))?\s*([kmg]?)")
-_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}(?:[.,'\s][0-9]{3})+")
+_SIZE = re.compile(r"([+-]?)(\d+(?:_\d+)*)(?:\.(\d+))?\s*([kmg]?)")
+_GROUPED = re.compile(r"[+-]?(?!0)\d{1,3}(?:[.,'\s]\d{3})+")
 _FLAGS = {
     **dict.fromkeys(("true", "t", "yes", "y", "on", "1", "1.0"), True),
     **dict.fromkeys(("false", "f", "no", "n", "off", "0", "0.0"), False),
@@ -24,9 +24,10 @@ def parse_size(value: object, place: str) -> int:
         return _bounded(int(value), place)
     text = str(value).strip()
     if _GROUPED.fullmatch(text):
+        digits = re.sub(r"[^\d-]", "", text[:40])
         raise InputError(
             f"{place}: {_quote(text)} is ambiguous: it may have a thousands separator or a "
-            f"fraction. Write digits only, such as {re.sub(r'[^0-9-]', '', text[:40])}."
+            f"fraction. Write digits only, such as {digits}."
         )
     match = _SIZE.fullmatch(text.lower())
     if match:
