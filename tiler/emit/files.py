@@ -1,0 +1,62 @@
+"""Write an output file whole or not at all, so that a build never picks up half of one."""
+
+import errno
+import os
+import stat
+from contextlib import suppress
+
+from ..model.errors import InputError
+
+_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
+_FIXES = {
+    errno.ENOENT: "Create its folder first, or choose another path.",
+    errno.EISDIR: "Give the name of a file, not of a folder.",
+    errno.EACCES: "Make the file and its folder writable, or choose another path.",
+    errno.ENOSPC: "Free some disk space, or choose another path.",
+}
+
+
+def write_file(path: str | os.PathLike[str], content: str | bytes) -> None:
+    """Replace `path` with `content`; text is written as UTF-8 with its line ends unchanged.
+
+    An existing file keeps its mode, and a symlink stays a link. Devices and pipes cannot be
+    replaced, so they are written to directly.
+    """
+    file = os.fspath(path)
+    data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
+    try:
+        mode = _mode(file)
+        if file in _STREAMS:  # by descriptor: the shell may have pointed it at a log file
+            with open(_STREAMS[file], "wb", closefd=False) as stream:
+                stream.write(data)
+        elif not os.path.basename(file) or (mode is not None and not stat.S_ISREG(mode)):
+            with open(file, "wb") as stream:
+                stream.write(data)
+        else:
+            _replace(os.path.realpath(file), data, mode)
+    except OSError as error:
+        fix = _FIXES.get(error.errno or 0, "Choose another path.")
+        raise InputError(f"{file}: cannot write it ({error.strerror}). {fix}") from None
+
+
+def _mode(file: str) -> int | None:
+    try:
+        return os.stat(file).st_mode
+    except FileNotFoundError:
+        return None
+
+
+def _replace(target: str, data: bytes, mode: int | None) -> None:
+    temporary = os.path.join(os.path.dirname(target), f".tiler-{os.urandom(8).hex()}.tmp")
+    try:
+        with open(temporary, "xb") as stream:  # unlike tempfile, this honours the umask
+            if mode is not None:
+                os.chmod(temporary, stat.S_IMODE(mode))
+            stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())
+        os.replace(temporary, target)
+    except BaseException:
+        with suppress(OSError):
+            os.unlink(temporary)
+        raise
