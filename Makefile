@@ -1,0 +1,41 @@
+# Each target sets up .venv on first use, and again when pyproject.toml changes.
+#   make plan ARGS="matmul --m 4k --n 4k --k 4k --chip 910b"
+
+PYTHON ?= python3
+ARGS ?= flash-attn --seq 32768 --chip 910b
+
+VENV := .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
+
+.PHONY: plan test lint bench
+
+plan: $(VENV)/.installed
+	@$(BIN)/tiler plan $(ARGS)
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+bench: $(VENV)/.installed
+	@$(BIN)/python benchmarks/speed.py
+
+# pip comes last in a new environment, so one that failed halfway is made again.
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 10) or sys.exit("tiler needs Python 3.10 or newer. Name one: make PYTHON=python3.12")'
+	@$(PYTHON) -m venv $(VENV)
+
+# Progress goes to standard error, so that the output of `make plan` can be piped.
+$(VENV)/.installed: pyproject.toml | $(BIN)/pip
+	@echo "Installing tiler into $(VENV) ..." >&2
+	@$(INSTALL) . >&2
+	@touch $@
+
+$(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
+	@echo "Installing tiler and its development tools into $(VENV) ..." >&2
+	@$(INSTALL) '.[dev]' >&2
+	@touch $(VENV)/.installed $@
