@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from tiler.model.errors import InputError
+
 BLOCK_BYTES = 32
 """The unit of every on-chip address and unpadded copy."""
 FRACTAL_ROWS = 16
@@ -136,6 +138,11 @@ class Chip:
     file: str | None = None
     """The user's profile or `.ini` that this was read from; None for a bundled chip."""
 
+    def memory(self, name: str) -> Memory:
+        if name not in self.memories:
+            raise InputError(f"the profile of {self.name} has no memories.{name}, which is needed.")
+        return self.memories[name]
+
     @property
     def vector_cores(self) -> int:
         return self.cores * self.vectors_per_core
@@ -144,6 +151,10 @@ class Chip:
         return f"{source}_to_{target}" in self.paths
 
     def path(self, source: str, target: str) -> Path:
+        if not self.has_path(source, target):
+            raise InputError(
+                f"the profile of {self.name} has no paths.{source}_to_{target}, which is needed."
+            )
         return self.paths[f"{source}_to_{target}"]
 
     def peak_flops(self, dtype: str, size: int) -> float:

@@ -6,13 +6,17 @@ from collections.abc import Iterable
 class TilerError(Exception):
     """Base of every error that tiler raises on purpose."""
 
+    exit_status = 2
+
 
 class InputError(TilerError, ValueError):
-    """Bad usage or unreadable input. The message names the place and the fix. Exit status 2."""
+    """Bad usage or unreadable input. The message names the place and the fix."""
 
 
 class NoTilingError(TilerError):
-    """The input is sound, but no tiling passes the rules. Exit status 1."""
+    """The input is sound, but no tiling passes the rules."""
+
+    exit_status = 1
 
 
 def unknown(kind: str, name: object, known: Iterable[str], place: str = "") -> InputError:

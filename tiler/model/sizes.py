@@ -3,7 +3,7 @@
 import re
 from numbers import Integral
 
-from .errors import InputError
+from tiler.model.errors import InputError
 
 _MAX_DIGITS = 18  # every number this long fits an int64
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}

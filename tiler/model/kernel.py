@@ -1,0 +1,104 @@
+"""The one description of a kernel that rules, simulator, search and emitters all read."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tiler.model.chip import Chip
+from tiler.model.dtypes import DType
+from tiler.model.expr import Expr, as_expr, total
+from tiler.model.program import Buffer, Phase, Tensor
+
+LARGEST_PARAM = 1 << 24
+"""Keeps every byte count within 64 bits."""
+
+
+@dataclass(frozen=True, eq=False)
+class Param:
+    """A tiling parameter.
+
+    Its role tells the search what it can change. A `tile` is a main tile size and a `split`
+    otherwise shapes the work. An `inner` size only cuts loops finer, which never lessens any
+    pipe's work. A `depth` counts slots, and is lowered where that costs nothing.
+    """
+
+    name: str
+    help: str
+    role: Literal["tile", "split", "inner", "depth"]
+    choices: tuple[Expr, ...]
+    """What `plan` tries, given the shape and earlier parameters, each clipped into range."""
+    step: int
+    least: int
+    most: int
+    keep: int | None = None
+    """Try only this many of the largest choices that pass the rules."""
+    labels: tuple[str, ...] = ()
+    """Names for the values 0, 1, ..."""
+    follows: str | None = None
+    """The parameter that it equals unless it is pinned."""
+
+    @property
+    def outer(self) -> bool:
+        return self.role in ("tile", "split")
+
+    def show(self, value: int) -> int | str:
+        return self.labels[value] if self.labels else value
+
+
+@dataclass(frozen=True, eq=False)
+class Requirement:
+    holds: Expr
+    message: str
+    """With `{name}` for the value of a shape option or a parameter; likewise `fix`."""
+    fix: str
+    severity: Literal["error", "warning"] = "error"
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """A member of the TilingData struct."""
+
+    name: str
+    type: str
+    value: Expr
+    help: str
+
+
+@dataclass(eq=False)
+class Kernel:
+    """An operator on one chip, with its dtype and flags fixed and its sizes left as variables."""
+
+    chip: Chip
+    dtype: DType
+    params: list[Param] = field(default_factory=list)
+    tensors: list[Tensor] = field(default_factory=list)
+    buffers: list[Buffer] = field(default_factory=list)
+    phases: list[Phase] = field(default_factory=list)
+    requirements: list[Requirement] = field(default_factory=list)
+    notes: list[tuple[Expr, str]] = field(default_factory=list)
+    """What to tell the user, and when."""
+    fields: list[Field] = field(default_factory=list)
+    struct_name: str = "TilingData"
+    structure: str = ""
+    """The loop structure that the tiling is for, in a sentence or two."""
+    block_dim: Expr = field(default_factory=lambda: as_expr(1))
+    tiling_key: Expr = field(default_factory=lambda: as_expr(0))
+    flops: Expr = field(default_factory=lambda: as_expr(0))
+    """The cube work that the result needs, without padding or masked blocks."""
+    held_back: int = 0
+    """Bytes of UB that the kernel keeps clear of buffers."""
+
+    @property
+    def memories(self) -> list[str]:
+        """The on-chip memories that it has buffers in."""
+        used = {buffer.memory for buffer in self.buffers}
+        return [name for name in self.chip.memories if name in used]
+
+    def used(self, memory: str) -> Expr:
+        return total(b.count * b.bytes for b in self.buffers if b.memory == memory)
+
+    @property
+    def workspace(self) -> Expr:
+        """Its own bytes of workspace, besides the system's."""
+        return total(tensor.bytes for tensor in self.tensors if tensor.role == "workspace")

@@ -1,0 +1,106 @@
+"""A tiling, with all that follows from it."""
+
+from __future__ import annotations
+
+from copy import deepcopy
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal
+
+from tiler.model.problem import Problem
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A broken rule."""
+
+    rule: str
+    severity: Literal["error", "warning"]
+    message: str
+    fix: str
+    brief: str
+    """The same in a few words, such as `overflows UB by 512 B`."""
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    """A tiling one change away from a plan's."""
+
+    change: dict[str, int]
+    time_us: float | None
+    """None if it is not legal."""
+    reason: str
+
+
+@dataclass(frozen=True)
+class Timing:
+    """The simulator's result, in cycles."""
+
+    clock_mhz: float
+    launch: float
+    core: float
+    """The slowest core."""
+    l2: float
+    memory: float
+    busy: dict[str, float]
+    """Each pipe of the slowest core."""
+    l2_bytes: float
+    memory_bytes: float
+
+    @property
+    def cycles(self) -> float:
+        return self.launch + max(self.core, self.l2, self.memory)
+
+    @property
+    def us(self) -> float:
+        return self.cycles / self.clock_mhz
+
+    @property
+    def bottleneck(self) -> str:
+        """A pipe, `memory`, `l2` or `launch`. A shared limit is named before a pipe it holds up."""
+        shared = {"memory": self.memory, "l2": self.l2}
+        loads = {**{name: cycles * 1.05 for name, cycles in shared.items()}, **self.busy}
+        loads["launch"] = self.launch
+        return max(loads, key=loads.__getitem__)
+
+    @property
+    def bound(self) -> str:
+        """`compute`, `memory`, or `latency` when nothing is busy even half the time."""
+        if max(self.memory, self.l2, *self.busy.values()) < self.cycles / 2:
+            return "latency"
+        return "compute" if self.bottleneck in ("cube", "vector", "scalar") else "memory"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Its attributes are the keys of `tiler plan --json`, and every time in it is predicted."""
+
+    op: str
+    chip: str
+    shape: dict[str, int | bool | str]
+    tiling: dict[str, int | str]
+    block_dim: int
+    tiling_key: int
+    workspace_bytes: int
+    memory: dict[str, dict[str, Any]]
+    waves: dict[str, Any]
+    time_us: float
+    roofline_us: float
+    tflops: float | None
+    gbps: float
+    bound: str
+    bottleneck: str
+    pipes: dict[str, float]
+    bandwidth: dict[str, float]
+    tiling_data: dict[str, int]
+    cache: str
+    policy: str
+    warnings: list[dict[str, str]]
+    notes: list[str]
+    _problem: Problem = field(repr=False, compare=False)
+    _values: dict[str, int] = field(repr=False, compare=False)
+    """Every size and parameter, as the description names them."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """A copy made of plain values, ready for `json.dumps`."""
+        public = (f.name for f in fields(self) if not f.name.startswith("_"))
+        return {name: deepcopy(getattr(self, name)) for name in public}

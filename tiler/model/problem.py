@@ -1,0 +1,103 @@
+"""What to plan: an operator, a chip and a shape, with the user's pins and settings."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from tiler.model.chip import Chip
+from tiler.model.errors import InputError, unknown
+from tiler.model.given import Given, name_key
+from tiler.model.kernel import LARGEST_PARAM, Kernel
+from tiler.model.operator import Operator, Shape
+from tiler.model.sizes import parse_size
+
+CACHE_STATES = ("cold", "warm")
+SETTINGS = ("cache", "reserve", "policy")
+LARGEST_TENSOR = 1 << 44
+"""16 TiB: more than any device holds, and it keeps every count within 64 bits."""
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    operator: Operator
+    kernel: Kernel
+    shape: Shape
+    pins: Mapping[str, int]
+    cache: str
+    reserve: int | None
+    """Bytes of UB to leave free. None keeps to the chip's safe limit."""
+    policy: str
+
+    @classmethod
+    def of(
+        cls,
+        operator: Operator,
+        chip: Chip,
+        shape: Mapping[str, Given],
+        tiling: Mapping[str, Given],
+        settings: Mapping[str, Given],
+    ) -> Problem:
+        """Raises InputError for any value that is unsound."""
+        cache = _one_of(settings.get("cache"), CACHE_STATES, "cache state")
+        policy = _one_of(settings.get("policy"), operator.policies, f"policy of {operator.name}")
+        sizes = operator.shape(shape)
+        kernel = operator.kernel(chip, sizes, policy)
+        _check_shape(kernel, sizes)
+        pins = dict(_pin(operator, kernel, pin) for pin in tiling.values())
+        reserve = _reserve(settings["reserve"], chip) if "reserve" in settings else None
+        return cls(operator, kernel, sizes, pins, cache, reserve, policy)
+
+    @property
+    def chip(self) -> Chip:
+        return self.kernel.chip
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {name: value for name, value in self.shape.items() if type(value) is int}
+
+
+def _check_shape(kernel: Kernel, shape: Shape) -> None:
+    for tensor in kernel.tensors:
+        if tensor.role != "workspace" and (size := tensor.bytes.at(shape)) > LARGEST_TENSOR:
+            raise InputError(
+                f"{tensor.name} would take {size:,} B, but a tensor may take at most 16 TiB. "
+                "Plan a smaller shape."
+            )
+    for rule in kernel.requirements:
+        if rule.holds.names <= shape.keys() and not rule.holds.at(shape):
+            raise InputError(f"{rule.message}: {rule.fix}.".format_map(shape))
+
+
+def _one_of(given: Given | None, choices: tuple[str, ...], kind: str) -> str:
+    if given is None:
+        return choices[0]
+    if name_key(given.value) not in choices:
+        raise unknown(kind, given.value, choices, given.place)
+    return name_key(given.value)
+
+
+def _pin(operator: Operator, kernel: Kernel, pin: Given) -> tuple[str, int]:
+    params = {name_key(param.name): param for param in kernel.params}
+    param = params.get(name_key(pin.name))
+    if param is None:
+        known = (each.name for each in kernel.params)
+        raise unknown(f"tiling parameter of {operator.name}", pin.name, known, pin.place)
+    if param.labels:
+        return param.name, param.labels.index(_one_of(pin, param.labels, param.name))
+    place = pin.label(f"--set {param.name}")
+    number = parse_size(pin.value, place)
+    if not 1 <= number <= LARGEST_PARAM:
+        raise InputError(f"{place} is {number:,}, but must be from 1 to {LARGEST_PARAM:,}.")
+    return param.name, number
+
+
+def _reserve(given: Given, chip: Chip) -> int:
+    place = given.label("--reserve")
+    reserve, capacity = parse_size(given.value, place), chip.memory("ub").capacity
+    if not 0 <= reserve < capacity:
+        raise InputError(
+            f"{place} is {reserve:,}, but must be at least 0 and less than the "
+            f"{capacity:,} B of UB on {chip.name}."
+        )
+    return reserve
