@@ -1,0 +1,122 @@
+"""Finds the simulator's best tiling among the candidates, simulating only those that could win.
+
+Tile shapes and splits are ranked by their busiest pipe. The promising ones are completed with
+every inner choice and ranked again by a close bound, and are then simulated in that order.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tiler.model.plan import Timing
+from tiler.model.problem import Problem
+from tiler.search.space import NothingFitsError, Space, Tilings
+from tiler.sim.simulator import Batch, Simulator
+
+# Together these keep the answer within 1% of the fastest candidate.
+TOLERANCE = 0.004
+"""A tiling is not simulated unless it could win by this much."""
+ODD_SIZE = 0.002
+"""The most that a round, simple tiling may lose to an odd one and still win."""
+HEADROOM = 0.001
+"""The weight of core time, which decides between tilings that bandwidth limits alike."""
+FEWER_SLOTS = 0.002
+"""What the winner may lose by giving up slots."""
+
+FIRST_BATCH, LATER_BATCHES = 24, 600
+UNCUT = 1 << 40
+
+
+def search(problem: Problem) -> tuple[dict[str, int], Timing]:
+    """Keeps to the safe limits if it can. Only the user's pins may take it past them."""
+    simulator = Simulator(problem.kernel, problem.sizes, problem.cache)
+    try:
+        return _Search(problem, simulator, Space(problem, safe=True)).run()
+    except NothingFitsError:
+        if not problem.pins:
+            raise
+    return _Search(problem, simulator, Space(problem, safe=False)).run()
+
+
+class _Search:
+    def __init__(self, problem: Problem, simulator: Simulator, space: Space) -> None:
+        self._problem, self._simulator, self._space = problem, simulator, space
+        self._free = [p for p in problem.kernel.params if p.name not in problem.pins]
+        self._score = math.inf
+        self._best: tuple[dict[str, int], Timing] | None = None
+
+    def run(self) -> tuple[dict[str, int], Timing]:
+        outer = self._space.outer()
+        bounds = self._rough_scores(outer) if outer.length > FIRST_BATCH else np.zeros(outer.length)
+        order = np.argsort(bounds, kind="stable")
+        failure: Exception | None = None
+        start, size = 0, FIRST_BATCH
+        while start < outer.length and self._could_win(bounds[order[start]]):
+            rows = order[start : start + size]
+            try:
+                self._try(self._space.complete(outer.take(rows[self._could_win(bounds[rows])])))
+            except NothingFitsError as error:
+                failure = error
+            start, size = start + size, LATER_BATCHES
+        if self._best is None:
+            assert failure is not None
+            raise failure
+        return self._with_fewer_slots(*self._best)
+
+    def _could_win(self, bound: Any) -> Any:
+        return bound < self._score * (1 - TOLERANCE)
+
+    def _batch(self, tilings: Tilings, **others: int) -> Batch:
+        values = {**others, **self._problem.pins, **tilings.columns}
+        return self._simulator.batch(values, tilings.length)
+
+    def _rough_scores(self, outer: Tilings) -> Any:
+        loosest = {p.name: UNCUT if p.role == "inner" else p.least for p in self._free}
+        batch = self._batch(outer, **loosest)
+        return _score(batch.launch, batch.busiest_pipe(), batch.floor) * self._oddness(outer)
+
+    def _try(self, tilings: Tilings) -> None:
+        batch, oddness = self._batch(tilings), self._oddness(tilings)
+        cores = batch.longest_path() if tilings.length > 1 else 0.0
+        bounds = _score(batch.launch, cores, batch.floor) * oddness
+        for row in np.argsort(bounds, kind="stable").tolist():
+            if not self._could_win(bounds[row]):
+                break
+            timing = batch.simulate(row, give_up=self._score - batch.launch[row])
+            score = _score(timing.launch, timing.core, batch.floor[row]) * oddness[row]
+            if score < self._score:
+                self._score = score
+                self._best = {**self._problem.pins, **tilings.row(row)}, timing
+
+    def _oddness(self, tilings: Tilings) -> Any:
+        """A factor from 1 up: sizes far from a power of two, and splits, count against a tiling."""
+        points = np.zeros(tilings.length)
+        for param in self._free:
+            if param.role in ("tile", "inner") and param.name in tilings.columns:
+                size = tilings.columns[param.name]
+                points += np.log2(size // (size & -size)) * (1 if param.outer else 0.25)
+        return 1 + ODD_SIZE * points / (points + 2)
+
+    def _with_fewer_slots(
+        self, tiling: dict[str, int], timing: Timing
+    ) -> tuple[dict[str, int], Timing]:
+        allowed = timing.cycles * (1 + FEWER_SLOTS)
+        for param in self._free:
+            while (
+                param.role == "depth"
+                and len(param.choices) > 1
+                and tiling[param.name] > param.least
+            ):
+                fewer = {**tiling, param.name: tiling[param.name] - 1}
+                slower = self._simulator.time(fewer)
+                if slower.cycles > allowed or slower.core > timing.core * (1 + FEWER_SLOTS):
+                    break
+                tiling, timing = fewer, slower
+        return tiling, timing
+
+
+def _score(launch: Any, core: Any, floor: Any) -> Any:
+    return launch + np.maximum(core, floor) + HEADROOM * core

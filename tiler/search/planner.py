@@ -1,0 +1,140 @@
+"""From a problem to its plan, and to the tilings next to it that lose."""
+
+from dataclasses import replace
+from typing import Any
+
+from tiler.model.kernel import Kernel
+from tiler.model.plan import Neighbour, Plan, Timing
+from tiler.model.problem import Problem
+from tiler.rules import all_checks
+from tiler.rules.capacity import safe_limit
+from tiler.rules.check import Values, findings
+from tiler.search.exact import search
+from tiler.search.space import NothingFitsError
+from tiler.sim.simulator import Simulator
+
+TIE = 0.005
+
+
+def solve(problem: Problem) -> Plan:
+    return make_plan(problem, *search(problem))
+
+
+def make_plan(problem: Problem, tiling: dict[str, int], timing: Timing) -> Plan:
+    """The rules are applied once more here, in exact arithmetic: no plan exists without that."""
+    kernel, values = problem.kernel, {**problem.sizes, **tiling}
+    found = findings(all_checks(kernel, problem.reserve), values)
+    if any(finding.severity == "error" for finding in found):
+        raise NothingFitsError(problem, found)
+    simulator = Simulator(kernel, problem.sizes, problem.cache)
+    flops = kernel.flops.at(values)
+    return Plan(
+        op=problem.operator.name,
+        chip=problem.chip.name,
+        shape=dict(problem.shape),
+        tiling=_shown(problem, tiling),
+        block_dim=kernel.block_dim.at(values),
+        tiling_key=kernel.tiling_key.at(values),
+        workspace_bytes=kernel.chip.system_workspace + kernel.workspace.at(values),
+        memory=_memory(kernel, values, problem.reserve),
+        waves=_waves(kernel, values),
+        time_us=timing.us,
+        roofline_us=simulator.roofline_us,
+        tflops=flops / timing.us / 1e6 if flops else None,
+        gbps=simulator.data_bytes / timing.us / 1e3,
+        bound=timing.bound,
+        bottleneck=timing.bottleneck,
+        pipes={pipe: round(busy / timing.cycles, 4) for pipe, busy in timing.busy.items()},
+        bandwidth={
+            "memory": round(timing.memory / timing.cycles, 4),
+            "l2": round(timing.l2 / timing.cycles, 4),
+        },
+        tiling_data={field.name: field.value.at(values) for field in kernel.fields},
+        cache=problem.cache,
+        policy=problem.policy,
+        warnings=[{"rule": f.rule, "message": f.message, "fix": f.fix} for f in found],
+        notes=[text.format_map(values) for when, text in kernel.notes if when.at(values)],
+        _problem=problem,
+        _values=values,
+    )
+
+
+def _shown(problem: Problem, tiling: dict[str, int]) -> dict[str, int | str]:
+    """A parameter's followers appear only once one of them is pinned."""
+    params = problem.kernel.params
+    parted = {param.follows for param in params if param.name in problem.pins} | {None}
+    return {p.name: p.show(tiling[p.name]) for p in params if p.follows in parted}
+
+
+def _memory(kernel: Kernel, values: Values, reserve: int | None) -> dict[str, dict[str, Any]]:
+    return {
+        memory: {
+            "used": kernel.used(memory).at(values),
+            "capacity": kernel.chip.memories[memory].capacity,
+            "safe": safe_limit(kernel, memory, reserve),
+            "buffers": [
+                {"name": buffer.name, "bytes": buffer.bytes.at(values), "count": count}
+                for buffer in kernel.buffers
+                if buffer.memory == memory and (count := buffer.count.at(values))
+            ],
+        }
+        for memory in kernel.memories
+    }
+
+
+def _waves(kernel: Kernel, values: Values) -> dict[str, Any]:
+    phase = next(phase for phase in kernel.phases if phase.when.at(values))
+    tiles, cores = phase.tasks.at(values), phase.cores.at(values)
+    count = -(-tiles // cores)
+    on_chip = kernel.chip.cores if "cube" in phase.units else kernel.chip.vector_cores
+    return {
+        "tiles": tiles,
+        "cores": cores,
+        "count": count,
+        "efficiency": tiles / (count * cores),
+        "idle_cores": on_chip - kernel.block_dim.at(values),
+    }
+
+
+def neighbours(plan: Plan) -> list[Neighbour]:
+    """Each tile size doubled and halved with the rest chosen afresh; then one slot fewer."""
+    problem, values = plan._problem, plan._values
+    params = [param for param in problem.kernel.params if param.name in plan.tiling]
+    tiles = {param.name: values[param.name] for param in params if param.role == "tile"}
+    everything = {param.name: values[param.name] for param in params}
+    found = []
+    for param in params:
+        value = values[param.name]
+        others: tuple[int, ...] = ()
+        if param.role == "tile":
+            others, kept = (2 * value, value // 2 // param.step * param.step), tiles
+        elif param.role == "depth":
+            others, kept = (value - 1,), everything
+        for other in others:
+            if param.least <= other <= param.most:
+                pins = {**problem.pins, **kept, param.name: other}
+                found.append(_neighbour(plan, {param.name: other}, replace(problem, pins=pins)))
+    return [neighbour for neighbour in found if neighbour.time_us != plan.time_us]
+
+
+def _neighbour(plan: Plan, change: dict[str, int], problem: Problem) -> Neighbour:
+    try:
+        other = solve(problem)
+    except NothingFitsError as error:
+        return Neighbour(change, None, error.findings[0].brief)
+    loss = other.time_us / plan.time_us - 1
+    amount = f"{abs(loss):.0%}" if abs(loss) > 0.02 else f"{abs(loss):.1%}"
+    reasons = ["as fast" if abs(loss) < TIE else f"{amount} {'slower' if loss > 0 else 'faster'}"]
+    if loss >= TIE:
+        more_waves = other.waves["count"] - plan.waves["count"]
+        if other.block_dim < plan.block_dim:
+            reasons.append(f"{other.waves['idle_cores']} idle cores")
+        elif more_waves == 1:
+            reasons.append("one more wave")
+        elif other.bottleneck != plan.bottleneck:
+            reasons.append(f"limited by {other.bottleneck}")
+    if len(other.warnings) > len(plan.warnings):
+        reasons.append(f"draws a {other.warnings[-1]['rule']} warning")
+    known = {note.partition(":")[0] for note in plan.notes}
+    reasons += sorted({note.partition(":")[0] for note in other.notes} - known)
+    return Neighbour(change, other.time_us, ", ".join(reasons))

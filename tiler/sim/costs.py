@@ -1,0 +1,82 @@
+"""How many cycles a step holds its pipe: a fixed head, plus size over rate."""
+
+from tiler.model.chip import BLOCK_BYTES, FRACTAL_ROWS, REPEAT_BYTES, Chip, Path
+from tiler.model.expr import (
+    Expr,
+    Value,
+    align_up,
+    apply,
+    ceil_div,
+    maximum,
+    minimum,
+    total,
+    var,
+    where,
+)
+from tiler.model.program import Compute, Copy, Mmad, Step, Tensor
+
+LANES = REPEAT_BYTES // 4
+
+
+def share_name(tensor: Tensor) -> str:
+    """The variable for a core's share of the chip's bandwidth to a tensor, in cycles per byte."""
+    return f"_share of {tensor.name}"
+
+
+def step_cycles(step: Step, chip: Chip, issuers: int) -> Expr:
+    """`issuers` is how many cores run this step for each core that the phase counts."""
+    if isinstance(step, Copy):
+        cycles = _copy_cycles(step, chip, issuers)
+    elif isinstance(step, Mmad):
+        cycles = _mmad_cycles(step, chip)
+    else:
+        cycles = _vector_cycles(step, chip)
+    return apply("ceil", cycles)
+
+
+def _copy_cycles(copy: Copy, chip: Chip, issuers: int) -> Expr:
+    path = chip.path(*copy.route)
+    size = copy.rows * copy.row_bytes
+    if copy.tensor is None:
+        return path.head + size / path.rate
+    cycles = size * maximum(1 / path.rate, var(share_name(copy.tensor)) * issuers)
+    if not copy.strides:
+        return path.head + maximum(cycles, size * (path.request_cycles / path.request_bytes))
+    by_request = copy.rows * requests_per_row(copy, path) * path.request_cycles
+    return path.head * ceil_div(copy.rows, chip.limits.copy_rows) + maximum(cycles, by_request)
+
+
+def requests_per_row(copy: Copy, path: Path) -> Expr:
+    """How many naturally aligned pieces a row splits into, on average over where rows start.
+
+    With starts spread evenly over the multiples of `grain`, a row wholly holds
+    (length - piece + grain) / piece aligned pieces of each larger size, and each of those
+    replaces two of the size below.
+    """
+    alignment = minimum(path.request_bytes, *(apply("low_bit", s) for s in copy.strides))
+    grain = maximum(alignment, BLOCK_BYTES)
+    length = align_up(copy.row_bytes + (grain - alignment), grain)
+    pieces = [BLOCK_BYTES << i for i in range(1, (path.request_bytes // BLOCK_BYTES).bit_length())]
+    reach = length + grain
+    merged = total(where(grain < piece, maximum(reach - piece, 0) / piece, 0) for piece in pieces)
+    return length / grain - merged
+
+
+def _mmad_cycles(mmad: Mmad, chip: Chip) -> Expr:
+    steps = (
+        ceil_div(mmad.m, FRACTAL_ROWS)
+        * ceil_div(mmad.n, FRACTAL_ROWS)
+        * ceil_div(mmad.k, BLOCK_BYTES // mmad.dtype.size)
+    )
+    return chip.cube.head + steps * chip.cube.cycles[mmad.dtype.name]
+
+
+def _vector_cycles(compute: Compute, chip: Chip) -> Expr:
+    vector = chip.vector
+    terms: list[Value] = [vector.head] if vector.registers else []
+    for instruction in compute.instructions:
+        repeats = ceil_div(instruction.elements, LANES) * instruction.rows
+        terms.append(repeats * vector.cycles[instruction.name])
+        if not vector.registers:
+            terms.append(ceil_div(repeats, chip.limits.repeats) * vector.head)
+    return total(terms)

@@ -1,0 +1,71 @@
+"""The plain simulator: every step of every task on every core, with nothing skipped.
+
+Its cost grows with the problem. It is the oracle that the fast simulator is tested against.
+"""
+
+from collections import deque
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from tiler.model.program import Step
+from tiler.sim.dealing import share
+from tiler.sim.simulator import Simulator, Stage
+from tiler.sim.wiring import Nest, Op, Routine
+
+
+@dataclass(frozen=True)
+class Event:
+    pipe: str
+    step: Step
+    start: int
+    end: int
+
+
+def plain_time_us(simulator: Simulator, tiling: Mapping[str, int]) -> float:
+    batch = simulator.batch(tiling, 1)
+    cycles = 0
+    for stage, values in batch.phases(0):
+        cores, _, _ = stage.dealing.counts(values)
+        cycles += max(_core_cycles(stage, values, core) for core in range(cores))
+    longest: float = batch.launch.item(0) + max(cycles, batch.floor.item(0))
+    return longest / simulator.model.kernel.chip.clock_mhz
+
+
+def core_events(stage: Stage, values: Mapping[str, Any], core: int) -> Iterator[Event]:
+    """One core's steps in issue order, timed in cycles from the start of the phase."""
+    wiring, dealing = stage.wiring, stage.dealing
+    clocks = [0] * len(wiring.pipes)
+    flags = [deque([0] * count) for count in wiring.slots(values)]
+    cores, counts, _ = dealing.counts(values)
+    for group, items in enumerate(share(core, cores, counts)):
+        for task in (task for index in items for task in dealing.item(group, index, values)):
+            for op, cycles in _ops(wiring.body, task):
+                start = max([clocks[op.pipe], *(flags[queue].popleft() for queue in op.waits)])
+                clocks[op.pipe] = start + cycles
+                for queue, delay in op.posts:
+                    flags[queue].append(start + cycles + delay)
+                if op.step:
+                    yield Event(wiring.pipes[op.pipe], op.step, start, start + cycles)
+
+
+def _core_cycles(stage: Stage, values: Mapping[str, Any], core: int) -> int:
+    end = 0
+    steps = dict.fromkeys(stage.wiring.pipes, 0)
+    for event in core_events(stage, values, core):
+        end = max(end, event.end)
+        steps[event.pipe] += 1
+    return max(end, stage.wiring.scalar_cycles(list(steps.values())))
+
+
+def _ops(routine: Routine, values: Mapping[str, Any]) -> Iterator[tuple[Op, int]]:
+    for node, cycles in zip(routine.nodes, routine.cycles(values), strict=True):
+        if not isinstance(node, Nest):
+            yield node, cycles
+            continue
+        count, whole, last, lag = node.bounds(values)
+        for turn in range(count + lag):
+            for part, tile in ((node.early, turn), (node.late, turn - lag)):
+                if part and 0 <= tile < count:
+                    size = last if tile == count - 1 else whole
+                    yield from _ops(part, {**values, node.size: size})

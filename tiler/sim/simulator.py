@@ -1,0 +1,204 @@
+"""A kernel's time: its launch, plus the largest of the slowest core, L2 and device memory."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache, reduce
+from typing import Any
+
+import numpy as np
+
+from tiler.model.expr import maximum, total, where
+from tiler.model.kernel import Kernel
+from tiler.model.plan import Timing
+from tiler.model.program import Phase, Tensor
+from tiler.model.tape import Tape
+from tiler.sim import sums
+from tiler.sim.bound import longest_path
+from tiler.sim.cores import Cores
+from tiler.sim.costs import share_name
+from tiler.sim.dealing import Dealing
+from tiler.sim.memory import MemorySystem
+from tiler.sim.sums import TaskMix, Values
+from tiler.sim.wiring import Wiring
+
+SAMPLES = 4
+"""Where tasks differ, sums and bounds take this many."""
+
+
+class Stage:
+    """A phase, made ready to simulate."""
+
+    def __init__(self, phase: Phase, kernel: Kernel) -> None:
+        self.phase = phase
+        self.wiring = Wiring(phase, kernel.chip)
+        self.dealing = Dealing(phase)
+        self.first_core = TaskMix(self.dealing.first_core(SAMPLES))
+        self.everything = TaskMix(self.dealing.everything(SAMPLES))
+
+    def area(self, counts: Any, values: Values) -> Any:
+        sizes = (values[axis.size.value] for axis in self.phase.axes)
+        return reduce(np.multiply, sizes, counts).sum(axis=0)
+
+
+class _Model:
+    """What does not depend on the sizes. A phase is wired only if some tiling runs it."""
+
+    def __init__(self, kernel: Kernel, cache: str) -> None:
+        self.kernel = kernel
+        self.memory = MemorySystem(kernel, cache)
+        self.runs = Tape(phase.when for phase in kernel.phases)
+        costs, clock = kernel.chip.overheads, kernel.chip.clock_mhz
+        barriers = maximum(total(where(phase.when, 1, 0) for phase in kernel.phases) - 1, 0)
+        launch = costs.launch_us + costs.block_us * kernel.block_dim + costs.barrier_us * barriers
+        self.launch = Tape([launch * clock])
+        self._stages: dict[int, Stage] = {}
+
+    def stage(self, index: int) -> Stage:
+        if index not in self._stages:
+            self._stages[index] = Stage(self.kernel.phases[index], self.kernel)
+        return self._stages[index]
+
+
+_model = lru_cache(maxsize=128)(_Model)
+
+
+@dataclass
+class _Part:
+    """The tilings of a batch that run one phase, and their first core's tasks."""
+
+    stage: Stage
+    rows: Any
+    counts: Any
+    values: Values
+    sharers: Any
+    """How many cores draw on the chip's bandwidth, on average over the phase."""
+
+
+class Simulator:
+    """For one problem: a kernel and its sizes."""
+
+    def __init__(self, kernel: Kernel, sizes: Mapping[str, int], cache: str) -> None:
+        self.model = _model(kernel, cache)
+        self.sizes = sizes
+        self._cores: dict[Stage, Cores] = {}
+
+    def cores(self, stage: Stage) -> Cores:
+        if stage not in self._cores:
+            self._cores[stage] = Cores(stage.wiring, stage.dealing)
+        return self._cores[stage]
+
+    def batch(self, tilings: Values, length: int) -> Batch:
+        """`tilings` has an array of `length`, or one number, for each parameter."""
+        return Batch(self, {**self.sizes, **tilings}, length)
+
+    def time(self, tiling: Mapping[str, int]) -> Timing:
+        return self.batch(tiling, 1).simulate(0)
+
+    @property
+    def data_bytes(self) -> int:
+        return int(self.model.memory.data.at(self.sizes))
+
+    @property
+    def roofline_us(self) -> float:
+        """What no kernel can beat: the needed work at the cube's peak, or the data moved once."""
+        kernel, memory = self.model.kernel, self.model.memory
+        chip, flops = kernel.chip, kernel.flops.at(self.sizes)
+        resident = memory.resident is not False and memory.resident.at(self.sizes)
+        rate = memory.l2_rate if resident else memory.memory_rate
+        moving = self.data_bytes / rate / chip.clock_mhz
+        if not flops:
+            return moving
+        return max(
+            moving, float(flops / chip.peak_flops(kernel.dtype.name, kernel.dtype.size) * 1e6)
+        )
+
+
+class Batch:
+    """Tilings of one problem, with their traffic worked out. Times are in cycles."""
+
+    def __init__(self, simulator: Simulator, values: Values, length: int) -> None:
+        self._simulator, self._values, self._length = simulator, values, length
+        model = simulator.model
+        self._parts: list[_Part] = []
+        traffic: dict[Tensor, Any] = {}
+        for index, runs in enumerate(model.runs.on_arrays(values)):
+            rows = np.flatnonzero(np.broadcast_to(runs, length))
+            if len(rows):
+                self._add_part(model.stage(index), rows, traffic)
+        per_byte, l2_bytes, memory_bytes = model.memory.serve(traffic, values)
+        self._per_byte = {share_name(t): np.broadcast_to(c, length) for t, c in per_byte.items()}
+        self.l2_bytes = np.broadcast_to(l2_bytes, length)
+        self.memory_bytes = np.broadcast_to(memory_bytes, length)
+        self.l2_floor = self.l2_bytes / model.memory.l2_rate
+        self.memory_floor = self.memory_bytes / model.memory.memory_rate
+        self.floor = np.maximum(self.l2_floor, self.memory_floor)
+        self.launch = np.broadcast_to(model.launch.on_arrays(values)[0], length)
+
+    def _add_part(self, stage: Stage, rows: Any, traffic: dict[Tensor, Any]) -> None:
+        values = self._values
+        if len(rows) < self._length:
+            values = {n: v[rows] if isinstance(v, np.ndarray) else v for n, v in values.items()}
+        counts, tasks = stage.everything.stack(values, len(rows))
+        for tensor, moved in sums.traffic(stage.wiring.body, tasks).items():
+            assert isinstance(tensor, Tensor)
+            traffic.setdefault(tensor, np.zeros(self._length))[rows] += (counts * moved).sum(axis=0)
+        my_counts, mine = stage.first_core.stack(values, len(rows))
+        sharers = np.maximum(stage.area(counts, tasks) / stage.area(my_counts, mine), 1.0)
+        self._parts.append(_Part(stage, rows, my_counts, mine, sharers))
+
+    def _with_shares(self, part: _Part) -> Values:
+        shares = {name: cost[part.rows] * part.sharers for name, cost in self._per_byte.items()}
+        return {**part.values, **shares}
+
+    def busiest_pipe(self) -> Any:
+        """A lower bound on core time that finer loops and other depths can only raise."""
+        cycles = np.zeros(self._length)
+        for part in self._parts:
+            busy = sums.busy(part.stage.wiring.body, self._with_shares(part)).values()
+            cycles[part.rows] += reduce(np.maximum, ((part.counts * b).sum(axis=0) for b in busy))
+        return cycles
+
+    def longest_path(self) -> Any:
+        """A close lower bound on core time."""
+        cycles = np.zeros(self._length)
+        for part in self._parts:
+            values = self._with_shares(part)
+            cycles[part.rows] += longest_path(part.stage.wiring, part.counts, values)
+        return cycles
+
+    def phases(self, row: int) -> list[tuple[Stage, dict[str, Any]]]:
+        """The phases that one tiling runs, each with its variables as plain numbers."""
+        tiling = {
+            n: v.item(row) if isinstance(v, np.ndarray) else v for n, v in self._values.items()
+        }
+        phases = []
+        for part in self._parts:
+            at = part.rows.searchsorted(row)
+            if at < len(part.rows) and part.rows[at] == row:
+                sharers = part.sharers.item(at)
+                shares = {name: cost.item(row) * sharers for name, cost in self._per_byte.items()}
+                phases.append((part.stage, {**tiling, **shares}))
+        return phases
+
+    def simulate(self, row: int, give_up: float = math.inf) -> Timing:
+        """If the cores take `give_up` cycles or more, the result is only known to be that slow."""
+        cycles = 0.0
+        busy: dict[str, float] = {}
+        for stage, values in self.phases(row):
+            core = self._simulator.cores(stage).slowest(values, give_up - cycles)
+            cycles += core.cycles
+            for pipe, work in core.busy.items():
+                busy[pipe] = busy.get(pipe, 0.0) + work
+        return Timing(
+            clock_mhz=self._simulator.model.kernel.chip.clock_mhz,
+            launch=self.launch.item(row),
+            core=cycles,
+            l2=self.l2_floor.item(row),
+            memory=self.memory_floor.item(row),
+            busy=busy,
+            l2_bytes=self.l2_bytes.item(row),
+            memory_bytes=self.memory_bytes.item(row),
+        )
