@@ -5,7 +5,7 @@ import os
 import stat
 from contextlib import suppress
 
-from ..model.errors import InputError
+from tiler.model.errors import InputError
 
 _STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
 _FIXES = {

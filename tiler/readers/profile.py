@@ -35,7 +35,7 @@ def load_chip(name_or_path: str | int | os.PathLike[str] | Chip, place: str = ""
     if isinstance(name_or_path, Chip):
         return name_or_path
     text = os.fspath(name_or_path) if isinstance(name_or_path, os.PathLike) else str(name_or_path)
-    if isinstance(name_or_path, os.PathLike) or _is_path(text, ""):
+    if isinstance(name_or_path, os.PathLike) or is_chip_file(text, ""):
         return _chip(_read(text, ()), text, file=text)
     return _bundled_chip(_bundled_name(text, place))
 
@@ -59,7 +59,7 @@ def _find_bundled(name: str) -> str | None:
     return None
 
 
-def _is_path(text: str, folder: str) -> bool:
+def is_chip_file(text: str, folder: str) -> bool:
     """A bundled name wins over a file that happens to be called the same."""
     if text.lower().endswith(_SUFFIXES) or os.path.dirname(text):
         return True
@@ -149,7 +149,7 @@ def _parent(document: YamlMap, chain: tuple[str, ...]) -> Profile:
     target = _text(document, "extends")
     if not target:
         raise InputError(f"{place}: extends needs a chip's name or a file's path.")
-    if not _is_path(target, folder):
+    if not is_chip_file(target, folder):
         return _bundled_profile(_bundled_name(target, place))
     file = os.path.join(folder, os.path.expanduser(target))
     if not os.path.isfile(file):

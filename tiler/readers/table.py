@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from ..model.errors import InputError
+from tiler.model.errors import InputError
 
 MAX_BYTES = 16 << 20
 _HEADER_WITHIN = 100  # rows searched for the header

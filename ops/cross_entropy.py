@@ -1,0 +1,301 @@
+"""Fused cross-entropy, given each row's max, sum and predicted logit.
+
+loss = log(sum) - predicted, and softmax = exp(logits - max) / sum. The buffers and the TilingData
+are those of the vendor's FusedCrossEntropyLossWithMaxSum kernel for register-based vector units.
+"""
+
+from math import gcd
+
+from tiler import describe as d
+
+LANES = d.REPEAT_BYTES // 4
+SMALL_V = 8
+"""Up to this many columns, the vendor's kernel takes the flat path."""
+VENDOR_ROWS = 8
+"""Rows per tile on its broadcast path."""
+FLAT_STEP, FLAT_MOST = 128, 8192
+"""The rows per tile that its host gives to the flat path."""
+HELD_BACK = 2048
+FLAT, BROADCAST = range(2)
+DTYPE_IDS = {d.FP32: 0, d.FP16: 1, d.BF16: 2}
+ROW_VECTORS = ("max", "sum", "predicted", "loss")
+
+Op = d.Instruction
+
+
+def describe(k: d.Builder) -> None:
+    k.kernel.held_back = HELD_BACK
+    k.kernel.struct_name = "FusedCrossEntropyLossWithMaxSumRegBaseTilingData"
+    if k.flag("no_logits"):
+        LossOnly(k).describe()
+    else:
+        WithSoftmax(k).describe()
+
+
+def up(elements: d.Value) -> d.Expr:
+    return d.align_up(elements, LANES)
+
+
+def rows_per_register(vocab: d.Expr) -> d.Expr:
+    """The most rows that fit the lanes and end on a 32 B boundary."""
+    rows = d.maximum(LANES // vocab, 1)
+    for columns in range(1, LANES + 1):
+        aligned = LANES // columns // (unit := 8 // gcd(columns, 8)) * unit
+        if 0 < aligned < LANES // columns:
+            rows = d.where(vocab.eq(columns), aligned, rows)
+    return rows
+
+
+class Rows:
+    """What both kernels share: rows dealt evenly to the vector cores, and the TilingData."""
+
+    def __init__(self, k: d.Builder) -> None:
+        self.k = k
+        self.rows = k.size("rows")
+        self.vendor = k.policy == "vendor"
+        self.drop_in = k.chip.vector.registers
+        self.room = k.chip.memory("ub").safe - HELD_BACK
+        if self.vendor and not self.drop_in:
+            k.note(True, "borrowed rule: the vendor wrote it for register-based vector units")
+        if not k.chip.padded_copy:
+            k.note(True, "no padded copy: a run that ends off 32 B needs an overlapping last copy")
+
+    def choose_cores(self) -> None:
+        most = self.k.chip.vector_cores
+        fewer = [n for n in (1, 2, 3, 4, 6, 8, 10, 12, 14, 16, 20, *range(24, most, 4)) if n < most]
+        choices = [most] if self.vendor else [most, *fewer]
+        self.cores = d.minimum(
+            self.k.param("cores", "the most cores to use", "split", choices), most
+        )
+
+    def split_rows(self, v_cores: d.Value) -> None:
+        # An unpadded copy writes whole blocks, so there each core needs a block of losses.
+        most = self.rows if self.k.chip.padded_copy else self.rows // 8
+        self.row_cores = d.maximum(d.minimum(most, self.cores // v_cores), 1)
+        self.share = self.k.shares(self.rows, self.row_cores)
+        self.k.kernel.block_dim = self.row_cores * v_cores
+
+    def row_tensor(self, name: str) -> d.Tensor:
+        return self.k.tensor(name, "output" if name == "loss" else "input", d.FP32, (self.rows,))
+
+    def declare_tiling_data(self, **values: d.Value) -> None:
+        latter = self.rows // self.row_cores
+        meanings = {
+            "vPerLoop": "columns per tile",
+            "vLen": "columns of the logits",
+            "elementsNumber": "rows per tile when there are no logits",
+            "vocabDtypeId": "0 fp32, 1 fp16, 2 bf16",
+            "vCores": "cores that share a row",
+            "vChunk": "columns for each of those",
+            "aPerLoop": "rows per tile",
+        }
+        self.k.fields(
+            "int64_t",
+            formerCoreNum=(self.rows % self.row_cores, "cores that take one more row"),
+            formerRows=(latter + 1, "rows for each of those"),
+            latterRows=(latter, "rows for each other core"),
+            **{name: (values.get(name, 0), meaning) for name, meaning in meanings.items()},
+        )
+
+
+class LossOnly(Rows):
+    def describe(self) -> None:
+        k = self.k
+        self.choose_cores()
+        self.split_rows(1)
+        largest = d.align_down(self.room // 24, LANES)
+        pieces = up(d.ceil_div(self.rows, self.row_cores * d.each((1, 2, 3, 4, 6, 8, 12, 16))))
+        choices = (
+            [largest] if self.vendor else [largest, pieces, d.each((64, 1024, 2048, 4096, 8192))]
+        )
+        tile = k.param("elementsNumber", "rows per tile", "tile", choices, step=LANES)
+        names = ROW_VECTORS[1:]
+        *inputs, loss = map(self.row_tensor, names)
+        buffers = [k.buffer(name, "ub", d.FP32, (tile,), 2) for name in names]
+        with k.phase(self.share, cores=self.cores), k.loop(self.share.size, tile) as rows:
+            tiles = [buffer.tile() for buffer in buffers]
+            for tensor, target in zip(inputs, tiles, strict=False):
+                k.copy(tensor, target, rows)
+            k.compute(tiles, Op("ln", rows), Op("add", rows))
+            k.copy(tiles[-1], loss, rows)
+        k.kernel.tiling_key = d.as_expr(1)
+        k.kernel.structure = "Each core streams its rows' sums and predicted logits through UB."
+        self.declare_tiling_data(elementsNumber=tile, vCores=1)
+
+
+class WithSoftmax(Rows):
+    def describe(self) -> None:
+        k = self.k
+        self.vocab = k.size("vocab")
+        self.declare_params()
+        self.split_work()
+        self.declare_storage()
+        self.flat_path()
+        self.broadcast_path()
+        if self.drop_in:
+            self.note_departures()
+        k.kernel.structure = (
+            "Each core takes a run of rows. The flat path copies aPerLoop whole rows as one run; "
+            "the broadcast path works on tiles of aPerLoop x vPerLoop."
+        )
+        self.declare_tiling_data(
+            vPerLoop=self.cols,
+            vLen=self.vocab,
+            vocabDtypeId=DTYPE_IDS[k.dtype],
+            vCores=self.v_cores,
+            vChunk=self.chunk,
+            aPerLoop=self.tile_rows,
+        )
+
+    def declare_params(self) -> None:
+        k, vocab, size = self.k, self.vocab, self.k.dtype.size
+        self.usual_path = d.where(vocab <= SMALL_V, FLAT, BROADCAST)
+        free = not (self.drop_in or self.vendor)
+        paths = [self.usual_path, *([d.where(vocab <= LANES, FLAT, BROADCAST)] if free else [])]
+        path = k.param(
+            "path", "how rows meet the lanes", "split", paths, labels=("flat", "broadcast")
+        )
+        self.flat = flat = path.eq(FLAT)
+        self.choose_cores()
+        self.depth = k.param(
+            "row_depth", "slots for the row vectors on the flat path", "split", [2], most=2
+        )
+
+        row_bytes = (2 * size + 12) * vocab + 4 * (4 * self.depth + 1)
+        fitting = (self.room - 2 * LANES * (size + 4)) // row_bytes
+        most_rows = d.minimum(d.align_down(fitting, FLAT_STEP), FLAT_MOST)
+        rows: list[d.Value] = [d.where(flat, d.maximum(most_rows, FLAT_STEP), VENDOR_ROWS)]
+        per_core = d.ceil_div(self.rows, self.cores)
+        if not self.vendor:
+            runs = d.each(range(FLAT_STEP, FLAT_MOST + 1, FLAT_STEP))
+            runs = d.minimum(runs, d.align_up(per_core, FLAT_STEP))
+            tall = d.minimum(d.each((8, 16, 32, 64, 128)), d.align_up(per_core, 8))
+            rows = [d.where(flat, runs, VENDOR_ROWS)]
+            rows += [tall] if free else []
+        self.tile_rows = k.param("aPerLoop", "rows per tile", "tile", rows, step=8)
+
+        widest = (self.room - 5 * d.REPEAT_BYTES) // (2 * self.tile_rows * (size + 4))
+        cols = [d.align_down(widest, LANES)]
+        if not self.vendor:
+            cols += [d.each((64, 128, 256, 512, 768, 1024, 1536, 2048))]
+            cols += [up(d.ceil_div(vocab, d.each((1, 2, 3, 4))))]
+        choices = [d.where(flat, up(vocab), d.minimum(each, up(vocab))) for each in cols]
+        self.cols = k.param("vPerLoop", "columns per tile", "tile", choices, step=LANES)
+
+    def split_work(self) -> None:
+        k, vocab = self.k, self.vocab
+        spare = self.cores // self.rows
+        choices = [d.minimum(spare, d.ceil_div(vocab, self.cols))]
+        if not self.vendor:
+            # Rounding a chunk up can leave the last cores nothing, so count those that get some.
+            wanted = d.maximum(d.ceil_div(choices[0], d.each((1, 2, 4, 64))), 1)
+            choices = [d.ceil_div(vocab, up(d.ceil_div(vocab, wanted)))]
+        self.v_cores = k.param("vCores", "cores that share a row", "split", choices)
+        self.chunk = d.where(self.v_cores > 1, up(d.ceil_div(vocab, self.v_cores)), vocab)
+        self.columns = k.tiles(vocab, self.chunk)
+        self.split_rows(self.v_cores)
+        k.require(
+            self.columns.count.eq(self.v_cores),
+            "with vCores {vCores}, a row's last core gets none of its {vocab} columns",
+            "lower vCores",
+            warn=self.vendor,
+        )
+        k.require(
+            self.v_cores <= self.cores,
+            "vCores {vCores} is more cores than there are",
+            "lower vCores",
+        )
+        k.require(
+            ~self.flat | (self.v_cores.eq(1) & (vocab <= LANES)),
+            f"the flat path needs whole rows of at most {LANES} columns on one core",
+            "use path=broadcast",
+        )
+
+    def declare_storage(self) -> None:
+        k, flat, rows, vocab = self.k, self.flat, self.tile_rows, self.vocab
+        self.logits = k.tensor("logits", "input", k.dtype, (self.rows, vocab))
+        self.softmax = k.tensor("softmax", "output", d.FP32, (self.rows, vocab))
+        self.row_tensors = [self.row_tensor(name) for name in ROW_VECTORS]
+        # A register load reads all 64 lanes whatever the mask, so a run's last can pass its end.
+        run, tile = up(rows * vocab), rows * self.cols
+        self.flat_in = k.buffer("logits", "ub", k.dtype, (run + LANES,), 2, when=flat)
+        self.flat_out = k.buffer("softmax", "ub", d.FP32, (run,), 2, when=flat)
+        self.tile_in = k.buffer("logits", "ub", k.dtype, (tile,), 2, when=~flat)
+        self.tile_out = k.buffer("softmax", "ub", d.FP32, (tile,), 2, when=~flat)
+        slots = d.where(flat, self.depth, 1)
+        self.vectors = [k.buffer(name, "ub", d.FP32, (up(rows),), slots) for name in ROW_VECTORS]
+        k.buffer("1/sum", "ub", d.FP32, (up(rows),))
+        k.buffer("fp32 copy", "ub", d.FP32, (run + LANES,), when=flat)
+
+    def load_rows(self, rows: d.Expr) -> list[d.Tile]:
+        tiles = [buffer.tile() for buffer in self.vectors]
+        for tensor, tile in zip(self.row_tensors[:-1], tiles, strict=False):
+            self.k.copy(tensor, tile, rows)
+        return tiles
+
+    def flat_path(self) -> None:
+        k, vocab = self.k, self.vocab
+        group = rows_per_register(vocab)
+        with k.phase(self.share, cores=self.cores, when=self.flat):
+            with k.loop(self.share.size, self.tile_rows) as rows:
+                vectors = self.load_rows(rows)
+                logits, softmax = self.flat_in.tile(), self.flat_out.tile()
+                k.copy(self.logits, logits, rows, vocab)
+                lanes = d.ceil_div(rows, group) * LANES
+                work = [Op("ln", rows), Op("add", rows), Op("div", rows)]
+                if k.dtype is not d.FP32:
+                    # A load can cast only from a 32 B boundary; otherwise a pass of its own does.
+                    while_loading = (group * vocab % 16).eq(0) & self.drop_in
+                    k.compute([logits], Op("cast", d.where(while_loading, 0, rows * vocab)))
+                    work.append(Op("cast", d.where(while_loading, lanes, 0)))
+                spread = Op("gather", d.where(vocab > 1, 2 * lanes, 0))
+                work += [spread, Op("add", lanes), Op("exp", lanes), Op("mul", lanes)]
+                k.compute([*vectors, logits, softmax], *work)
+                k.copy(softmax, self.softmax, rows, vocab)
+                k.copy(vectors[-1], self.row_tensors[-1], rows)
+
+    def broadcast_path(self) -> None:
+        k, strides = self.k, (self.vocab, self.chunk, self.cols)
+        with k.phase(self.share, self.columns, cores=self.cores, when=~self.flat):
+            with k.loop(self.share.size, self.tile_rows) as rows:
+                vectors = self.load_rows(rows)
+                k.compute(vectors, Op("ln", rows), Op("add", rows), Op("div", rows))
+                k.copy(vectors[-1], self.row_tensors[-1], rows)
+                with k.loop(self.columns.size, self.cols) as cols:
+                    logits, softmax = self.tile_in.tile(), self.tile_out.tile()
+                    k.copy(self.logits, logits, rows, cols, strides)
+                    cast = [] if k.dtype is d.FP32 else ["cast"]
+                    work = [Op(name, cols, rows) for name in (*cast, "scalar", "exp", "scalar")]
+                    k.compute(
+                        [vectors[0], logits, softmax], Op("broadcast", 2 * LANES, rows), *work
+                    )
+                    k.copy(softmax, self.softmax, rows, cols, strides)
+
+    def note_departures(self) -> None:
+        """Where a pinned plan asks for something that the vendor's kernel does not do."""
+        k, flat, small = self.k, self.flat, self.vocab <= SMALL_V
+        for when, why in (
+            (flat & ~small, f"takes the flat path only up to {SMALL_V} columns"),
+            (~flat & small, f"always takes the flat path up to {SMALL_V} columns"),
+            (flat & ~self.depth.eq(2), "fixes row_depth at 2"),
+            (
+                ~flat & ~self.tile_rows.eq(VENDOR_ROWS),
+                f"has tiles of {VENDOR_ROWS} rows on the broadcast path",
+            ),
+        ):
+            k.note(when, f"no drop-in: the vendor's kernel {why}")
+
+
+OPERATOR = d.Operator(
+    name="cross-entropy",
+    summary="Fused loss and softmax from each row's max and sum",
+    example="--rows 4M --vocab 1",
+    sizes=(
+        d.Size("rows", "tokens"),
+        d.Size("vocab", "columns of the logits", unless="no_logits"),
+    ),
+    flags=(d.Flag("no_logits", "compute the loss alone"),),
+    dtypes=(d.FP16, d.BF16, d.FP32),
+    describe=describe,
+    policies=("best", "vendor"),
+)

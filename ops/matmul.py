@@ -1,0 +1,317 @@
+"""C = A × B (+ bias): one output tile per task, with K streamed through L1 and L0."""
+
+from tiler import describe as d
+
+SIDES = (*range(16, 513, 16), *range(576, 1025, 64), 1280, 1536, 2048)
+K_LOADS = (64, 128, 192, 256, 384, 512, 768, 1024, 2048)
+SLICE = 4096
+"""Elements of C that pass through UB at a time."""
+
+
+def describe(k: d.Builder) -> None:
+    Matmul(k).describe()
+
+
+class Matmul:
+    def __init__(self, k: d.Builder) -> None:
+        self.k = k
+        self.m, self.n, self.depth, self.batch = map(k.size, ("m", "n", "k", "batch"))
+        self.acc = d.INT32 if k.dtype is d.INT8 else d.FP32
+        self.out = d.INT32 if k.dtype is d.INT8 else k.dtype
+        # A side that runs along a row in memory comes in whole 32 B blocks; the other, in 16s.
+        block = d.BLOCK_BYTES // k.dtype.size
+        self.m_unit = max(16, block) if k.flag("trans_a") else 16
+        self.n_unit = 16 if k.flag("trans_b") else max(16, block)
+        self.k_unit = block if k.flag("trans_b") and not k.flag("trans_a") else max(16, block)
+
+    def describe(self) -> None:
+        self.split_work()
+        self.cut_k()
+        self.declare_tensors()
+        self.declare_buffers()
+        self.multiply(outer="A", when=self.block_ka >= self.block_kb)
+        self.multiply(outer="B", when=self.block_ka < self.block_kb)
+        self.add_partial_sums()
+        self.declare_tiling_data()
+
+    def split_work(self) -> None:
+        k, chip = self.k, self.k.chip
+        self.block_m = k.param(
+            "BLOCK_M", "rows of C per tile", "tile", sides(self.m, self.m_unit), step=self.m_unit
+        )
+        self.block_n = k.param(
+            "BLOCK_N", "columns of C per tile", "tile", sides(self.n, self.n_unit), step=self.n_unit
+        )
+        self.rows, self.cols = k.tiles(self.m, self.block_m), k.tiles(self.n, self.block_n)
+        tiles = self.batch * self.rows.count * self.cols.count
+
+        # Splitting K pays only where the tiles alone leave cores idle.
+        fill = chip.cores // tiles
+        ways = [2, 3, 4, fill // 2, fill, 2 * chip.cores // tiles]
+        worth = (tiles < 3 * chip.cores) & (chip.cores > 1)
+        splits = [d.where(worth & (self.depth >= 256 * way), way, 1) for way in ways]
+        self.split_k = k.param("split_k", "cores that share a tile's K", "split", [1, *splits])
+        even = d.ceil_div(self.depth, self.split_k)
+        request = d.align_up(even, 512 // k.dtype.size)
+        all_busy = request * (self.split_k - 1) < self.depth
+        self.share = d.where(all_busy, request, d.align_up(even, self.k_unit))
+        self.shares = k.tiles(self.depth, self.share)
+        k.require(
+            self.shares.count.eq(self.split_k),
+            "split_k {split_k} leaves a core none of k = {k}",
+            "lower split_k",
+        )
+
+        tasks = tiles * self.split_k
+        waves = d.ceil_div(tasks, chip.cores)
+        balanced = d.where((waves > 1) & (waves <= 4), d.ceil_div(tasks, waves), chip.cores)
+        cores = k.param("cores", "the most cores to use", "split", [chip.cores, balanced])
+        self.cores = d.minimum(cores, chip.cores)
+        k.kernel.block_dim = d.minimum(self.cores, tasks)
+
+        # The order of tiles matters only to L2: try the band that shares most within one wave,
+        # and the tallest whose rows of A stay cached.
+        l2 = int(chip.bandwidth.l2_bytes * chip.bandwidth.l2_usable)
+        panel = self.depth * k.dtype.size
+        tallest = [l2 * tenths // 10 // (self.block_m * panel) for tenths in (4, 6, 8)]
+        spills = (self.n + d.minimum(self.m, 3 * self.block_m)) * panel > l2 // 2
+        bands = [d.where(spills, band, 3) for band in (1, 2, 4, 6, 8, *tallest)]
+        self.swizzle = k.param(
+            "swizzle",
+            "rows of tiles in a band, which is walked column by column",
+            "split",
+            [d.minimum(band, self.rows.count) for band in bands],
+        )
+
+    def cut_k(self) -> None:
+        k, unit, size = self.k, self.k_unit, self.k.dtype.size
+        pinned_l0_k = k.later("L0_K")
+        whole = d.align_up(d.minimum(self.share, self.depth), pinned_l0_k)
+        fills_l1 = k.chip.memory("l1").capacity // (2 * size * (self.block_m + self.block_n))
+        longest = d.align_down(k.chip.limits.copy_rows, pinned_l0_k)
+        loads = [d.each(K_LOADS), d.align_down(fills_l1, 128), d.minimum(fills_l1, 32)]
+        pinned_load = d.minimum(k.later("BLOCK_KA"), k.later("BLOCK_KB"))
+        block_k = k.param(
+            "BLOCK_K",
+            "K per load into L1",
+            "inner",
+            [
+                *(d.minimum(d.align_up(load, pinned_l0_k), whole, longest) for load in loads),
+                pinned_load,
+                d.maximum(k.later("BLOCK_KA"), k.later("BLOCK_KB")),
+            ],
+            step=unit,
+        )
+        self.block_ka = k.follower("BLOCK_KA", "BLOCK_K for A alone")
+        self.block_kb = k.follower("BLOCK_KB", "BLOCK_K for B alone")
+        shorter = d.minimum(self.block_ka, self.block_kb)
+        k.require(
+            (d.maximum(self.block_ka, self.block_kb) % shorter).eq(0),
+            "neither of BLOCK_KA {BLOCK_KA} and BLOCK_KB {BLOCK_KB} divides the other",
+            "make one a multiple of the other",
+        )
+        k.require(
+            block_k.eq(self.block_ka) | block_k.eq(self.block_kb),
+            "BLOCK_K {BLOCK_K} is neither BLOCK_KA nor BLOCK_KB",
+            "leave BLOCK_K out when both are given",
+        )
+        self.l1_depth = k.param("l1_depth", "slots in L1", "depth", [1, 2], most=4, keep=1)
+        self.l0_depth = k.param("l0_depth", "slots in L0A and L0B", "depth", [1, 2], most=2, keep=1)
+        self.l0c_depth = k.param("l0c_depth", "slots in L0C", "depth", [1, 2], most=2, keep=1)
+        even = d.align_up(d.ceil_div(shorter, d.each((*range(1, 17), 20, 24, 32, 64, 128))), unit)
+        divides = (shorter % even).eq(0) | (shorter >= d.minimum(self.share, self.depth))
+        self.l0_k = k.param(
+            "L0_K",
+            "K per cube instruction",
+            "inner",
+            [d.where(divides, even, unit), unit],
+            step=unit,
+            keep=2,
+        )
+        k.require(
+            self.l0_k <= shorter,
+            "L0_K {L0_K} is more than a load into L1 holds",
+            "lower L0_K or raise BLOCK_K",
+        )
+
+    def declare_tensors(self) -> None:
+        k, batch, m, n, depth = self.k, self.batch, self.m, self.n, self.depth
+        band = d.minimum(self.swizzle, self.rows.count)
+        # One wave covers `across` columns of a band, or `down` whole rows, and shares its loads.
+        across = d.minimum(self.cols.count, d.maximum(1, self.cores // band))
+        down = d.maximum(band, self.cores // self.cols.count)
+        band_rows = d.minimum(m, band * self.block_m)
+        wave_cols = d.minimum(n, across * self.block_n)
+        panel = depth * k.dtype.size
+        a_reuse = d.Reuse(
+            (band_rows + wave_cols) * panel + band_rows * wave_cols * self.out.size,
+            d.ceil_div(self.cols.count, across),
+        )
+        b_reuse = d.Reuse(
+            (band_rows + n) * panel + band_rows * n * self.out.size,
+            d.ceil_div(self.rows.count, down),
+        )
+        self.a = k.tensor("A", "input", k.dtype, (batch, m, depth), [a_reuse])
+        self.b = k.tensor("B", "input", k.dtype, (batch, depth, n), [b_reuse])
+        self.c = k.tensor("C", "output", self.out, (batch, m, n))
+        parts = d.where(self.split_k > 1, self.split_k, 0)
+        self.partial = k.tensor("partial sums", "workspace", self.acc, (parts, batch, m, n))
+        if k.flag("bias"):
+            self.bias = k.tensor("bias", "input", self.acc, (n,))
+        k.kernel.flops = 2.0 * batch * m * n * depth
+
+    def declare_buffers(self) -> None:
+        k, dtype, block_m, block_n = self.k, self.k.dtype, self.block_m, self.block_n
+        self.a_l1 = k.buffer("A", "l1", dtype, (block_m, self.block_ka), self.l1_depth)
+        self.b_l1 = k.buffer("B", "l1", dtype, (self.block_kb, block_n), self.l1_depth)
+        self.a_l0 = k.buffer("A", "l0a", dtype, (block_m, self.l0_k), self.l0_depth)
+        self.b_l0 = k.buffer("B", "l0b", dtype, (self.l0_k, block_n), self.l0_depth)
+        self.c_l0 = k.buffer("C", "l0c", self.acc, (block_m, block_n), self.l0c_depth)
+        if not k.chip.has_path("l0c", "gm"):
+            self.c_ub = k.buffer("C", "ub", self.acc, (16, block_n), 2)
+        if k.flag("bias"):
+            self.bias_table = "bias" in k.chip.memories
+            landing = "l1" if self.bias_table else "ub"
+            self.bias_in = k.buffer("bias", landing, self.acc, (block_n,))
+            if self.bias_table:
+                self.bias_l0 = k.buffer("bias", "bias", self.acc, (block_n,))
+
+    def multiply(self, outer: str, when: d.Expr) -> None:
+        """The main phase. The operand with the longer loads has the outer loop."""
+        for target, split in ((self.c, self.split_k.eq(1)), (self.partial, self.split_k > 1)):
+            axes = (self.shares, self.rows, self.cols)
+            with self.k.phase(*axes, copies=self.batch, cores=self.cores, when=when & split):
+                self.multiply_tile(outer, target)
+
+    def multiply_tile(self, outer: str, target: d.Tensor) -> None:
+        k, rows, cols = self.k, self.rows.size, self.cols.size
+        a, b, c = self.a_l1.tile(), self.b_l1.tile(), self.c_l0.tile()
+        bias = self.load_bias()
+        loads = [(self.block_ka, self.load_a, a), (self.block_kb, self.load_b, b)]
+        (long, load_long, first), (short, load_short, second) = loads[:: 1 if outer == "A" else -1]
+        with k.loop(self.shares.size, long) as k_long:
+            load_long(first, k_long)
+            with k.loop(k_long, short) as k_short:
+                load_short(second, k_short)
+                with k.loop(k_short, self.l0_k) as k0:
+                    a0, b0 = self.a_l0.tile(), self.b_l0.tile()
+                    k.copy(a, a0, d.align_up(rows, 16), d.align_up(k0, self.k_unit))
+                    k.copy(b, b0, d.align_up(k0, self.k_unit), d.align_up(cols, 16))
+                    k.mmad([a0, b0, c, *bias.get("bias", ())], rows, cols, k0)
+        strides = (self.n, self.block_n)
+        if k.chip.has_path("l0c", "gm"):
+            k.copy(c, target, rows, cols, strides)
+            return
+        with k.loop(rows, 16) as some:
+            piece = self.c_ub.tile()
+            k.copy(c, piece, 16, cols)
+            if "ub" in bias:
+                k.compute([piece, *bias["ub"]], d.Instruction("add", cols, some))
+            k.copy(piece, target, some, cols, strides)
+
+    def load_a(self, tile: d.Tile, depth: d.Expr) -> None:
+        if self.k.flag("trans_a"):
+            self.k.copy(self.a, tile, depth, self.rows.size, (self.m, self.block_m))
+        else:
+            strides = (self.depth, self.share, self.block_ka)
+            self.k.copy(self.a, tile, self.rows.size, depth, strides)
+
+    def load_b(self, tile: d.Tile, depth: d.Expr) -> None:
+        if self.k.flag("b_nz"):
+            self.k.copy(self.b, tile, d.align_up(depth, 16), d.align_up(self.cols.size, 16))
+        elif self.k.flag("trans_b"):
+            strides = (self.depth, self.share, self.block_kb)
+            self.k.copy(self.b, tile, self.cols.size, depth, strides)
+        else:
+            self.k.copy(self.b, tile, depth, self.cols.size, (self.n, self.block_n))
+
+    def load_bias(self) -> dict[str, list[d.Tile]]:
+        """The bias tile, if any, by the memory that it ends up in."""
+        k = self.k
+        if not k.flag("bias"):
+            return {}
+        tile = self.bias_in.tile()
+        k.copy(self.bias, tile, self.cols.size)
+        if not self.bias_table:
+            return {"ub": [tile]}
+        table = self.bias_l0.tile()
+        k.copy(tile, table, self.cols.size)
+        return {"bias": [table]}
+
+    def add_partial_sums(self) -> None:
+        k, split = self.k, self.split_k > 1
+        parts = k.buffer("partial sum", "ub", self.acc, (SLICE,), 2, when=split)
+        sums = k.buffer("sum", "ub", self.acc, (SLICE,), 2, when=split)
+        cores = k.kernel.block_dim * k.chip.vectors_per_core
+        elements = self.batch * self.m * self.n
+        run = k.tiles(elements, d.align_up(d.ceil_div(elements, cores), 256))
+        with k.phase(run, cores=cores, when=split), k.loop(run.size, SLICE) as some:
+            result = sums.tile()
+            with k.loop(self.split_k, 1):
+                part = parts.tile()
+                k.copy(self.partial, part, some)
+                k.compute([part, result], d.Instruction("add", some))
+            k.compute([result], d.Instruction("cast", some))
+            k.copy(result, self.c, some)
+
+    def declare_tiling_data(self) -> None:
+        k = self.k
+        k.kernel.struct_name = "MatmulTilingData"
+        k.kernel.tiling_key = d.where(self.split_k > 1, 1, 0)
+        k.kernel.structure = (
+            "Each task computes one blockM x blockN tile of C over kPerSplit of K, loading A and "
+            "B into L1 and stepping through L0 by l0K. With splitK > 1, tasks write partial sums "
+            "to the workspace, and the vector units add them after a barrier."
+        )
+        k.fields(
+            "uint32_t",
+            usedCoreNum=(k.kernel.block_dim, "block dim"),
+            batch=(self.batch, "independent products"),
+            M=(self.m, "rows of C"),
+            N=(self.n, "columns of C"),
+            K=(self.depth, "length of each sum"),
+            blockM=(self.block_m, "rows per tile"),
+            blockN=(self.block_n, "columns per tile"),
+            blockKa=(self.block_ka, "K per load of A into L1"),
+            blockKb=(self.block_kb, "K per load of B into L1"),
+            l0K=(self.l0_k, "K per cube instruction"),
+            mTiles=(self.rows.count, "tiles down C"),
+            nTiles=(self.cols.count, "tiles across C"),
+            mTail=(d.tail(self.m, self.block_m), "rows of the last tile"),
+            nTail=(d.tail(self.n, self.block_n), "columns of the last tile"),
+            splitK=(self.split_k, "tasks that share a tile's K"),
+            kPerSplit=(d.minimum(self.share, self.depth), "K per task"),
+            kTail=(d.tail(self.depth, self.share), "K of a tile's last task"),
+            swizzle=(self.swizzle, "rows of tiles in a band"),
+            l1Depth=(self.l1_depth, "slots in L1"),
+            l0Depth=(self.l0_depth, "slots in L0A and L0B"),
+            l0cDepth=(self.l0c_depth, "slots in L0C"),
+        )
+
+
+def sides(extent: d.Expr, unit: int) -> list[d.Expr]:
+    """For each number of tiles, the smallest side that gives it; and the sides that copy well."""
+    even = d.ceil_div(extent, d.ceil_div(extent, d.each(SIDES)))
+    rounded = d.minimum(d.each(side for side in SIDES if side % 64 == 0 or side == 32), extent)
+    return [d.align_up(even, unit), d.align_up(rounded, unit)]
+
+
+OPERATOR = d.Operator(
+    name="matmul",
+    summary="Matrix product, tiled over L1 and L0",
+    example="--m 4096 --n 4096 --k 4096",
+    sizes=(
+        d.Size("m", "rows of A and C"),
+        d.Size("n", "columns of B and C"),
+        d.Size("k", "columns of A, rows of B"),
+        d.Size("batch", "independent products", 1),
+    ),
+    flags=(
+        d.Flag("trans_a", "A is stored K x M"),
+        d.Flag("trans_b", "B is stored N x K"),
+        d.Flag("b_nz", "B is stored in the cube's NZ layout"),
+        d.Flag("bias", "add a row of N values"),
+    ),
+    dtypes=(d.FP16, d.BF16, d.FP32, d.INT8),
+    describe=describe,
+)

@@ -1,0 +1,95 @@
+"""`tiler plan`: the best tiling for one shape, or for each row of a list."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from tiler.cli.options import (
+    Cache,
+    ChipName,
+    Help,
+    Pins,
+    Policy,
+    Reserve,
+    Words,
+    print_help,
+    read_request,
+)
+from tiler.emit.files import write_file
+from tiler.emit.plan_file import plan_yaml
+from tiler.model.errors import InputError, TilerError
+from tiler.model.plan import Plan
+from tiler.readers.request import Request
+from tiler.readers.shape_list import read_shapes
+from tiler.report.plan import plan_json, plan_screen, plan_table
+from tiler.report.text import show
+
+
+def plan(
+    context: typer.Context,
+    words: Words = None,
+    chip: ChipName = None,
+    pins: Pins = None,
+    cache: Cache = None,
+    reserve: Reserve = None,
+    policy: Policy = None,
+    shapes: Annotated[
+        str | None, typer.Option("--shapes", metavar="CSV", help="Plan each row of this file.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    output: Annotated[
+        str | None, typer.Option("--output", "-o", metavar="FILE", help="Also save a plan file.")
+    ] = None,
+    help: Help = False,
+) -> None:
+    """Find the best tiling, and show why it is best.
+
+    Example: tiler plan flash-attn --seq 32768 --chip 910b
+    """
+    if help:
+        print_help(context, words)
+        return
+    request = read_request(context, words, chip, pins, cache=cache, reserve=reserve, policy=policy)
+    if shapes is None:
+        _plan_one(request, as_json, output)
+    elif output is None:
+        raise typer.Exit(_plan_rows(request, shapes, as_json))
+    else:
+        raise InputError("-o saves one plan. With --shapes, add --json and redirect the output.")
+
+
+def _plan_one(request: Request, as_json: bool, output: str | None) -> None:
+    from tiler.search.planner import neighbours, solve
+
+    best = solve(request.problem())
+    nearby = neighbours(best)
+    if output is not None:
+        write_file(output, plan_yaml(best, output))
+    if as_json:
+        print(json.dumps(plan_json(best, nearby), indent=2))
+    else:
+        show(plan_screen(best, nearby))
+
+
+def _plan_rows(base: Request, file: str, as_json: bool) -> int:
+    """A row that fails does not stop the rest. Returns the worst exit status."""
+    from tiler.search.planner import solve
+
+    status = 0
+    results: list[tuple[dict[str, str], Plan | str]] = []
+    for request, row in read_shapes(file, base):
+        result: Plan | str
+        try:
+            result = solve(request.problem())
+        except TilerError as error:
+            status = max(status, error.exit_status)
+            result = f"{row.place}: {str(error).removeprefix(row.place + ': ')}"
+        if as_json:
+            line = result.to_dict() if isinstance(result, Plan) else {"error": result}
+            print(json.dumps({**line, "columns": row.extra}), flush=True)
+        else:
+            results.append(({**row.extra, **row.values}, result))
+    if not as_json:
+        show(plan_table(results))
+    return status
