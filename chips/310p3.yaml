@@ -78,6 +78,7 @@ paths:
 
 bandwidth:
   memory_tbps: {value: 0.17, source: "assumed: the 910B's 83% of the datasheet's 0.2048"}
+  core_memory_rate: {value: 52, source: "assumed: a miss takes 2.2 times as long as a hit, as on the 910B"}
   l2_tbps: {value: 1.05, source: "INI l2_rate over all cores at the observed clock"}
   l2_bytes: {value: 16777216, source: INI}
   l2_usable: {value: 0.8, source: "assumed: hits end abruptly, somewhat below the capacity"}

@@ -43,11 +43,11 @@ memories:
 paths:
   gm_to_l1:
     pipe: {value: mte2, source: APX}
-    rate: {value: 170, source: "PROF one core's ceiling on the 910B series"}
+    rate: {value: 80, source: "fitted: to published matmul tiling sweeps; with conversion to NZ and all cores busy, where a lone plain copy reaches 170"}
     head: {value: 13, source: "assumed: as for GM to UB"}
-    latency: {value: 200, source: "KPP intercept of time against size, 910B1 and 910B3"}
+    latency: {value: 450, source: "fitted: to published matmul tiling sweeps; a lone copy takes 200 cycles, or 800 with conversion to NZ"}
     request_bytes: {value: 512, source: ARCH}
-    request_cycles: {value: 5, source: "fitted: to published matmul tiling sweeps on the 910B3 and 910B4"}
+    request_cycles: {value: 4.4, source: "fitted: to published matmul tiling sweeps on the 910B3 and 910B4"}
   gm_to_ub:
     pipe: {value: mte2, source: APX}
     rate: {value: 126, source: "KPP slope of time against size, 910B3"}
@@ -84,6 +84,7 @@ paths:
 
 bandwidth:
   memory_tbps: {value: 1.45, source: "assumed: the 910B1's measured 1.49, scaled by the vendor's 1.75 / 1.8"}
+  core_memory_rate: {value: 57, source: "KPP a miss takes a little over twice as long as a hit"}
   l2_tbps: {value: 5.05, source: "assumed: the 910B1's 5.2, scaled by the vendor's 7.78 / 8"}
   l2_bytes: {value: 201326592, source: INI}
   l2_usable: {value: 0.8, source: "assumed: hits end abruptly, somewhat below the capacity"}

@@ -92,6 +92,7 @@ paths:
 
 bandwidth:
   memory_tbps: {value: 1.62, source: "COPY all cores of a 32-core 950PR reading"}
+  core_memory_rate: {value: 48, source: "assumed: a miss takes 2.2 times as long as a hit, as on the 910B"}
   l2_tbps: {value: 5.2, source: "COPY reads on a 32-core 950PR"}
   l2_bytes: {value: 134217728, source: INI}
   l2_usable: {value: 0.8, source: "assumed: hits end abruptly, somewhat below the capacity"}

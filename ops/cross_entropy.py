@@ -16,6 +16,8 @@ VENDOR_ROWS = 8
 FLAT_STEP, FLAT_MOST = 128, 8192
 """The rows per tile that its host gives to the flat path."""
 HELD_BACK = 2048
+MOST_PER_CORE = 1 << 20
+"""No core is left idle while the others each move more bytes than this."""
 FLAT, BROADCAST = range(2)
 DTYPE_IDS = {d.FP32: 0, d.FP16: 1, d.BF16: 2}
 ROW_VECTORS = ("max", "sum", "predicted", "loss")
@@ -60,10 +62,12 @@ class Rows:
         if not k.chip.padded_copy:
             k.note(True, "no padded copy: a run that ends off 32 B needs an overlapping last copy")
 
-    def choose_cores(self) -> None:
+    def choose_cores(self, row_bytes: d.Value) -> None:
+        """Fewer cores start sooner, which counts only while each has little to do."""
         most = self.k.chip.vector_cores
-        fewer = [n for n in (1, 2, 3, 4, 6, 8, 10, 12, 14, 16, 20, *range(24, most, 4)) if n < most]
-        choices = [most] if self.vendor else [most, *fewer]
+        needed = d.ceil_div(self.rows * row_bytes, MOST_PER_CORE)
+        fewer = d.maximum(d.each((1, 2, 3, *range(4, 24, 2), *range(24, most + 4, 4))), needed)
+        choices = [d.where(self.vendor, most, d.minimum(fewer, most))]
         self.cores = d.minimum(
             self.k.param("cores", "the most cores to use", "split", choices), most
         )
@@ -101,7 +105,7 @@ class Rows:
 class LossOnly(Rows):
     def describe(self) -> None:
         k = self.k
-        self.choose_cores()
+        self.choose_cores(12)
         self.split_rows(1)
         largest = d.align_down(self.room // 24, LANES)
         pieces = up(d.ceil_div(self.rows, self.row_cores * d.each((1, 2, 3, 4, 6, 8, 12, 16))))
@@ -156,7 +160,7 @@ class WithSoftmax(Rows):
             "path", "how rows meet the lanes", "split", paths, labels=("flat", "broadcast")
         )
         self.flat = flat = path.eq(FLAT)
-        self.choose_cores()
+        self.choose_cores(16 + vocab * (size + 4))
         self.depth = k.param(
             "row_depth", "slots for the row vectors on the flat path", "split", [2], most=2
         )

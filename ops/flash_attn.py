@@ -11,8 +11,6 @@ BR = (*range(16, 257, 16), 320, 384, 448, 512)
 BC = (16, 32, 64, 96, 128, 192, 256, 320, 384, 448, 512, 640, 768, 896, 1024, 1280, 1536, 2048)
 CUBE_TILE = 128
 """Rows and columns of one Mmad."""
-UPDATE_ELEMENTS = 4096
-"""How much of the output the vector unit updates at a time."""
 STAT_LANES = 8
 """A row's max or sum is repeated over a 32 B block, so that it can be broadcast."""
 
@@ -58,7 +56,10 @@ class Attention:
         tasks = self.batch * self.heads * self.blocks.count
         waves = d.ceil_div(tasks, k.chip.cores)
         even = (waves > 1) & (waves <= 4) & (not k.flag("causal"))
-        choices = [k.chip.cores, d.where(even, d.ceil_div(tasks, waves), k.chip.cores)]
+        choices: list[d.Value] = [
+            k.chip.cores,
+            d.where(even, d.ceil_div(tasks, waves), k.chip.cores),
+        ]
         self.cores = d.minimum(
             k.param("cores", "the most cores to use", "split", choices), k.chip.cores
         )
@@ -66,16 +67,16 @@ class Attention:
 
         self.my_rows = d.ceil_div(self.br, k.chip.vectors_per_core)
         in_flight = d.minimum(d.each((1, 2, 3, 4)), d.ceil_div(self.kv_seq, self.bc) + 1)
-        self.slots = k.param("slots", "blocks in flight", "depth", [1, in_flight], most=8)
+        self.slots = k.param("slots", "blocks in flight", "depth", [1, in_flight], most=8, keep=3)
         self.l0_depth = k.param(
             "l0_depth", "slots in L0A, L0B and L0C", "depth", [1, 2], most=2, keep=1
         )
-        self.io_depth = k.param("io_depth", "slots for Q and O", "depth", [1, 2], most=2)
-        self.v_depth = k.param("v_depth", "slots for V in L1", "depth", [1, 2], most=2, keep=1)
         slices = d.align_up(d.ceil_div(self.my_rows, d.each((1, 2, 3, 4, 6, 8, 16))), 8)
         self.vec_rows = k.param(
             "vec_rows", "rows of S per vector slice", "inner", [8, slices], step=8, keep=4
         )
+        self.v_depth = k.param("v_depth", "slots for V in L1", "depth", [1, 2], most=2, keep=1)
+        self.io_depth = k.param("io_depth", "slots for Q and O", "depth", [1, 2], most=2, keep=1)
 
     def declare_tensors(self) -> None:
         k, seq, kv_seq, dim = self.k, self.seq, self.kv_seq, self.dim
@@ -131,9 +132,8 @@ class Attention:
     def declare_vector_buffers(self) -> None:
         k, rows, wide = self.k, self.my_rows, self.wide
         piece = (self.vec_rows, self.bc)
-        self.update_rows = d.minimum(
-            rows, d.maximum(8, d.align_down(UPDATE_ELEMENTS // wide, 8)), 64
-        )
+        elements = 4096 if self.on_chip else 2048  # off chip, a slice of P V needs buffers too
+        self.update_rows = d.minimum(rows, d.maximum(8, d.align_down(elements // wide, 8)), 64)
         if self.on_chip:
             self.slice = k.buffer("P slice", "ub", k.dtype, piece, 2)
         else:

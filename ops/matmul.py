@@ -47,7 +47,7 @@ class Matmul:
 
         # Splitting K pays only where the tiles alone leave cores idle.
         fill = chip.cores // tiles
-        ways = [2, 3, 4, fill // 2, fill, 2 * chip.cores // tiles]
+        ways: list[d.Value] = [2, 3, 4, fill // 2, fill, 2 * chip.cores // tiles]
         worth = (tiles < 3 * chip.cores) & (chip.cores > 1)
         splits = [d.where(worth & (self.depth >= 256 * way), way, 1) for way in ways]
         self.split_k = k.param("split_k", "cores that share a tile's K", "split", [1, *splits])
@@ -75,7 +75,7 @@ class Matmul:
         panel = self.depth * k.dtype.size
         tallest = [l2 * tenths // 10 // (self.block_m * panel) for tenths in (4, 6, 8)]
         spills = (self.n + d.minimum(self.m, 3 * self.block_m)) * panel > l2 // 2
-        bands = [d.where(spills, band, 3) for band in (1, 2, 4, 6, 8, *tallest)]
+        bands = [d.where(spills, band, 3) for band in (d.each((1, 2, 4, 6, 8)), *tallest)]
         self.swizzle = k.param(
             "swizzle",
             "rows of tiles in a band, which is walked column by column",

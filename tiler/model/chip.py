@@ -58,6 +58,8 @@ class Path:
 @dataclass(frozen=True)
 class Bandwidth:
     memory_tbps: float
+    core_memory_rate: float
+    """Bytes per cycle that one core can move when it misses L2."""
     l2_tbps: float
     l2_bytes: int
     l2_usable: float

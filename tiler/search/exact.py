@@ -17,16 +17,16 @@ from tiler.search.space import NothingFitsError, Space, Tilings
 from tiler.sim.simulator import Batch, Simulator
 
 # Together these keep the answer within 1% of the fastest candidate.
-TOLERANCE = 0.004
+TOLERANCE = 0.005
 """A tiling is not simulated unless it could win by this much."""
 ODD_SIZE = 0.002
 """The most that a round, simple tiling may lose to an odd one and still win."""
 HEADROOM = 0.001
 """The weight of core time, which decides between tilings that bandwidth limits alike."""
-FEWER_SLOTS = 0.002
+FEWER_SLOTS = 0.001
 """What the winner may lose by giving up slots."""
 
-FIRST_BATCH, LATER_BATCHES = 24, 600
+FIRST_BATCH, LATER_BATCHES = 24, 200
 UNCUT = 1 << 40
 
 
@@ -103,7 +103,7 @@ class _Search:
     def _with_fewer_slots(
         self, tiling: dict[str, int], timing: Timing
     ) -> tuple[dict[str, int], Timing]:
-        allowed = timing.cycles * (1 + FEWER_SLOTS)
+        core, cycles = timing.core * (1 + FEWER_SLOTS), timing.cycles * (1 + FEWER_SLOTS)
         for param in self._free:
             while (
                 param.role == "depth"
@@ -111,8 +111,8 @@ class _Search:
                 and tiling[param.name] > param.least
             ):
                 fewer = {**tiling, param.name: tiling[param.name] - 1}
-                slower = self._simulator.time(fewer)
-                if slower.cycles > allowed or slower.core > timing.core * (1 + FEWER_SLOTS):
+                slower = self._simulator.batch(fewer, 1).simulate(0, give_up=core)
+                if slower.core >= core or slower.cycles > cycles:
                     break
                 tiling, timing = fewer, slower
         return tiling, timing

@@ -19,7 +19,7 @@ Flags: TypeAlias = dict[int, list[int]]
 State: TypeAlias = tuple[tuple[int, ...], tuple[int, ...]]
 """The pipes' clocks followed by the queues' flags, and the length of each queue."""
 
-INLINE_OPS = 24
+INLINE_OPS = 64
 """Running this many ops costs about as much as looking a state up."""
 SETTLE = 6
 """Iterations left to run after extrapolating, so that every pipe is back in step."""
@@ -67,9 +67,38 @@ class Block:
 
     def run(self, count: int, clocks: Clocks, flags: Flags) -> None:
         self._survey()
-        state, start = self._save(clocks, flags)
-        state, cycles = self._repeat(state, count)
-        self._load(state, start + cycles, clocks, flags)
+        state, origin = self._save(clocks, flags)
+        history = [(state, origin)]
+        seen = {state: 0}
+        current = True  # whether the clocks and flags are those of `state`
+        for done in range(1, count + 1):
+            if known := self._known.get(state):
+                state, origin, current = known[0], origin + known[1], False
+            else:
+                if not current:
+                    self._load(state, origin, clocks, flags)
+                play(self.items, clocks, flags)
+                after, later = self._save(clocks, flags)
+                self._known[state] = after, later - origin
+                state, origin, current = after, later, True
+            if done == count:
+                break
+            if (start := seen.setdefault(state, done)) < done:
+                periods, rest = divmod(count - start, done - start)
+                cycles = origin - history[start][1]
+                state, origin = history[start + rest]
+                origin, current = origin + periods * cycles, False
+                break
+            history.append((state, origin))
+            if done % 4 == 0 and count - done > 2 * SETTLE and (drift := _drift(history)):
+                period, change, cycles = drift
+                periods = (count - done - SETTLE) // period
+                times = tuple(t + periods * d for t, d in zip(state[0], change, strict=True))
+                self._load((times, state[1]), origin + periods * cycles, clocks, flags)
+                self.run(count - done - periods * period, clocks, flags)
+                return
+        if not current:
+            self._load(state, origin, clocks, flags)
 
     def _survey(self) -> None:
         if self._pipes:
@@ -110,40 +139,6 @@ class Block:
         for queue, length in zip(self._queues, state[1], strict=True):
             flags[queue] = times[at : at + length]
             at += length
-
-    def _once(self, state: State) -> tuple[State, int]:
-        result = self._known.get(state)
-        if result is None:
-            clocks: Clocks = {}
-            flags: Flags = {}
-            self._load(state, 0, clocks, flags)
-            play(self.items, clocks, flags)
-            result = self._known[state] = self._save(clocks, flags)
-        return result
-
-    def _repeat(self, state: State, count: int) -> tuple[State, int]:
-        if count == 1:
-            return self._once(state)
-        history = [(state, 0)]
-        seen = {state: 0}
-        elapsed = 0
-        for done in range(1, count + 1):
-            state, cycles = self._once(state)
-            elapsed += cycles
-            if state in seen:
-                start = seen[state]
-                periods, rest = divmod(count - start, done - start)
-                final, offset = history[start + rest]
-                return final, offset + periods * (elapsed - history[start][1])
-            seen[state] = done
-            history.append((state, elapsed))
-            if done % 4 == 0 and count - done > 2 * SETTLE and (drift := _drift(history)):
-                period, change, cycles = drift
-                periods = (count - done - SETTLE) // period
-                times = tuple(t + periods * d for t, d in zip(state[0], change, strict=True))
-                state, rest = self._repeat((times, state[1]), count - done - periods * period)
-                return state, elapsed + periods * cycles + rest
-        return state, elapsed
 
 
 def _drift(history: list[tuple[State, int]]) -> tuple[int, list[int], int] | None:

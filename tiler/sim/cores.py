@@ -5,19 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from math import gcd
 from typing import Any
 
 from tiler.sim.blocks import Block, Item, Repeat, play
-from tiler.sim.dealing import Dealing, share
+from tiler.sim.dealing import Dealing
+from tiler.sim.sampling import suspects
 from tiler.sim.wiring import Nest, Routine, Wiring
-
-EXACT_ITEMS = 8
-"""Where every item differs, a core's share past this many is sampled and scaled."""
-MANY_KINDS = 32
-"""With more different items than this, each is long, and all take nearly the same time."""
-MANY_KINDS_ITEMS = 2
-MANY_KINDS_CORES = 4
 
 
 @dataclass(frozen=True)
@@ -45,28 +38,29 @@ class Cores:
 
     def slowest(self, values: Mapping[str, Any], give_up: float) -> CoreTime:
         """Stops at the first core that takes `give_up` cycles or more."""
-        cores, counts, periods = self._dealing.counts(values)
         slots = self._wiring.slots(values)
         items: dict[tuple[int, int], Piece] = {}
 
         def item(group: int, index: int) -> Piece:
-            key = (group, index % periods[group])
-            if key not in items:
-                tasks = self._dealing.item(*key, values)
-                items[key] = self._join(*(self._lower(self._wiring.body, task) for task in tasks))
-            return items[key]
+            if (group, index) not in items:
+                tasks = self._dealing.item(group, index, values)
+                pieces = (self._lower(self._wiring.body, task) for task in tasks)
+                items[group, index] = self._join(*pieces)
+            return items[group, index]
 
         worst = CoreTime(0, {})
-        for runs in _distinct_shares(cores, counts, periods):
-            parts = [([item(group, i) for i in cycle], total) for group, cycle, total in runs]
-            time = self._run_core(parts, slots)
+        for runs, scale in suspects(self._dealing, values):
+            parts = [([item(run.group, i) for i in run.items], run.total) for run in runs]
+            time = self._run_core(parts, slots, scale)
             if time.cycles > worst.cycles:
                 worst = time
                 if worst.cycles >= give_up:
                     break
         return worst
 
-    def _run_core(self, parts: list[tuple[list[Piece], int]], slots: list[int]) -> CoreTime:
+    def _run_core(
+        self, parts: list[tuple[list[Piece], int]], slots: list[int], scale: float
+    ) -> CoreTime:
         """Each part goes round its pieces until it has run `total` of them."""
         pipes = self._wiring.pipes
         clocks = dict.fromkeys(range(len(pipes)), 0)
@@ -79,9 +73,9 @@ class Cores:
             work = _add(work, whole.work, rounds)
             for piece in cycle[:rest]:
                 work = _add(work, piece.work, 1)
-        busy: dict[str, float] = dict(zip(pipes, work, strict=False))
-        busy["scalar"] = self._wiring.scalar_cycles(work[len(pipes) :])
-        return CoreTime(max(*clocks.values(), busy["scalar"]), busy)
+        busy = {pipe: cycles * scale for pipe, cycles in zip(pipes, work, strict=False)}
+        busy["scalar"] = self._wiring.scalar_cycles(work[len(pipes) :]) * scale
+        return CoreTime(max(max(clocks.values()) * scale, busy["scalar"]), busy)
 
     def _lower(self, routine: Routine, values: Mapping[str, Any]) -> Piece:
         key = (routine, *[values[name] for name in routine.names])
@@ -137,31 +131,3 @@ class Cores:
 
 def _add(work: list[int], more: list[int], times: int) -> list[int]:
     return [a + times * b for a, b in zip(work, more, strict=True)]
-
-
-def _distinct_shares(
-    cores: int, counts: list[int], periods: list[int]
-) -> Iterator[list[tuple[int, tuple[int, ...], int]]]:
-    """For each core that may be the slowest: (group, the items it goes round, how many it runs)."""
-    if max(periods) == 1:
-        # Shares change only where a group ends. One that has no more of anything is no slower.
-        ends = sorted({sum(counts[:group]) % cores for group in range(len(counts))})
-        totals = [[len(items) for items in share(core, cores, counts)] for core in ends]
-        for index, mine in enumerate(totals):
-            if not any(all(map(int.__le__, mine, other)) for other in totals[:index]):
-                yield [(group, (0,), total) for group, total in enumerate(mine) if total]
-        return
-    many = max(periods) > MANY_KINDS
-    seen: dict[tuple[int, ...], list[object]] = {}
-    for core in range(cores):
-        runs = []
-        for group, items in enumerate(share(core, cores, counts)):
-            if items:
-                period = periods[group]
-                distinct = min(len(items), period // gcd(period, cores))
-                taken = min(distinct, MANY_KINDS_ITEMS if many else EXACT_ITEMS)
-                runs.append((group, tuple(i % period for i in items[:taken]), len(items)))
-        alike = seen.setdefault(tuple(x for group, _, total in runs for x in (group, total)), [])
-        if runs and runs not in alike and not (many and len(alike) >= MANY_KINDS_CORES):
-            alike.append(runs)
-            yield runs

@@ -23,6 +23,11 @@ def share_name(tensor: Tensor) -> str:
     return f"_share of {tensor.name}"
 
 
+def miss_name(tensor: Tensor) -> str:
+    """The variable for the fraction of a tensor's traffic that misses L2."""
+    return f"_miss of {tensor.name}"
+
+
 def step_cycles(step: Step, chip: Chip, issuers: int) -> Expr:
     """`issuers` is how many cores run this step for each core that the phase counts."""
     if isinstance(step, Copy):
@@ -39,7 +44,9 @@ def _copy_cycles(copy: Copy, chip: Chip, issuers: int) -> Expr:
     size = copy.rows * copy.row_bytes
     if copy.tensor is None:
         return path.head + size / path.rate
-    cycles = size * maximum(1 / path.rate, var(share_name(copy.tensor)) * issuers)
+    hit, miss = 1 / path.rate, 1 / min(path.rate, chip.bandwidth.core_memory_rate)
+    alone = hit + var(miss_name(copy.tensor)) * (miss - hit)
+    cycles = size * maximum(alone, var(share_name(copy.tensor)) * issuers)
     if not copy.strides:
         return path.head + maximum(cycles, size * (path.request_cycles / path.request_bytes))
     by_request = copy.rows * requests_per_row(copy, path) * path.request_cycles

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from itertools import product as combinations
 from typing import Any
 
-from tiler.model.expr import Expr, Value, ceil_div, maximum, product, var, where
-from tiler.model.program import Axis, Phase
+from tiler.model.expr import Expr, Value, ceil_div, maximum, product, total, var, where
+from tiler.model.program import Axis, Loop, Phase
 from tiler.model.tape import Tape
 
 INDEX = "_index"
@@ -40,6 +40,16 @@ class Dealing:
         self._tasks = [
             [(tuple(task), Tape(task.values())) for task in g.tasks] for g in self.groups
         ]
+        # Where tasks differ, their work is taken to be their size times the loop that grows.
+        starts = {axis.start.value for axis in phase.axes if axis.start is not None}
+        loops = (node.extent for node in phase.body if isinstance(node, Loop))
+        length = total(extent for extent in loops if extent.names & starts)
+        work = product((*(axis.size for axis in phase.axes), length))
+        self._work = [Tape([total(work.given(task) for task in g.tasks)]) for g in self.groups]
+
+    def work(self, group: int, indices: Any, values: Mapping[str, Any]) -> Any:
+        """Of each of those items, in a phase whose tasks differ."""
+        return self._work[group].on_arrays({**values, INDEX: indices})[0] + 0.0 * indices
 
     def counts(self, values: Mapping[str, Any]) -> tuple[int, list[int], list[int]]:
         """The cores in use, then each group's count and period."""

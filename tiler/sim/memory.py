@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from tiler.model.expr import Expr, Value, product, total, where
+from tiler.model.expr import Expr, product, total, where
 from tiler.model.kernel import Kernel
 from tiler.model.program import Tensor
 from tiler.model.tape import Tape
+from tiler.sim.costs import miss_name, share_name
 
 
 class MemorySystem:
@@ -25,7 +26,8 @@ class MemorySystem:
         self._workspace = kernel.workspace
         self.data = total(t.bytes for t in kernel.tensors if t.role != "workspace")
         """The bytes that any kernel for this problem must move."""
-        self.resident = (self.data <= self._room) if cache == "warm" else False
+        self.resident = (self.data <= self._room) & (cache == "warm")
+        """Whether they are all in L2 from the start."""
         self._misses = Tape(map(self._miss_bytes, kernel.tensors))
 
     def _miss_bytes(self, tensor: Tensor) -> Expr:
@@ -35,20 +37,29 @@ class MemorySystem:
             where(self._workspace + reuse.working_set <= self._room, 1, reuse.passes)
             for reuse in tensor.reuse
         )
-        stays: Value = (self.data + self._workspace <= self._room) & self.resident
+        stays = (self.data + self._workspace <= self._room) & self.resident
         return where(stays, 0.0, 1.0 * tensor.bytes * passes)
 
     def serve(
         self, traffic: Mapping[Tensor, Any], values: Mapping[str, Any]
     ) -> tuple[dict[Tensor, Any], Any, Any]:
-        """Each tensor's cycles per byte with the whole chip's bandwidth, then the bytes through
-        L2 and the bytes through memory."""
-        per_byte = {}
+        """The fraction of each tensor's traffic that misses, then all bytes through L2 and all
+        through memory."""
+        misses = {}
         l2_bytes = memory_bytes = 0.0
         for tensor, limit in zip(self._tensors, self._misses.on_arrays(values), strict=True):
             moved = traffic.get(tensor, 0.0)
             missed = np.minimum(limit, moved)
-            share = missed / np.maximum(moved, 1.0)
-            per_byte[tensor] = share / self.memory_rate + (1 - share) / self.l2_rate
+            misses[tensor] = missed / np.maximum(moved, 1.0)
             l2_bytes, memory_bytes = l2_bytes + moved, memory_bytes + missed
-        return per_byte, l2_bytes, memory_bytes
+        return misses, l2_bytes, memory_bytes
+
+    def variables(self, misses: Mapping[Tensor, Any], sharers: Any) -> dict[str, Any]:
+        """What the cost of a copy depends on, while `sharers` cores draw on the bandwidth."""
+        values = {}
+        for tensor, miss in misses.items():
+            values[miss_name(tensor)] = miss
+            values[share_name(tensor)] = sharers * (
+                miss / self.memory_rate + (1 - miss) / self.l2_rate
+            )
+        return values

@@ -18,7 +18,6 @@ from tiler.model.tape import Tape
 from tiler.sim import sums
 from tiler.sim.bound import longest_path
 from tiler.sim.cores import Cores
-from tiler.sim.costs import share_name
 from tiler.sim.dealing import Dealing
 from tiler.sim.memory import MemorySystem
 from tiler.sim.sums import TaskMix, Values
@@ -106,8 +105,7 @@ class Simulator:
         """What no kernel can beat: the needed work at the cube's peak, or the data moved once."""
         kernel, memory = self.model.kernel, self.model.memory
         chip, flops = kernel.chip, kernel.flops.at(self.sizes)
-        resident = memory.resident is not False and memory.resident.at(self.sizes)
-        rate = memory.l2_rate if resident else memory.memory_rate
+        rate = memory.l2_rate if memory.resident.at(self.sizes) else memory.memory_rate
         moving = self.data_bytes / rate / chip.clock_mhz
         if not flops:
             return moving
@@ -128,8 +126,8 @@ class Batch:
             rows = np.flatnonzero(np.broadcast_to(runs, length))
             if len(rows):
                 self._add_part(model.stage(index), rows, traffic)
-        per_byte, l2_bytes, memory_bytes = model.memory.serve(traffic, values)
-        self._per_byte = {share_name(t): np.broadcast_to(c, length) for t, c in per_byte.items()}
+        misses, l2_bytes, memory_bytes = model.memory.serve(traffic, values)
+        self._misses = {t: misses[t] for t in traffic}
         self.l2_bytes = np.broadcast_to(l2_bytes, length)
         self.memory_bytes = np.broadcast_to(memory_bytes, length)
         self.l2_floor = self.l2_bytes / model.memory.l2_rate
@@ -150,8 +148,8 @@ class Batch:
         self._parts.append(_Part(stage, rows, my_counts, mine, sharers))
 
     def _with_shares(self, part: _Part) -> Values:
-        shares = {name: cost[part.rows] * part.sharers for name, cost in self._per_byte.items()}
-        return {**part.values, **shares}
+        misses = {tensor: miss[part.rows] for tensor, miss in self._misses.items()}
+        return {**part.values, **self._simulator.model.memory.variables(misses, part.sharers)}
 
     def busiest_pipe(self) -> Any:
         """A lower bound on core time that finer loops and other depths can only raise."""
@@ -178,8 +176,8 @@ class Batch:
         for part in self._parts:
             at = part.rows.searchsorted(row)
             if at < len(part.rows) and part.rows[at] == row:
-                sharers = part.sharers.item(at)
-                shares = {name: cost.item(row) * sharers for name, cost in self._per_byte.items()}
+                misses = {tensor: miss.item(row) for tensor, miss in self._misses.items()}
+                shares = self._simulator.model.memory.variables(misses, part.sharers.item(at))
                 phases.append((part.stage, {**tiling, **shares}))
         return phases
 
