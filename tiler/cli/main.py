@@ -1,29 +1,20 @@
 """The `tiler` command."""
 
+import gc
 import io
 import json
 import sys
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from tiler.cli.chips import chips
-from tiler.cli.emit import emit
-from tiler.cli.ops import ops
-from tiler.cli.plan import plan
 from tiler.model.errors import NoTilingError, TilerError
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["--help", "-h"]},
-)
-for command in (plan, emit):  # their shape options, and help on those, come from the operator
-    app.command(add_help_option=False, context_settings={"ignore_unknown_options": True})(command)
-app.command()(chips)
-app.command()(ops)
+COMMANDS = ("plan", "emit", "chips", "ops")
+"""Each is the function of that name in the module of that name."""
+TAKE_SHAPES = ("plan", "emit")
+"""Their shape options, and the help on those, come from the operator."""
 
 
 def _print_version(wanted: bool) -> None:
@@ -34,7 +25,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _tiler(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
@@ -46,15 +36,43 @@ def _tiler(
     """
 
 
-def main(arguments: list[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
+def _application(first_word: str) -> typer.Typer:
+    """With just the command that is called, since each takes milliseconds to set up."""
+    app = typer.Typer(
+        callback=_tiler,
+        add_completion=False,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["--help", "-h"]},
+    )
+    for name in [first_word] if first_word in COMMANDS else COMMANDS:
+        shapes = name in TAKE_SHAPES
+        register = app.command(
+            add_help_option=not shapes, context_settings={"ignore_unknown_options": shapes}
+        )
+        register(getattr(import_module(f"tiler.cli.{name}"), name))
+    return app
+
+
+def run(arguments: list[str]) -> None:
+    """Ends in SystemExit."""
     try:
-        app(arguments, prog_name="tiler")
+        _application(arguments[0] if arguments else "")(arguments, prog_name="tiler")
     except TilerError as error:
         if isinstance(error, NoTilingError) and "--json" in arguments:
             print(json.dumps({"error": str(error)}))
         print(f"error: {error}", file=sys.stderr)
         sys.exit(error.exit_status)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    # Nearly all that a short run allocates lives to its end, so collecting only costs time.
+    gc.set_threshold(500_000)
+    try:
+        run(sys.argv[1:])
+    finally:
+        gc.freeze()

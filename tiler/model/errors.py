@@ -24,7 +24,9 @@ def unknown(kind: str, name: object, known: Iterable[str], place: str = "") -> I
     from difflib import get_close_matches  # only failures pay for the import
 
     names = {each.lower(): each for each in known}
-    near = get_close_matches(str(name).lower(), names, n=1, cutoff=0.5)
+    typed = str(name).lower()
+    swapped = [each for each in names if sorted(each) == sorted(typed)]
+    near = swapped or get_close_matches(typed[:80], names, n=1, cutoff=0.5)
     hint = f" Did you mean '{names[near[0]]}'?" if near else ""
     choices = f" Choose from: {', '.join(names.values())}." if names else ""
     return InputError(f"{place}{': ' if place else ''}unknown {kind} {name!r}.{hint}{choices}")

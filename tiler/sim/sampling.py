@@ -51,7 +51,7 @@ def _varying(
     dealing: Dealing, values: Mapping[str, Any], cores: int, counts: list[int], periods: list[int]
 ) -> Iterator[tuple[list[Run], float]]:
     shares = [share(core, cores, counts) for core in range(cores)]
-    work = sum(
+    work: Any = sum(
         _work(dealing, values, group, [mine[group] for mine in shares])
         for group, count in enumerate(counts)
         if count

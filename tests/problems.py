@@ -1,0 +1,52 @@
+"""Random problems for any operator, drawn from its own description."""
+
+import random
+
+from hypothesis import strategies as st
+
+import tiler
+from tiler.model.errors import InputError
+from tiler.readers.operators import all_operators
+from tiler.readers.profile import bundled_chips
+from tiler.readers.request import Request
+
+OPS = list(all_operators())
+CHIPS = [chip.name for chip in bundled_chips()]
+RANGES = {"batch": (1, 4), "heads": (1, 8), "head_dim": (64, 256)}
+
+
+def random_shape(op, rng, largest):
+    operator = all_operators()[op]
+    shape = {flag.name: rng.random() < 0.3 for flag in operator.flags}
+    shape["dtype"] = rng.choice(operator.dtypes).name
+    for size in operator.sizes:
+        low, high = RANGES.get(size.name, (1, largest))
+        shape[size.name] = round(low * (high / low) ** rng.random())
+    if "kv_heads" in shape:
+        shape["kv_heads"] = rng.choice([1, shape["heads"]])
+    return shape
+
+
+def problem_of(op, chip, shape, tiling=None, **settings):
+    return Request(all_operators()[op]).overridden(chip, shape, tiling or {}, settings).problem()
+
+
+def random_problem(op, chip, seed, largest):
+    """Draws again where the chip lacks the dtype or the flags do not go together."""
+    rng = random.Random(f"{op} {chip} {seed}")
+    for _ in range(50):
+        try:
+            cache = rng.choice(["cold", "warm"])
+            return problem_of(op, chip, random_shape(op, rng, largest), cache=cache)
+        except InputError as error:
+            reason = error
+    raise reason
+
+
+def problems(op, chip, largest):
+    return st.integers(0, 10**6).map(lambda seed: random_problem(op, chip, seed, largest))
+
+
+def replan(plan, **changes):
+    tiling = {**plan.tiling, **changes}
+    return tiler.plan(plan.op, chip=plan.chip, tiling=tiling, cache=plan.cache, **plan.shape)
