@@ -3,6 +3,7 @@
 
 PYTHON ?= python3
 ARGS ?= flash-attn --seq 32768 --chip 910b
+BENCHMARKS ?= speed checking
 
 VENV := .venv
 BIN := $(VENV)/bin
@@ -22,7 +23,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 
 bench: $(VENV)/.installed
-	@$(BIN)/python benchmarks/speed.py
+	@status=0; for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || status=1; done; exit $$status
 
 # pip comes last in a new environment, so one that failed halfway is made again.
 $(BIN)/pip:

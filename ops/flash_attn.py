@@ -133,7 +133,8 @@ class Attention:
         k, rows, wide = self.k, self.my_rows, self.wide
         piece = (self.vec_rows, self.bc)
         elements = 4096 if self.on_chip else 2048  # off chip, a slice of P V needs buffers too
-        self.update_rows = d.minimum(rows, d.maximum(8, d.align_down(elements // wide, 8)), 64)
+        most = d.maximum(8, d.align_down(elements // wide, 8))
+        self.update_rows = d.let("updateRows", d.minimum(rows, most, 64))
         if self.on_chip:
             self.slice = k.buffer("P slice", "ub", k.dtype, piece, 2)
         else:

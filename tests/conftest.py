@@ -1,4 +1,5 @@
 import os
+import textwrap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,3 +46,16 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the reference data in ../shared is absent")
     return folder
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Saves text, less its common indent, in the test's own folder."""
+
+    def save(text, name="kernel.yaml"):
+        file = tmp_path / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(textwrap.dedent(text).lstrip("\n"), encoding="utf-8")
+        return file
+
+    return save

@@ -1,29 +1,42 @@
 """Tiling planner for Huawei Ascend NPUs. What this module exports is the public API."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from tiler.model.chip import Chip
 from tiler.model.errors import InputError, NoTilingError, TilerError
 from tiler.model.plan import Plan
-from tiler.readers.plan_file import open_target
+from tiler.model.verdict import Finding, Verdict
 from tiler.readers.profile import load_chip
+from tiler.readers.targets import open_target
 
-__all__ = ["InputError", "NoTilingError", "Plan", "TilerError", "load_chip", "plan"]
+__all__ = [
+    "Finding",
+    "InputError",
+    "NoTilingError",
+    "Plan",
+    "TilerError",
+    "Verdict",
+    "check",
+    "load_chip",
+    "plan",
+]
+
+_Path = str | os.PathLike[str]
 
 
 def plan(
-    op: str | os.PathLike[str],
+    op: _Path,
     /,
     *,
-    chip: str | os.PathLike[str] | Chip | None = None,
+    chip: _Path | Chip | None = None,
     tiling: Mapping[str, int | str] | None = None,
     cache: str | None = None,
     reserve: int | str | None = None,
     policy: str | None = None,
     **shape: int | str | bool,
 ) -> Plan:
-    """The best tiling of an operator, or of a plan file's, as `tiler plan` finds it.
+    """The best tiling of an operator, a plan file or a kernel file, as `tiler plan` finds it.
 
     Shape options are keywords (`head_dim=64`), and `tiling` pins parameters. Raises InputError
     for unsound input and NoTilingError if nothing fits.
@@ -31,7 +44,23 @@ def plan(
     >>> plan("matmul", chip="910b", m=4096, n=4096, k=4096, tiling={"BLOCK_M": 128}).block_dim
     24
     """
-    from tiler.search.planner import solve  # NumPy is imported only to plan
+    from tiler.proof.best import best_plan  # NumPy is imported only when it is needed
 
     settings = {"cache": cache, "reserve": reserve, "policy": policy}
-    return solve(open_target(op).overridden(chip, shape, tiling or {}, settings).problem())
+    return best_plan(open_target(op).overridden(chip, shape, tiling, settings))
+
+
+def check(
+    *paths: _Path,
+    chip: _Path | Chip | Sequence[_Path | Chip] | None = None,
+    values: Mapping[str, object] | None = None,
+    strict: bool = False,
+) -> Verdict:
+    """What `tiler check` finds in these files and folders. `values` is its `--set`.
+
+    A file that cannot be read gives an `unresolved` finding. Raises InputError if there is nothing
+    to check.
+    """
+    from tiler.proof.files import check_paths
+
+    return check_paths([os.fspath(path) for path in paths], chip, values or {}, strict)

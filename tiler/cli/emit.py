@@ -33,7 +33,7 @@ def emit(
         options.print_help(context, words)
         return
     from tiler.emit.struct import struct_header
-    from tiler.search.planner import solve
+    from tiler.proof.best import best_plan
 
     forms = {"struct": struct_header}
     if form.lower() not in forms:
@@ -41,7 +41,7 @@ def emit(
     request = options.read_request(
         context, words, chip, pins, cache=cache, reserve=reserve, policy=policy
     )
-    code = forms[form.lower()](solve(request.problem()))
+    code = forms[form.lower()](best_plan(request))
     if output is None:
         print(code, end="")
     else:

@@ -4,14 +4,16 @@ import gc
 import io
 import json
 import sys
+import textwrap
 from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from tiler.model.errors import NoTilingError, TilerError
+from tiler.report.text import WIDTH, printable
 
-COMMANDS = ("plan", "emit", "chips", "ops")
+COMMANDS = ("plan", "check", "emit", "chips", "ops")
 """Each is the function of that name in the module of that name."""
 TAKE_SHAPES = ("plan", "emit")
 """Their shape options, and the help on those, come from the operator."""
@@ -55,6 +57,20 @@ def _application(first_word: str) -> typer.Typer:
     return app
 
 
+def _print_error(text: str) -> None:
+    """A terminal would break long lines in mid-word. Elsewhere they stay whole, for searching."""
+    for line in map(printable, text.split("\n")):
+        if sys.stderr.isatty():
+            line = textwrap.fill(
+                line,
+                WIDTH,
+                subsequent_indent="    ",
+                break_long_words=False,
+                break_on_hyphens=False,
+            )
+        print(line, file=sys.stderr)
+
+
 def run(arguments: list[str]) -> None:
     """Ends in SystemExit."""
     try:
@@ -62,7 +78,7 @@ def run(arguments: list[str]) -> None:
     except TilerError as error:
         if isinstance(error, NoTilingError) and "--json" in arguments:
             print(json.dumps({"error": str(error)}))
-        print(f"error: {error}", file=sys.stderr)
+        _print_error(f"error: {error}")
         sys.exit(error.exit_status)
 
 

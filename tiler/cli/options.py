@@ -5,11 +5,11 @@ from typing import Annotated
 import typer
 
 from tiler.model.errors import InputError, unknown
-from tiler.model.given import name_key
+from tiler.model.given import find_name
 from tiler.model.operator import option_flag
 from tiler.readers.operators import all_operators, operator_key
-from tiler.readers.plan_file import open_target
 from tiler.readers.request import Request
+from tiler.readers.targets import open_target
 from tiler.report.operators import operator_details, operator_list
 from tiler.report.text import show
 
@@ -17,7 +17,7 @@ Words = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="OP|FILE [SHAPE OPTIONS]",
-        help="An operator with its shape, or a plan file.",
+        help="An operator with its shape, a plan file or a kernel file.",
         show_default=False,
     ),
 ]
@@ -66,16 +66,17 @@ def read_request(
     pins: list[str] | None,
     **settings: str | None,
 ) -> Request:
-    target, *rest = words or [""]
-    if not target or target.startswith("-"):
+    words = list(words or ())
+    named = (i for i, word in enumerate(words) if operator_key(word) in all_operators())
+    at = next(named, None) if words and words[0].startswith("-") else 0
+    if not words or at is None:
         raise InputError(
-            f"name an operator or a plan file first, as in: tiler {context.info_name} flash-attn "
+            f"name an operator or a file first, as in: tiler {context.info_name} flash-attn "
             f"--seq 32768 --chip 910b. The operators are: {', '.join(all_operators())}."
         )
-    request = open_target(target)
+    request = open_target(words.pop(at))
     own = [name for param in context.command.params for name in param.opts if name.startswith("-")]
-    shape = _shape_options(request, rest, own)
-    return request.overridden(chip, shape, dict(map(_pin, pins or ())), settings)
+    return request.overridden(chip, _shape_options(request, words, own), parse_pins(pins), settings)
 
 
 def _shape_options(request: Request, words: list[str], own: list[str]) -> dict[str, object]:
@@ -89,11 +90,15 @@ def _shape_options(request: Request, words: list[str], own: list[str]) -> dict[s
         if not option.startswith("-"):
             hint = f"--set {word}" if equals else "an option's name before it"
             raise InputError(f"unexpected {word!r}. Did you mean {hint}?")
-        name = name_key(option.lstrip("-"))
-        if name not in operator.options:
+        typed = option.lstrip("-")
+        name = find_name(typed, operator.options)
+        if name is None and (flag := find_name(typed.removeprefix("no-"), flags)):
+            shape[flag] = False
+        elif name is None:
+            request.refuse_as_option(typed, "--set {}=VALUE")
             known = [*map(option_flag, operator.options), *own]
             raise unknown(f"option of {operator.name}", option, known)
-        if equals:
+        elif equals:
             shape[name] = value
         elif name in flags:
             shape[name] = True
@@ -104,8 +109,13 @@ def _shape_options(request: Request, words: list[str], own: list[str]) -> dict[s
     return shape
 
 
-def _pin(text: str) -> tuple[str, str]:
-    name, _, value = text.partition("=")
-    if not name.strip() or not value.strip() or "=" in value:
-        raise InputError(f"--set {text}: write one NAME=VALUE for each --set, as in: --set Br=128")
-    return name.strip(), value
+def parse_pins(texts: list[str] | None) -> dict[str, str]:
+    pins = {}
+    for text in texts or ():
+        name, _, value = text.partition("=")
+        if not name.strip() or not value.strip() or "=" in value:
+            raise InputError(
+                f"--set {text}: write one NAME=VALUE for each --set, as in: --set Br=128"
+            )
+        pins[name.strip()] = value
+    return pins

@@ -1,6 +1,7 @@
 """`tiler plan`: the best tiling for one shape, or for each row of a list."""
 
 import json
+import sys
 from typing import Annotated
 
 import typer
@@ -18,7 +19,7 @@ from tiler.cli.options import (
 )
 from tiler.emit.files import write_file
 from tiler.emit.plan_file import plan_yaml
-from tiler.model.errors import InputError, TilerError
+from tiler.model.errors import InputError, TilerError, nearest
 from tiler.model.plan import Plan
 from tiler.readers.request import Request
 from tiler.readers.shape_list import read_shapes
@@ -60,9 +61,10 @@ def plan(
 
 
 def _plan_one(request: Request, as_json: bool, output: str | None) -> None:
-    from tiler.search.planner import neighbours, solve
+    from tiler.proof.best import best_plan
+    from tiler.search.planner import neighbours
 
-    best = solve(request.problem())
+    best = best_plan(request)
     nearby = neighbours(best)
     if output is not None:
         write_file(output, plan_yaml(best, output))
@@ -74,14 +76,19 @@ def _plan_one(request: Request, as_json: bool, output: str | None) -> None:
 
 def _plan_rows(base: Request, file: str, as_json: bool) -> int:
     """A row that fails does not stop the rest. Returns the worst exit status."""
-    from tiler.search.planner import solve
+    from tiler.proof.best import best_plan
 
     status = 0
     results: list[tuple[dict[str, str], Plan | str]] = []
-    for request, row in read_shapes(file, base):
+    requests = read_shapes(file, base)
+    for column in requests[0][1].extra if requests else ():
+        if near := nearest(column, base.operator.options, closeness=0.8):
+            remark = f"the column {column!r} is passed through. Did you mean {near!r}?"
+            print(f"warning: {file}: {remark}", file=sys.stderr)
+    for request, row in requests:
         result: Plan | str
         try:
-            result = solve(request.problem())
+            result = best_plan(request)
         except TilerError as error:
             status = max(status, error.exit_status)
             result = f"{row.place}: {str(error).removeprefix(row.place + ': ')}"

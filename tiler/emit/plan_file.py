@@ -5,22 +5,26 @@ from typing import Any
 
 import yaml
 
+from tiler.model.operator import Shape, Size
 from tiler.model.plan import Plan
-from tiler.readers.plan_file import FORMAT
+from tiler.readers.entries import FORMAT
 
 
 def plan_yaml(plan: Plan, file: str) -> str:
-    """`file` is where it will be saved, since a chip's own profile is named relative to it."""
+    """`file` is where it will be saved, since the user's other files are named relative to it."""
     problem = plan._problem
-    chip = problem.chip.name
-    if problem.chip.file:
-        chip = os.path.relpath(problem.chip.file, os.path.dirname(os.path.abspath(file)))
-        chip = chip if os.path.dirname(chip) else os.path.join(".", chip)
+
+    def relative(path: str) -> str:
+        path = os.path.relpath(path, os.path.dirname(os.path.abspath(file)))
+        return path if os.path.dirname(path) else os.path.join(".", path)
+
+    # A size that equals the one it follows is left out, so that it goes on following.
+    follow = {s.name for s in problem.operator.sizes if _follows(s, plan.shape)} | plan._served
     chosen: dict[str, Any] = {
         "format": FORMAT,
-        "op": plan.op,
-        "chip": chip,
-        "shape": plan.shape,
+        "op": relative(problem.operator.file) if problem.operator.file else plan.op,
+        "chip": relative(problem.chip.file) if problem.chip.file else plan.chip,
+        "shape": {name: value for name, value in plan.shape.items() if name not in follow},
         "tiling": plan.tiling,
         "cache": plan.cache,
     }
@@ -32,8 +36,12 @@ def plan_yaml(plan: Plan, file: str) -> str:
         "block_dim": plan.block_dim,
         "tiling_key": plan.tiling_key,
         "workspace_bytes": plan.workspace_bytes,
-        "predicted_us": float(f"{plan.time_us:.5g}"),
-        "tiling_data": plan.tiling_data,
+        **({"predicted_us": float(f"{plan.time_us:.5g}")} if plan.time_us else {}),
+        **({"tiling_data": plan.tiling_data} if plan.tiling_data else {}),
     }
     top, rest = (yaml.safe_dump(d, sort_keys=False, allow_unicode=True) for d in (chosen, derived))
-    return f"{top}\n# The rest follows from the above.\n{rest}"
+    return top if plan._served else f"{top}\n# The rest follows from the above.\n{rest}"
+
+
+def _follows(size: Size, shape: Shape) -> bool:
+    return isinstance(size.default, str) and shape.get(size.name) == shape[size.default]

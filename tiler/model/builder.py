@@ -51,6 +51,9 @@ class Builder:
     def flag(self, name: str) -> bool:
         return bool(self._options[name])
 
+    def choice(self, name: str) -> str:
+        return str(self._options[name])
+
     def param(
         self,
         name: str,

@@ -13,6 +13,13 @@ REPEAT_BYTES = 256
 """What the vector unit handles in one repeat, or holds in one register."""
 
 MEMORIES = ("ub", "l1", "l0a", "l0b", "l0c", "bias")
+POSITIONS = {
+    **dict.fromkeys(("VECIN", "VECOUT", "VECCALC", "LCM"), ("ub", "ub")),
+    **dict.fromkeys(("A1", "B1", "TSCM", "SPM", "SHM"), ("l1", "l1")),
+    **{"A2": ("l0a", "l0a"), "B2": ("l0b", "l0b"), "CO1": ("l0c", "l0c")},
+    **{"C1": ("l1", "ub"), "C2": ("bias", "l0c"), "CO2": (None, "ub")},
+}
+"""The memory at each `TPosition`: on a chip with a bias table, and on one without."""
 PIPES = ("mte2", "mte1", "cube", "fixpipe", "vector", "mte3")
 INSTRUCTIONS = (
     "add",  # add, subtract, max or min of two tensors
@@ -144,6 +151,10 @@ class Chip:
         if name not in self.memories:
             raise InputError(f"the profile of {self.name} has no memories.{name}, which is needed.")
         return self.memories[name]
+
+    def memory_at(self, position: str) -> str | None:
+        """None if the position is off chip."""
+        return POSITIONS[position]["bias" not in self.memories]
 
     @property
     def vector_cores(self) -> int:

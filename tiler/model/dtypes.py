@@ -36,13 +36,22 @@ DTYPES = (
     DType("uint32", 4, ("u32",)),
     DType("uint64", 8, ("u64",)),
     DType("bool", 1),
+    DType(
+        "fp8", 1, ("float8", "hifloat8", "fp8_e4m3fn", "fp8_e5m2", "float8_e4m3fn", "float8_e5m2")
+    ),
+    DType("fp64", 8, ("float64", "double", "f64")),
 )
 _BY_SPELLING = {name: each for each in DTYPES for name in (each.name, *each.aliases)}
 
 
-def parse_dtype(text: object, place: str = "") -> DType:
+def find_dtype(text: object) -> DType | None:
     """The dtype called `fp16`, `half`, `FLOAT16`, `DT_FLOAT16`, `torch.float16` and so on."""
-    name = str(text).strip().lower().removeprefix("torch.").removeprefix("dt_").removesuffix("_t")
-    if name not in _BY_SPELLING:
+    name = str(getattr(text, "__name__", text)).strip().lower()  # numpy.float16 is a class
+    return _BY_SPELLING.get(name.removeprefix("torch.").removeprefix("dt_").removesuffix("_t"))
+
+
+def parse_dtype(text: object, place: str = "") -> DType:
+    dtype = find_dtype(text)
+    if dtype is None:
         raise unknown("dtype", text, (each.name for each in DTYPES), place)
-    return _BY_SPELLING[name]
+    return dtype

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import reduce
 from typing import Any, TypeAlias
 
 Value: TypeAlias = "Expr | int | float"
+
+LONGEST_SHIFT = 255
 
 SCALAR_OPS: dict[str, Callable[..., Any]] = {
     "+": operator.add,
@@ -33,12 +35,18 @@ SCALAR_OPS: dict[str, Callable[..., Any]] = {
     "align_down": lambda a, b: a // b * b,
     "low_bit": lambda a: a & -a,
     "where": lambda test, yes, no: yes if test else no,
+    "next_pow2": lambda a: 1 << (max(a, 1) - 1).bit_length(),
+    # Both sides of a `where` are evaluated, so these two never fail. Whoever builds them also
+    # checks the divisor and the count wherever they are reached.
+    "nonzero": lambda a: a or 1,
+    "<<": lambda a, b: a << min(max(b, 0), LONGEST_SHIFT),
 }
-_COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 _PRECEDENCE = {
-    **{"or": 1, "and": 2, "+": 4, "-": 4, "*": 5, "/": 5, "//": 5, "%": 5},
-    **dict.fromkeys(_COMPARISONS, 3),
+    **{"or": 1, "and": 2, "<<": 4, "+": 5, "-": 5, "*": 6, "/": 6, "//": 6, "%": 6},
+    **dict.fromkeys(COMPARISONS, 3),
 }
+FACTOR = _PRECEDENCE["*"]
 
 
 class Expr:
@@ -54,7 +62,7 @@ class Expr:
         self.op = op
         self.args = args
         self.value = value
-        """A constant's number, a variable's name, or the numbers of `each`."""
+        """A constant's number, the name of a variable or a `let`, or the numbers of `each`."""
         self.names: frozenset[str] = (
             frozenset((value,)) if op == "var" else frozenset().union(*(a.names for a in args))
         )
@@ -124,8 +132,10 @@ class Expr:
 
     def text(self, within: int = 0) -> str:
         """As a person would write it, in brackets if it binds less tightly than `within`."""
-        if not self.args:
+        if not self.args or self.op == "let":
             return str(self.value)
+        if self.op == "nonzero":
+            return self.args[0].text(within)
         if self.op == "where":
             test, yes, no = (arg.text(1) for arg in self.args)
             level, text = 0, f"{yes} if {test} else {no}"
@@ -133,26 +143,70 @@ class Expr:
             level = _PRECEDENCE[self.op]
             left, right = self.args
             sign = "×" if self.op == "*" else self.op
-            text = f"{left.text(level + (self.op in _COMPARISONS))} {sign} {right.text(level + 1)}"
+            text = f"{left.text(level + (self.op in COMPARISONS))} {sign} {right.text(level + 1)}"
         else:
             return f"{self.op}({', '.join(map(str, self.args))})"
         return f"({text})" if level < within else text
 
     def at(self, values: Mapping[str, Any]) -> Any:
         """Its exact value. To evaluate it many times, or on arrays, use a `Tape`."""
-        if self.op == "var":
-            return values[self.value]
-        if self.op == "const":
-            return self.value
-        return SCALAR_OPS[self.op](*(arg.at(values) for arg in self.args))
+        known: dict[Expr, Any] = {}
+        for node in walk([self]):
+            if node.op == "var":
+                known[node] = values[node.value]
+            elif node.op == "let":
+                known[node] = known[node.args[0]]
+            elif node.args:
+                known[node] = SCALAR_OPS[node.op](*[known[arg] for arg in node.args])
+            else:
+                known[node] = node.value
+        return known[self]
 
     def given(self, values: Mapping[str, Value]) -> Expr:
         """The same expression with some variables replaced."""
         if self.names.isdisjoint(values):
             return self
-        if self.op == "var":
-            return as_expr(values[self.value])
-        return apply(self.op, *(arg.given(values) for arg in self.args))
+        new: dict[Expr, Expr] = {}
+        for node in walk([self]):
+            if node.names.isdisjoint(values):
+                new[node] = node
+            elif node.op == "var":
+                new[node] = as_expr(values[node.value])
+            elif node.op == "let":
+                new[node] = let(node.value, new[node.args[0]])
+            else:
+                new[node] = apply(node.op, *[new[arg] for arg in node.args])
+        return new[self]
+
+
+def walk(roots: Iterable[Expr]) -> Iterator[Expr]:
+    """Every node once, each after its arguments."""
+    seen: set[Expr] = set()
+    stack = [(root, False) for root in roots][::-1]
+    while stack:
+        node, ready = stack.pop()
+        if ready:
+            yield node
+        elif node not in seen:
+            seen.add(node)
+            stack.append((node, True))
+            stack += [(arg, False) for arg in reversed(node.args) if arg not in seen]
+
+
+def growth(op: str, sizes: list[int]) -> int:
+    """A bound on the magnitude of a result and of its operands, given bounds on theirs."""
+    if op == "*":
+        return max(sizes[0] * sizes[1], *sizes)
+    if op == "<<":
+        return max(sizes[0] << min(sizes[1], LONGEST_SHIFT), sizes[1])
+    if op in ("+", "-", "align_up", "align_down"):
+        return sum(sizes)
+    return max(*sizes, 1) * (2 if op == "next_pow2" else 1)
+
+
+def let(name: str, value: Value) -> Expr:
+    """The same value, printed by its name."""
+    return Expr("let", (as_expr(value),), name)
 
 
 def var(name: str) -> Expr:

@@ -1,6 +1,6 @@
 """A value as the user gave it, with where they gave it, for error messages."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 
@@ -20,6 +20,20 @@ def name_key(name: object) -> str:
     return str(name).strip().lower().replace("-", "_").replace(" ", "_")
 
 
-def givens(values: Mapping[str, object], place: str = "") -> dict[str, Given]:
-    """By `name_key`, without those that are None."""
-    return {name_key(n): Given(n, value, place) for n, value in values.items() if value is not None}
+def find_name(name: object, known: Collection[str]) -> str | None:
+    """The known name that it is, or else the only one that it matches by `name_key`."""
+    if str(name) in known:
+        return str(name)
+    matches = [each for each in known if name_key(each) == name_key(name)]
+    return matches[0] if len(matches) == 1 else None
+
+
+def givens(values: Mapping[str, object], place: str = "") -> tuple[Given, ...]:
+    """Without those that are None."""
+    return tuple(Given(name, value, place) for name, value in values.items() if value is not None)
+
+
+def line_of(place: str) -> tuple[str, int]:
+    """The file and the line of a `file:line`."""
+    file, _, line = place.rpartition(":")
+    return (file, int(line)) if line.isdecimal() else (place, 1)

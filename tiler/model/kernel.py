@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from tiler.model.check import Check
 from tiler.model.chip import Chip
 from tiler.model.dtypes import DType
-from tiler.model.expr import Expr, as_expr, total
+from tiler.model.expr import Expr, as_expr, maximum, total, where
 from tiler.model.program import Buffer, Phase, Tensor
 
 LARGEST_PARAM = 1 << 24
@@ -37,6 +39,8 @@ class Param:
     """Names for the values 0, 1, ..."""
     follows: str | None = None
     """The parameter that it equals unless it is pinned."""
+    listed: Sequence[int] = ()
+    """In a user's kernel, the values that it may be given by a search."""
 
     @property
     def outer(self) -> bool:
@@ -63,6 +67,7 @@ class Field:
     type: str
     value: Expr
     help: str
+    place: str = ""
 
 
 @dataclass(eq=False)
@@ -88,6 +93,13 @@ class Kernel:
     """The cube work that the result needs, without padding or masked blocks."""
     held_back: int = 0
     """Bytes of UB that the kernel keeps clear of buffers."""
+    reserves: dict[str, Expr] = field(default_factory=dict)
+    """The bytes of each memory that a user's kernel must leave free."""
+    checks: list[Check] = field(default_factory=list)
+    """Those that follow from what a user's kernel declares."""
+    goals: list[Expr] = field(default_factory=list)
+    """What its parameters should maximise, if it has no steps to time. Later ones break ties."""
+    block_dim_place: str = ""
 
     @property
     def memories(self) -> list[str]:
@@ -95,10 +107,29 @@ class Kernel:
         used = {buffer.memory for buffer in self.buffers}
         return [name for name in self.chip.memories if name in used]
 
+    def lifetimes(self, *memories: str) -> dict[str, list[Buffer]]:
+        """The buffers of those memories that exist together, by the name of their phase."""
+        buffers = [buffer for buffer in self.buffers if buffer.memory in memories]
+        names = dict.fromkeys(name for buffer in buffers for name in sorted(buffer.lives))
+        return {n: [b for b in buffers if not b.lives or n in b.lives] for n in names or [""]}
+
     def used(self, memory: str) -> Expr:
-        return total(b.count * b.bytes for b in self.buffers if b.memory == memory)
+        return maximum(*map(extent, self.lifetimes(memory).values()))
 
     @property
     def workspace(self) -> Expr:
         """Its own bytes of workspace, besides the system's."""
         return total(tensor.bytes for tensor in self.tensors if tensor.role == "workspace")
+
+
+def allocated(buffers: Sequence[Buffer]) -> Expr:
+    """The allocator hands out addresses upward from 0, and knows nothing of hand-placed buffers."""
+    return total(buffer.count * buffer.bytes for buffer in buffers if buffer.offset is None)
+
+
+def extent(buffers: Sequence[Buffer]) -> Expr:
+    """Where the last of them ends."""
+    ends = (
+        where(b.count > 0, b.offset + b.count * b.bytes, 0) for b in buffers if b.offset is not None
+    )
+    return maximum(allocated(buffers), *ends)

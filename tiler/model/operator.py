@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, TypeAlias
 
 from tiler.model.builder import Builder
 from tiler.model.chip import Chip
-from tiler.model.dtypes import DType, parse_dtype
+from tiler.model.dtypes import FP32, DType, find_dtype, parse_dtype
 from tiler.model.errors import InputError, unknown
-from tiler.model.given import Given
+from tiler.model.given import Given, find_name
 from tiler.model.kernel import Kernel
 from tiler.model.sizes import parse_flag, parse_size
 
@@ -28,12 +28,35 @@ class Size:
     """A number, or the name of an earlier size to equal."""
     unless: str | None = None
     """A flag that does away with this size."""
+    bounded: bool = True
+    """If not, it may be any whole number."""
+
+    def parse(self, value: object, place: str) -> int:
+        number = (
+            int(value) if type(value) is bool and not self.bounded else parse_size(value, place)
+        )
+        if self.bounded and number < 1:
+            raise InputError(f"{place} is {number}, but a size must be at least 1.")
+        if self.bounded and number > LARGEST_SIZE:
+            raise InputError(f"{place} is {number:,}, but a size may be at most {LARGEST_SIZE:,}.")
+        return number
 
 
 @dataclass(frozen=True)
 class Flag:
     name: str
     help: str
+
+
+@dataclass(frozen=True)
+class Choice:
+    """An option that is a word. Like a flag, it is fixed before the kernel is described."""
+
+    name: str
+    help: str
+    default: str
+    parse: Callable[[object, str], str]
+    """Takes a value and its place. Gives its usual spelling, or raises InputError."""
 
 
 def option_flag(name: str) -> str:
@@ -50,65 +73,87 @@ class Operator:
     sizes: tuple[Size, ...]
     flags: tuple[Flag, ...]
     dtypes: tuple[DType, ...]
-    """The first is the default."""
+    """The first is the default. With none, it has no `--dtype`."""
     describe: Callable[[Builder], None]
     policies: tuple[str, ...] = ("best",)
+    choices: tuple[Choice, ...] = ()
+    file: str | None = None
+    """The user's kernel file that it was read from."""
+    timed: bool = True
+    """Whether it describes steps to simulate."""
 
-    @property
+    @cached_property
+    def words(self) -> dict[str, tuple[Callable[[object, str], Any], object]]:
+        """How to parse each option that is no size, and its default."""
+        return {
+            **{choice.name: (choice.parse, choice.default) for choice in self.choices},
+            **({"dtype": (self._dtype, self.dtypes[0].name)} if self.dtypes else {}),
+            **{flag.name: (parse_flag, False) for flag in self.flags},
+        }
+
+    @cached_property
     def options(self) -> list[str]:
-        return [*(s.name for s in self.sizes), "dtype", *(f.name for f in self.flags)]
+        return [*(size.name for size in self.sizes), *self.words]
 
-    def shape(self, given: Mapping[str, Given]) -> Shape:
-        """Every option's value: parsed, checked, and with the defaults filled in."""
-        for key, option in given.items():
-            if key not in self.options:
+    def named(self, given: Iterable[Given]) -> dict[str, Given]:
+        """By the option that each sets. A later one overrides an earlier."""
+        found = {}
+        for option in given:
+            name = find_name(option.name, self.options)
+            if name is None:
                 spell = str if option.place else option_flag
                 known = map(spell, self.options)
                 raise unknown(f"option of {self.name}", spell(option.name), known, option.place)
+            found[name] = option
+        return found
+
+    def shape(self, given: Iterable[Given]) -> Shape:
+        """Every option's value: parsed, checked, and with the defaults filled in."""
+        named = self.named(given)
 
         def read(name: str, default: object) -> tuple[object, str]:
-            option = given.get(name, Given(name, default))
+            option = named.get(name, Given(name, default))
             return option.value, option.label(option_flag(name))
 
-        flags = {flag.name: parse_flag(*read(flag.name, False)) for flag in self.flags}
+        words = {name: parse(*read(name, default)) for name, (parse, default) in self.words.items()}
         shape: Shape = {}
         for size in self.sizes:
-            if not (size.unless and flags[size.unless]):
+            if not (size.unless and words[size.unless]):
                 default = shape[size.default] if isinstance(size.default, str) else size.default
-                shape[size.name] = self._size(size, *read(size.name, default))
-        text, place = read("dtype", self.dtypes[0])
-        dtype = parse_dtype(text, place)
-        if dtype not in self.dtypes:
-            known_dtypes = ", ".join(map(str, self.dtypes))
-            raise InputError(f"{place}: {self.name} takes {known_dtypes}, but not {dtype}.")
-        return {**shape, "dtype": dtype.name, **flags}
+                value, place = read(size.name, default)
+                if value is None:
+                    example = f", as in: {self.example}" if self.example else "."
+                    raise InputError(f"{self.name} needs {place} ({size.help}){example}")
+                shape[size.name] = size.parse(value, place)
+        return {**shape, **words}
 
-    def _size(self, size: Size, value: object, place: str) -> int:
-        if value is None:
-            raise InputError(f"{self.name} needs {place} ({size.help}), as in: {self.example}")
-        number = parse_size(value, place)
-        if number < 1:
-            raise InputError(f"{place} is {number}, but a size must be at least 1.")
-        if number > LARGEST_SIZE:
-            raise InputError(f"{place} is {number:,}, but a size may be at most {LARGEST_SIZE:,}.")
-        return number
+    def _dtype(self, text: object, place: str) -> str:
+        dtype = find_dtype(text)
+        if dtype is None:
+            raise unknown("dtype", text, map(str, self.dtypes), place)
+        if dtype not in self.dtypes:
+            known = ", ".join(map(str, self.dtypes))
+            raise InputError(f"{place}: {self.name} takes {known}, but not {dtype}.")
+        return dtype.name
 
     def kernel(self, chip: Chip, shape: Mapping[str, Any], policy: str) -> Kernel:
         """The description for this chip, dtype and flags. It serves every size."""
-        flags = tuple((flag.name, shape[flag.name]) for flag in self.flags)
-        return _describe(self, chip, shape["dtype"], flags, policy)
+        words = tuple((name, shape.get(name, default)) for name, (_, default) in self.words.items())
+        return _describe(self, chip, words, policy)
 
 
 @lru_cache(maxsize=128)
 def _describe(
-    operator: Operator, chip: Chip, dtype: str, flags: tuple[tuple[str, bool], ...], policy: str
+    operator: Operator, chip: Chip, words: tuple[tuple[str, Any], ...], policy: str
 ) -> Kernel:
-    builder = Builder(chip, parse_dtype(dtype), dict(flags), policy)
+    options = dict(words)
+    dtype = parse_dtype(options["dtype"]) if operator.dtypes else FP32
+    builder = Builder(chip, dtype, options, policy)
     operator.describe(builder)
     kernel = builder.kernel
     on_cube = any("cube" in phase.units for phase in kernel.phases)
     unit, has = ("cube", tuple(chip.cube.cycles)) if on_cube else ("vector", chip.vector.dtypes)
-    if dtype not in has:
+    if operator.dtypes and dtype.name not in has:
         usable = ", ".join(each.name for each in operator.dtypes if each.name in has)
         raise InputError(
             f"the {unit} unit of {chip.name} has no {dtype}. "

@@ -4,21 +4,9 @@ from __future__ import annotations
 
 from copy import deepcopy
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal
+from typing import Any
 
 from tiler.model.problem import Problem
-
-
-@dataclass(frozen=True)
-class Finding:
-    """A broken rule."""
-
-    rule: str
-    severity: Literal["error", "warning"]
-    message: str
-    fix: str
-    brief: str
-    """The same in a few words, such as `overflows UB by 512 B`."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +60,10 @@ class Timing:
 
 @dataclass(frozen=True)
 class Plan:
-    """Its attributes are the keys of `tiler plan --json`, and every time in it is predicted."""
+    """Its attributes are the keys of `tiler plan --json`, and every time in it is predicted.
+
+    For a kernel file that has no steps to time, those from `waves` to `bandwidth` are None.
+    """
 
     op: str
     chip: str
@@ -82,16 +73,7 @@ class Plan:
     tiling_key: int
     workspace_bytes: int
     memory: dict[str, dict[str, Any]]
-    waves: dict[str, Any]
-    time_us: float
-    roofline_us: float
-    tflops: float | None
-    gbps: float
-    bound: str
-    bottleneck: str
-    pipes: dict[str, float]
-    bandwidth: dict[str, float]
-    tiling_data: dict[str, int]
+    tiling_data: dict[str, Any]
     cache: str
     policy: str
     warnings: list[dict[str, str]]
@@ -99,6 +81,17 @@ class Plan:
     _problem: Problem = field(repr=False, compare=False)
     _values: dict[str, int] = field(repr=False, compare=False)
     """Every size and parameter, as the description names them."""
+    _served: frozenset[str] = field(default=frozenset(), repr=False, compare=False)
+    """The options whose every value in a kernel file it serves; `shape` has just one of each."""
+    waves: Any = None
+    time_us: Any = None
+    roofline_us: Any = None
+    tflops: float | None = None
+    gbps: Any = None
+    bound: Any = None
+    bottleneck: Any = None
+    pipes: Any = None
+    bandwidth: Any = None
 
     def to_dict(self) -> dict[str, Any]:
         """A copy made of plain values, ready for `json.dumps`."""

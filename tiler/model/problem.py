@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from tiler.model.chip import Chip
 from tiler.model.errors import InputError, unknown
-from tiler.model.given import Given, name_key
-from tiler.model.kernel import LARGEST_PARAM, Kernel
+from tiler.model.given import Given, find_name, name_key
+from tiler.model.kernel import LARGEST_PARAM, Kernel, Param
 from tiler.model.operator import Operator, Shape
 from tiler.model.sizes import parse_size
 
@@ -34,8 +34,8 @@ class Problem:
         cls,
         operator: Operator,
         chip: Chip,
-        shape: Mapping[str, Given],
-        tiling: Mapping[str, Given],
+        shape: Iterable[Given],
+        tiling: Iterable[Given],
         settings: Mapping[str, Given],
     ) -> Problem:
         """Raises InputError for any value that is unsound."""
@@ -43,8 +43,7 @@ class Problem:
         policy = _one_of(settings.get("policy"), operator.policies, f"policy of {operator.name}")
         sizes = operator.shape(shape)
         kernel = operator.kernel(chip, sizes, policy)
-        _check_shape(kernel, sizes)
-        pins = dict(_pin(operator, kernel, pin) for pin in tiling.values())
+        pins = {p.name: parse_pin(p, pin) for p, pin in pinned(operator, kernel, tiling).items()}
         reserve = _reserve(settings["reserve"], chip) if "reserve" in settings else None
         return cls(operator, kernel, sizes, pins, cache, reserve, policy)
 
@@ -56,17 +55,19 @@ class Problem:
     def sizes(self) -> dict[str, int]:
         return {name: value for name, value in self.shape.items() if type(value) is int}
 
-
-def _check_shape(kernel: Kernel, shape: Shape) -> None:
-    for tensor in kernel.tensors:
-        if tensor.role != "workspace" and (size := tensor.bytes.at(shape)) > LARGEST_TENSOR:
-            raise InputError(
-                f"{tensor.name} would take {size:,} B, but a tensor may take at most 16 TiB. "
-                "Plan a smaller shape."
-            )
-    for rule in kernel.requirements:
-        if rule.holds.names <= shape.keys() and not rule.holds.at(shape):
-            raise InputError(f"{rule.message}: {rule.fix}.".format_map(shape))
+    def check_shape(self) -> None:
+        """Raises InputError if the shape is no valid one to plan for."""
+        shape = self.shape
+        for tensor in self.kernel.tensors:
+            of_shape = tensor.role != "workspace" and tensor.bytes.names <= shape.keys()
+            if of_shape and (size := tensor.bytes.at(shape)) > LARGEST_TENSOR:
+                raise InputError(
+                    f"{tensor.name} would take {size:,} B, but a tensor may take at most 16 TiB. "
+                    "Plan a smaller shape."
+                )
+        for rule in self.kernel.requirements:
+            if rule.holds.names <= shape.keys() and not rule.holds.at(shape):
+                raise InputError(f"{rule.message}: {rule.fix}.".format_map(shape))
 
 
 def _one_of(given: Given | None, choices: tuple[str, ...], kind: str) -> str:
@@ -77,19 +78,27 @@ def _one_of(given: Given | None, choices: tuple[str, ...], kind: str) -> str:
     return name_key(given.value)
 
 
-def _pin(operator: Operator, kernel: Kernel, pin: Given) -> tuple[str, int]:
-    params = {name_key(param.name): param for param in kernel.params}
-    param = params.get(name_key(pin.name))
-    if param is None:
-        known = (each.name for each in kernel.params)
-        raise unknown(f"tiling parameter of {operator.name}", pin.name, known, pin.place)
+def pinned(operator: Operator, kernel: Kernel, tiling: Iterable[Given]) -> dict[Param, Given]:
+    """By the parameter that each sets. A later one overrides an earlier."""
+    params = {param.name: param for param in kernel.params}
+    found = {}
+    for pin in tiling:
+        name = find_name(pin.name, params)
+        if name is None:
+            known = [*params, *(operator.options if operator.file else ())]
+            raise unknown(f"tiling parameter of {operator.name}", pin.name, known, pin.place)
+        found[params[name]] = pin
+    return {param: found[param] for param in kernel.params if param in found}
+
+
+def parse_pin(param: Param, pin: Given) -> int:
     if param.labels:
-        return param.name, param.labels.index(_one_of(pin, param.labels, param.name))
-    place = pin.label(f"--set {param.name}")
+        return param.labels.index(_one_of(pin, param.labels, param.name))
+    place, least = pin.label(f"--set {param.name}"), min(param.least, 1)
     number = parse_size(pin.value, place)
-    if not 1 <= number <= LARGEST_PARAM:
-        raise InputError(f"{place} is {number:,}, but must be from 1 to {LARGEST_PARAM:,}.")
-    return param.name, number
+    if not least <= number <= LARGEST_PARAM:
+        raise InputError(f"{place} is {number:,}, but must be from {least} to {LARGEST_PARAM:,}.")
+    return number
 
 
 def _reserve(given: Given, chip: Chip) -> int:

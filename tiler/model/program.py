@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from tiler.model.dtypes import DType
-from tiler.model.expr import Expr, Value, maximum, minimum, product
+from tiler.model.expr import FACTOR, Expr, Value, maximum, minimum, product
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +42,14 @@ class Buffer:
     count: Expr
     """Zero where the tiling has no use for the buffer."""
     tensor: Tensor | None = None
+    lives: frozenset[str] = frozenset()
+    """The phases that it is allocated in, if not in all. Different phases share their space."""
+    offset: Expr | None = None
+    """Its address, if it is placed by hand rather than by the allocator."""
+    queue: str | None = None
+    """The position of the queue that owns it, such as VECIN."""
+    place: str = ""
+    """The `file:line` that declares it, in a user's kernel."""
 
     def tile(self) -> Tile:
         """The next slot. It is held from the first step that names it to the last."""
@@ -49,7 +57,11 @@ class Buffer:
 
     @property
     def formula(self) -> str:
-        return f"{product((self.count, *self.shape)).text(5)} × {self.dtype.size} B"
+        count = self.count
+        if count.op == "where" and count.args[2].op == "const" and not count.args[2].value:
+            count = count.args[1]
+        factors = [each.text(FACTOR) for each in (count, *self.shape)]
+        return " × ".join([*(each for each in factors if each != "1"), f"{self.dtype.size} B"])
 
 
 @dataclass(frozen=True, eq=False)

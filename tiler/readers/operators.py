@@ -33,10 +33,10 @@ def load_operator(name: object, place: str = "") -> Operator:
 @cache
 def described_params(operator: Operator) -> list[Param]:
     """Its tiling parameters with no flag set, and with each. They are the same on every chip."""
-    chip = bundled_chips()[0]
+    chip = max(bundled_chips(), key=lambda chip: (len(chip.memories), len(chip.paths)))
     found: dict[str, Param] = {}
     for chosen in (None, *operator.flags):
-        shape = {"dtype": operator.dtypes[0].name, **{f.name: f is chosen for f in operator.flags}}
+        shape = {flag.name: flag is chosen for flag in operator.flags}
         for param in operator.kernel(chip, shape, operator.policies[0]).params:
             found.setdefault(param.name, param)
     return list(found.values())

@@ -13,6 +13,7 @@ import yaml
 
 from tiler.model.errors import InputError
 
+SUFFIXES = (".yaml", ".yml")
 MAX_FILE_BYTES = 1 << 20
 MAX_DEPTH = 64
 MAX_VALUES = 200_000
@@ -116,6 +117,11 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, file: str) -> InputErr
     line = min(error.problem_mark.line + 1 if error.problem_mark else 1, len(lines))
     if re.match(r" *\t", lines[line - 1]):
         return InputError(f"{file}:{line}: a tab indents this line. YAML needs spaces.")
+    if "\xa0" in text:
+        line = text.count("\n", 0, text.index("\xa0")) + 1
+        return InputError(f"{file}:{line}: this line has a non-breaking space. Retype its spaces.")
+    if lines[line - 1].startswith("```"):
+        return InputError(f"{file}:{line}: this is a Markdown fence, not YAML. Delete the line.")
     context = ""
     if error.context and error.context_mark and error.context_mark.line + 1 < line:
         context = f" ({error.context} from line {error.context_mark.line + 1})"

@@ -59,7 +59,7 @@ def chip_details(chip: Chip) -> str:
     citations: dict[str, int] = {}
     ordered = sorted(constants(chip), key=lambda each: "." in each[0])
     for group, members in groupby(ordered, lambda each: each[0].rpartition(".")[0]):
-        lines += ["", group or "chip"]
+        lines += ["", group or "(top level)"]
         for key, value in members:
             source = _numbered(chip.sources.get(key, ""), citations)
             lines += _constant(key.rpartition(".")[2], _show(value), source)

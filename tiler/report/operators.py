@@ -30,6 +30,9 @@ def operator_details(operator: Operator) -> list[Line]:
     options = [(f"{option_flag(s.name)} N", f"{s.help} ({_default(s)})") for s in operator.sizes]
     options.append(("--dtype T", ", ".join([f"{first} (default)", *others])))
     options += [(option_flag(flag.name), flag.help) for flag in operator.flags]
+    options += [
+        (f"{option_flag(c.name)} X", f"{c.help} (default {c.default})") for c in operator.choices
+    ]
     if len(operator.policies) > 1:
         options.append(("--policy P", " or ".join(operator.policies)))
     params = [
@@ -50,6 +53,6 @@ def operator_details(operator: Operator) -> list[Line]:
 
 def _default(size: Size) -> str:
     if size.default is None:
-        return "required"
+        return f"required, except with {option_flag(size.unless)}" if size.unless else "required"
     same = isinstance(size.default, str)
     return f"default: as {option_flag(str(size.default))}" if same else f"default {size.default}"

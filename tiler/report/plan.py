@@ -17,10 +17,12 @@ from tiler.report.text import (
     printable,
     section,
     table,
+    wrap,
 )
 from tiler.rules.capacity import memory_title
 
 BAR = 30
+STALLED = 0.7
 FILLS = (("█", "cyan"), ("▓", "blue"))
 LIMITS = {
     "cube": "the cube",
@@ -56,22 +58,39 @@ def plan_screen(plan: Plan, nearby: Sequence[Neighbour]) -> list[Line]:
         "tiling_key": plan.tiling_key,
         "workspace": f"{plan.workspace_bytes:,} B",
     }
+    timed = plan.time_us is not None
+    goals = [f"{goal} = {goal.at(plan._values):,}" for goal in problem.kernel.goals]
+    blocks = [
+        [
+            [
+                (printable(f"{plan.op} on {plan.chip}"), "bold"),
+                (f", {plan.cache} cache" * timed, ""),
+            ],
+            *section("Shape", packed(_pairs(plan.shape))),
+            *section("Tiling", tiling),
+            *section("Maximises", () if timed else goals),
+            *section(
+                "Warning", (f"{w['message']}. Fix: {w['fix']}." for w in plan.warnings), "yellow"
+            ),
+            *section("Note", (f"{note}." for note in plan.notes), "yellow"),
+        ],
+        [line for memory, use in plan.memory.items() for line in _memory(memory, use)],
+        [*(_timing(plan) if timed else ()), *section("Nearby", _nearby(nearby))],
+        [
+            *section("TilingData", packed(_pairs(plan.tiling_data), gap=" ")),
+            *section(
+                "Launch", packed(_pairs(launch)) if timed or problem.kernel.block_dim_place else ()
+            ),
+        ],
+    ]
+    return [line for block in blocks if block for line in ([], *block)][1:]
+
+
+def _timing(plan: Plan) -> list[Line]:
     return [
-        [(printable(f"{plan.op} on {plan.chip}"), "bold"), (f", {plan.cache} cache", "")],
-        *section("Shape", packed(_pairs(plan.shape))),
-        *section("Tiling", tiling),
-        *section("Warning", (f"{w['message']}. Fix: {w['fix']}." for w in plan.warnings), "yellow"),
-        *section("Note", (f"{note}." for note in plan.notes), "yellow"),
-        [],
-        *(line for memory, use in plan.memory.items() for line in _memory(memory, use)),
-        [],
         *section("Waves", [_waves(plan)]),
         *section("Predicted", _time(plan)),
         *section("Busy", _busy(plan)),
-        *section("Nearby", _nearby(nearby)),
-        [],
-        *section("TilingData", packed(_pairs(plan.tiling_data), gap=" ")),
-        *section("Launch", packed(_pairs(launch))),
     ]
 
 
@@ -103,13 +122,15 @@ def _bytes(size: int) -> str:
 
 
 def _waves(plan: Plan) -> str:
-    waves = plan.waves
-    text = f"{plural(waves['tiles'], 'tile')} in {plural(waves['count'], 'wave')}"
-    text += f" on {plural(plan.block_dim, 'core')}"
-    idle = [f"{waves['idle_cores']} idle"] if waves["idle_cores"] else []
-    if last := waves["count"] * plan.block_dim - waves["tiles"]:
-        idle += [f"{last} {'more' if idle else 'idle'} in the last wave"] if last > 0 else []
-    return f"{text}, {waves['efficiency']:.1%} full; {', '.join(idle) or 'none idle'}"
+    waves, cores = plan.waves, plan.block_dim
+    text = f"{plural(waves['tiles'], 'tile')} in {plural(waves['count'], 'wave')} on "
+    on_chip = cores + waves["idle_cores"]
+    text += f"{cores} of {on_chip} cores" if cores < on_chip else plural(cores, "core")
+    last = waves["count"] * cores - waves["tiles"]
+    idle = [f"{on_chip - cores} idle"] * (cores < on_chip) + [f"{last} idle in the last"] * (
+        last > 0
+    )
+    return f"{text}; {', '.join(idle) or 'none idle'}"
 
 
 def _time(plan: Plan) -> list[str]:
@@ -117,6 +138,8 @@ def _time(plan: Plan) -> list[str]:
     if plan.tflops:
         rates.insert(0, f"{figure(plan.tflops)} TFLOPS")
     largest = "its largest part is" if plan.bound == "latency" else "limited by"
+    if plan.bound != "latency" and max(*plan.pipes.values(), *plan.bandwidth.values()) < STALLED:
+        largest = "every pipe stalls; the busiest is"
     return [
         f"{duration(plan.time_us)}, {', '.join(rates)} (roofline {duration(plan.roofline_us)})",
         f"{plan.bound}-bound: {largest} {LIMITS[plan.bottleneck]}",
@@ -135,17 +158,22 @@ def _nearby(nearby: Sequence[Neighbour]) -> list[str]:
 
 
 def plan_table(results: Sequence[tuple[Mapping[str, str], Plan | str]]) -> list[Line]:
-    """For each row of a shape list: the cells that it gave, then its plan or its error."""
-    plans = [plan for _, plan in results if isinstance(plan, Plan)]
-    params = list(dict.fromkeys(name for plan in plans for name in plan.tiling))
-    given = list(dict.fromkeys(n for cells, _ in results for n in cells if n not in params))
-    rows = []
+    """For each row of a shape list: its cells and its time, over its tiling or its error."""
+    given = list(dict.fromkeys(n for cells, _ in results for n in cells if n != "chip"))
+    rows, below = [], []
     for cells, plan in results:
         row = [cells.get(name, "") for name in given]
         if isinstance(plan, Plan):
-            row += [str(plan.tiling.get(name, "")) for name in params]
-            warned = "".join(f", {warning['rule']} warning" for warning in plan.warnings)
-            rows.append([*row, duration(plan.time_us), plan.bound + warned])
+            timed = [duration(plan.time_us), plan.bound] if plan.time_us else ["", ""]
+            rows.append([*row, plan.chip, *timed])
+            remarks = [f"warning: {each['message']}" for each in plan.warnings] + plan.notes
+            tiling = packed(_pairs(plan.tiling), WIDTH - 4, " ")
         else:
-            rows.append([*row, "error: " + " ".join(plan.split())])
-    return table([*given, *params, "predicted", "bound"], rows)
+            rows.append([*row, cells.get("chip", ""), "none", ""])
+            remarks, tiling = [f"error: {' '.join(plan.split())}"], []
+        below.append([*tiling, *(line for text in remarks for line in wrap(text, WIDTH - 4))])
+    header, *lines = table([*given, "chip", "predicted", "bound"], rows)
+    screen = [header]
+    for line, more in zip(lines, below, strict=True):
+        screen += [line, *([("    " + text, "dim")] for text in more)]
+    return screen

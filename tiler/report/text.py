@@ -34,14 +34,14 @@ def section(label: str, rows: Iterable[str | Line], style: str = "bold") -> list
     """Rows beside a label. Plain ones wrap."""
     lines: list[Line] = []
     for row in rows:
-        wrapped = [row] if isinstance(row, list) else [[(t, "")] for t in _wrap(row)]
+        wrapped = [row] if isinstance(row, list) else [[(t, "")] for t in wrap(row, WIDTH - LABEL)]
         for line in wrapped:
             lines.append([(("" if lines else label).ljust(LABEL), style), *line])
     return lines
 
 
-def _wrap(text: str) -> list[str]:
-    return textwrap.wrap(printable(text), WIDTH - LABEL, break_on_hyphens=False)
+def wrap(text: str, width: int) -> list[str]:
+    return textwrap.wrap(printable(text), width, break_on_hyphens=False)
 
 
 def packed(items: Iterable[str], width: int = WIDTH - LABEL, gap: str = "  ") -> list[str]:
@@ -71,6 +71,8 @@ def duration(us: float) -> str:
 
 def figure(value: float) -> str:
     """To three digits or so, and never in exponent form."""
+    if 0 < value < 0.01:
+        return "< 0.01"
     return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
 
 

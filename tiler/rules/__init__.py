@@ -2,21 +2,24 @@
 
 from functools import lru_cache
 
+from tiler.model.check import Check
 from tiler.model.kernel import Kernel
 from tiler.rules import capacity, limits
-from tiler.rules.check import Check
 
 
 @lru_cache(maxsize=128)
 def all_checks(kernel: Kernel, reserve: int | None) -> tuple[Check, ...]:
-    """Every rule, applied to a kernel. The search and the final verdict both use just these."""
+    """Every rule, applied to a kernel. The search, its verdict and `check` all use just these."""
     checks = (
         *limits.alignment(kernel),
         *limits.require(kernel),
         *capacity.overflow(kernel),
         *capacity.reserved(kernel, reserve),
+        *capacity.overlap(kernel),
+        *kernel.checks,
         *limits.limit(kernel),
+        *limits.buffer_count(kernel),
         *limits.block_dim(kernel),
         *limits.field_range(kernel),
     )
-    return tuple(check for check in checks if check.holds.names or not check.holds.value)
+    return tuple(check for check in checks if check.holds.op != "const" or not check.holds.value)

@@ -1,43 +1,35 @@
 """Do the parameters, instructions and TilingData fields stay within what can be encoded?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from tiler.model.expr import Expr, as_expr, var
-from tiler.model.kernel import LARGEST_PARAM, Kernel, Param, Requirement
-from tiler.model.program import Compute, Copy, Mmad, Step
-from tiler.rules.check import Check, Values
+from tiler.model.check import Breach, Check, Values
+from tiler.model.chip import MEMORIES
+from tiler.model.expr import Expr, Value, as_expr, maximum, total, var
+from tiler.model.kernel import LARGEST_PARAM, Kernel, Requirement
+from tiler.model.program import Buffer, Compute, Copy, Mmad, Step
 
 INTEGER_RANGES = {
     f"{sign}int{bits}_t": (0, (1 << bits) - 1) if sign else (-(1 << bits - 1), (1 << bits - 1) - 1)
     for sign in ("", "u")
     for bits in (8, 16, 32, 64)
-}
+} | {"bool": (0, 1)}
 
 
 def alignment(kernel: Kernel) -> Iterator[Check]:
     """Tiles come in whole 32 B blocks, fractals or registers. Rounding up would hide a fault."""
-
-    def aligned(param: Param) -> Check:
-        def explain(values: Values) -> tuple[str, str, str]:
-            value, step = values[param.name], param.step
-            near = [str(n) for n in (value // step * step, (value // step + 1) * step) if n]
-            message = f"{param.name} {value} is not a multiple of {step}"
-            return message, f"use {' or '.join(near)}", message
-
-        return Check("alignment", (var(param.name) % param.step).eq(0), explain)
-
-    return (aligned(param) for param in kernel.params if param.step > 1)
+    return (multiple(p.name, var(p.name), p.step) for p in kernel.params if p.step > 1)
 
 
 def limit(kernel: Kernel) -> Iterator[Check]:
     """An instruction's counts wrap around past their width, and a queue has only so many slots."""
     for param in kernel.params:
         if param.most < LARGEST_PARAM and not param.labels:
-            yield _at_most("limit", param.name, var(param.name), param.most)
+            yield within("limit", param.name, var(param.name), None, param.most)
     for phase in kernel.phases:
         for step, largest in phase.steps():
             for what, count, most in _counts(step, kernel):
-                yield _at_most("limit", what, count.given(largest), most, phase.when)
+                yield only_if(phase.when, within("limit", what, count.given(largest), None, most))
 
 
 def _counts(step: Step, kernel: Kernel) -> Iterator[tuple[str, Expr, int]]:
@@ -52,33 +44,90 @@ def _counts(step: Step, kernel: Kernel) -> Iterator[tuple[str, Expr, int]]:
         yield "a copy's row count", step.rows, limits.copy_rows
 
 
+def buffer_count(kernel: Kernel) -> Iterator[Check]:
+    """A TPipe has a table of so many buffers. Queue buffers in use also take event ids, of which
+    there are few; but those can be given back, so too many is only a warning."""
+    limits = kernel.chip.limits
+
+    def slots(memories: tuple[str, ...], queue: str | None = None) -> tuple[Expr, str]:
+        def counts(buffer: Buffer) -> bool:
+            return buffer.queue == queue if queue else buffer.offset is None
+
+        phases = [list(filter(counts, each)) for each in kernel.lifetimes(*memories).values()]
+        most = maximum(*(total(buffer.count for buffer in buffers) for buffers in phases))
+        return most, next((buffers[-1].place for buffers in phases if buffers), "")
+
+    cube_side = tuple(memory for memory in MEMORIES if memory != "ub")
+    for memories in (("ub",), cube_side) if kernel.chip.split else (MEMORIES,):
+        count, place = slots(memories)
+        fix = "merge buffers, and cut views out of the larger one"
+        what = f"the number of buffers{' in UB' if memories == ('ub',) else ''}"
+        yield within("limit", what, count, None, limits.buffers, place, fix)
+    for queue in dict.fromkeys(buffer.queue for buffer in kernel.buffers if buffer.queue):
+        count, place = slots(MEMORIES, queue)
+        fix = "merge queues, or call FreeAllEvent() so that fewer are in use at once"
+        what = f"the number of queue buffers at {queue}"
+        check = within("limit", what, count, None, limits.queue_buffers, place, fix)
+        yield replace(check, severity="warning")
+
+
 def block_dim(kernel: Kernel) -> Iterator[Check]:
-    yield _at_most("block-dim", "the block dim", kernel.block_dim, kernel.chip.limits.block_dim)
+    most, place = kernel.chip.limits.block_dim, kernel.block_dim_place
+    fix = "launch one block for each core, and loop over the work inside it"
+    yield within("block-dim", "the block dim", kernel.block_dim, 1, most, place, fix)
 
 
 def field_range(kernel: Kernel) -> Iterator[Check]:
     """A value too large for its TilingData field reaches the kernel cut short."""
     for field in kernel.fields:
-        most = INTEGER_RANGES[field.type][1]
-        yield _at_most("field-range", f"the {field.type} field {field.name}", field.value, most)
+        what, fix = f"the {field.type} field {field.name}", "use a wider type" * bool(field.place)
+        least, most = INTEGER_RANGES[field.type]
+        yield within("field-range", what, field.value, least, most, field.place, fix)
 
 
 def require(kernel: Kernel) -> Iterator[Check]:
-    """The description's own conditions."""
+    """An operator's own conditions."""
 
     def required(rule: Requirement) -> Check:
-        def explain(values: Values) -> tuple[str, str, str]:
-            message = rule.message.format_map(values)
-            return message, rule.fix.format_map(values), message
+        def explain(values: Values) -> Breach:
+            return Breach(rule.message.format_map(values), rule.fix.format_map(values))
 
-        return Check("require", rule.holds, explain, rule.severity)
+        return Check("require", rule.message, rule.holds, explain, severity=rule.severity)
 
     return map(required, kernel.requirements)
 
 
-def _at_most(rule: str, what: str, value: Expr, most: int, when: Expr | None = None) -> Check:
-    def explain(values: Values) -> tuple[str, str, str]:
-        message = f"{what} is {value.at(values):,}, but may be at most {most:,}"
-        return message, f"lower {' or '.join(sorted(value.names))}", message
+def within(
+    rule: str,
+    what: str,
+    value: Expr,
+    least: int | None,
+    most: int | None,
+    place: str = "",
+    fix: str = "",
+) -> Check:
+    def explain(values: Values) -> Breach:
+        number = value.at(values)
+        names = " or ".join(sorted(value.names)) or "it"
+        if least is not None and number < least:
+            return Breach(
+                f"{what} is {number:,}, but must be at least {least:,}", f"change {names}"
+            )
+        return Breach(f"{what} is {number:,}, but may be at most {most:,}", fix or f"lower {names}")
 
-    return Check(rule, value <= most if when is None else (value <= most) | ~when, explain)
+    holds = as_expr(least is None or value >= least) & (most is None or value <= most)
+    return Check(rule, what, holds, explain, place, excess=None if most is None else value - most)
+
+
+def multiple(what: str, value: Expr, step: Value, place: str = "", why: str = "") -> Check:
+    def explain(values: Values) -> Breach:
+        number, unit = value.at(values), as_expr(step).at(values)
+        near = [str(n) for n in (number // unit * unit, (number // unit + 1) * unit) if n]
+        message = f"{what} {number} is not a multiple of {unit}"
+        return Breach(message + why, f"use {' or '.join(near)}", message)
+
+    return Check("alignment", what, (value % step).eq(0), explain, place)
+
+
+def only_if(when: Expr, check: Check) -> Check:
+    return replace(check, holds=check.holds | ~when)

@@ -1,14 +1,16 @@
 """From a problem to its plan, and to the tilings next to it that lose."""
 
+from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from tiler.model.check import Values, breaches
 from tiler.model.kernel import Kernel
 from tiler.model.plan import Neighbour, Plan, Timing
 from tiler.model.problem import Problem
 from tiler.rules import all_checks
-from tiler.rules.capacity import safe_limit
-from tiler.rules.check import Values, findings
+from tiler.rules.capacity import fullest, safe_limit
 from tiler.search.exact import search
 from tiler.search.space import NothingFitsError
 from tiler.sim.simulator import Simulator
@@ -17,18 +19,18 @@ TIE = 0.005
 
 
 def solve(problem: Problem) -> Plan:
+    problem.check_shape()
     return make_plan(problem, *search(problem))
 
 
-def make_plan(problem: Problem, tiling: dict[str, int], timing: Timing) -> Plan:
+def make_plan(problem: Problem, tiling: dict[str, int], timing: Timing | None) -> Plan:
     """The rules are applied once more here, in exact arithmetic: no plan exists without that."""
     kernel, values = problem.kernel, {**problem.sizes, **tiling}
-    found = findings(all_checks(kernel, problem.reserve), values)
-    if any(finding.severity == "error" for finding in found):
-        raise NothingFitsError(problem, found)
-    simulator = Simulator(kernel, problem.sizes, problem.cache)
-    flops = kernel.flops.at(values)
-    return Plan(
+    checks = all_checks(kernel, problem.reserve)
+    found = breaches(checks, values)
+    if any(check.severity == "error" for check, _ in found):
+        raise NothingFitsError(problem, checks, values)
+    plan = Plan(
         op=problem.operator.name,
         chip=problem.chip.name,
         shape=dict(problem.shape),
@@ -37,7 +39,24 @@ def make_plan(problem: Problem, tiling: dict[str, int], timing: Timing) -> Plan:
         tiling_key=kernel.tiling_key.at(values),
         workspace_bytes=kernel.chip.system_workspace + kernel.workspace.at(values),
         memory=_memory(kernel, values, problem.reserve),
-        waves=_waves(kernel, values),
+        tiling_data={field.name: field.value.at(values) for field in kernel.fields},
+        cache=problem.cache,
+        policy=problem.policy,
+        warnings=[{"rule": c.rule, "message": b.message, "fix": b.fix} for c, b in found],
+        notes=[text.format_map(values) for when, text in kernel.notes if when.at(values)],
+        _problem=problem,
+        _values=values,
+    )
+    return plan if timing is None else _timed(plan, timing)
+
+
+def _timed(plan: Plan, timing: Timing) -> Plan:
+    problem, kernel = plan._problem, plan._problem.kernel
+    simulator = Simulator(kernel, problem.sizes, problem.cache)
+    flops = kernel.flops.at(plan._values)
+    return replace(
+        plan,
+        waves=_waves(kernel, plan._values),
         time_us=timing.us,
         roofline_us=simulator.roofline_us,
         tflops=flops / timing.us / 1e6 if flops else None,
@@ -49,13 +68,6 @@ def make_plan(problem: Problem, tiling: dict[str, int], timing: Timing) -> Plan:
             "memory": round(timing.memory / timing.cycles, 4),
             "l2": round(timing.l2 / timing.cycles, 4),
         },
-        tiling_data={field.name: field.value.at(values) for field in kernel.fields},
-        cache=problem.cache,
-        policy=problem.policy,
-        warnings=[{"rule": f.rule, "message": f.message, "fix": f.fix} for f in found],
-        notes=[text.format_map(values) for when, text in kernel.notes if when.at(values)],
-        _problem=problem,
-        _values=values,
     )
 
 
@@ -71,11 +83,14 @@ def _memory(kernel: Kernel, values: Values, reserve: int | None) -> dict[str, di
         memory: {
             "used": kernel.used(memory).at(values),
             "capacity": kernel.chip.memories[memory].capacity,
-            "safe": safe_limit(kernel, memory, reserve),
+            "safe": safe_limit(kernel, memory, reserve).at(values),
             "buffers": [
-                {"name": buffer.name, "bytes": buffer.bytes.at(values), "count": count}
-                for buffer in kernel.buffers
-                if buffer.memory == memory and (count := buffer.count.at(values))
+                {
+                    "name": buffer.name,
+                    "bytes": buffer.bytes.at(values),
+                    "count": buffer.count.at(values),
+                }
+                for buffer in fullest(kernel, memory, values)[1]
             ],
         }
         for memory in kernel.memories
@@ -97,11 +112,13 @@ def _waves(kernel: Kernel, values: Values) -> dict[str, Any]:
 
 
 def neighbours(plan: Plan) -> list[Neighbour]:
-    """Each tile size doubled and halved with the rest chosen afresh; then one slot fewer."""
+    """Each tile size doubled and halved with the rest chosen afresh; then a slot fewer or more."""
     problem, values = plan._problem, plan._values
     params = [param for param in problem.kernel.params if param.name in plan.tiling]
     tiles = {param.name: values[param.name] for param in params if param.role == "tile"}
     everything = {param.name: values[param.name] for param in params}
+    if plan.time_us is None:
+        return list(_next_larger(plan))
     found = []
     for param in params:
         value = values[param.name]
@@ -109,19 +126,35 @@ def neighbours(plan: Plan) -> list[Neighbour]:
         if param.role == "tile":
             others, kept = (2 * value, value // 2 // param.step * param.step), tiles
         elif param.role == "depth":
-            others, kept = (value - 1,), everything
+            others, kept = (value - 1 if value > 1 else 2,), everything
         for other in others:
             if param.least <= other <= param.most:
                 pins = {**problem.pins, **kept, param.name: other}
-                found.append(_neighbour(plan, {param.name: other}, replace(problem, pins=pins)))
+                nearby = _neighbour(plan, {param.name: other}, replace(problem, pins=pins))
+                second_slot = param.role == "depth" and value == 1
+                if not second_slot or (nearby.time_us or plan.time_us) < plan.time_us * (1 - TIE):
+                    found.append(nearby)
     return [neighbour for neighbour in found if neighbour.time_us != plan.time_us]
+
+
+def _next_larger(plan: Plan) -> Iterator[Neighbour]:
+    """Where there is no time to compare: what stops each free parameter from growing."""
+    problem = plan._problem
+    for param in problem.kernel.params:
+        at = bisect_right(param.listed, plan._values[param.name])
+        if at < len(param.listed):
+            change = {param.name: param.listed[at]}
+            checks = all_checks(problem.kernel, problem.reserve)
+            for _, breach in breaches(checks, {**plan._values, **change})[:1]:
+                yield Neighbour(change, None, breach.brief or breach.message)
 
 
 def _neighbour(plan: Plan, change: dict[str, int], problem: Problem) -> Neighbour:
     try:
         other = solve(problem)
     except NothingFitsError as error:
-        return Neighbour(change, None, error.findings[0].brief)
+        breach = error.breaches[0][1]
+        return Neighbour(change, None, breach.brief or breach.message)
     loss = other.time_us / plan.time_us - 1
     amount = f"{abs(loss):.0%}" if abs(loss) > 0.02 else f"{abs(loss):.1%}"
     reasons = ["as fast" if abs(loss) < TIE else f"{amount} {'slower' if loss > 0 else 'faster'}"]

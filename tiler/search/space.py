@@ -12,13 +12,12 @@ from typing import Any
 
 import numpy as np
 
+from tiler.model.check import Check, Values, breaches
 from tiler.model.errors import NoTilingError
 from tiler.model.kernel import Kernel, Param
-from tiler.model.plan import Finding
 from tiler.model.problem import Problem
 from tiler.model.tape import Tape
 from tiler.rules import all_checks
-from tiler.rules.check import Check, Values, findings
 
 
 @dataclass(frozen=True)
@@ -35,17 +34,19 @@ class Tilings:
 
 
 class NothingFitsError(NoTilingError):
-    """Carries the findings of the tiling that came nearest."""
+    """Carries the tiling that came nearest, and the checks that could be made on it."""
 
-    def __init__(self, problem: Problem, found: list[Finding]) -> None:
-        overflows = any(finding.rule == "overflow" for finding in found)
-        self.findings = [f for f in found if not (overflows and f.rule == "reserved")]
+    def __init__(self, problem: Problem, checks: Sequence[Check], values: Values) -> None:
+        self.checks, self.values = checks, values
+        self.breaches = breaches(checks, values)
         pins = {p.name: p.show(problem.pins[p.name]) for p in _pinned(problem)}
         pinned = " with " + ", ".join(f"{n}={v}" for n, v in pins.items()) if pins else ""
         lines = [f"no legal tiling of {problem.operator.name} on {problem.chip.name}{pinned}."]
         if len(pins) < sum(not p.follows for p in problem.kernel.params):
             lines[0] += f" Even at the smallest {'other ' if pins else ''}sizes:"
-        lines += [f"  {f.rule}: {f.message}. Fix: {f.fix}." for f in self.findings]
+        for check, breach in self.breaches:
+            place = f"{check.place}: " if check.place else ""
+            lines.append(f"  {place}{check.rule}: {breach.message}. Fix: {breach.fix}.")
         super().__init__("\n".join(lines))
 
 
@@ -92,10 +93,12 @@ class Space:
     def __init__(self, problem: Problem, safe: bool) -> None:
         self._problem = problem
         kernel = problem.kernel
-        at_once, self._steps = _choices(kernel, frozenset(problem.pins), problem.reserve, safe)
+        self._at_once, self._steps = _choices(
+            kernel, frozenset(problem.pins), problem.reserve, safe
+        )
         self._known = {**problem.sizes, **{p.name: p.least for p in kernel.params}, **problem.pins}
-        if found := findings(at_once, self._known):
-            raise NothingFitsError(problem, found)
+        if breaches(self._at_once, self._known):
+            raise NothingFitsError(problem, self._at_once, self._known)
 
     def outer(self) -> Tilings:
         """Every way to choose the tiles and the split."""
@@ -139,4 +142,4 @@ class Space:
     def _nearest_miss(self, tilings: Tilings, step: _Choice, verdicts: list[Any]) -> Exception:
         passes = sum(np.broadcast_to(each, tilings.length).astype(int) for each in verdicts)
         values: Values = {**self._known, **tilings.row(int(np.argmax(passes)))}
-        return NothingFitsError(self._problem, findings(step.checks, values))
+        return NothingFitsError(self._problem, [*self._at_once, *step.checks], values)

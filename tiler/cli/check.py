@@ -1,0 +1,75 @@
+"""`tiler check`: prove that tilings fit, for every shape that they serve."""
+
+import json
+import sys
+from importlib.resources import files
+from typing import Annotated
+
+import typer
+
+from tiler.cli.options import parse_pins
+from tiler.model.errors import InputError, unknown
+from tiler.report.check import github, junit, verdict_screen
+from tiler.report.text import printable, show
+
+FORMATS = ("text", "json", "junit", "github")
+
+
+def _print_schema(wanted: bool) -> None:
+    if wanted:
+        print(files("tiler").joinpath("tiler.schema.json").read_text(encoding="utf-8"), end="")
+        raise typer.Exit
+
+
+def check(
+    paths: Annotated[
+        list[str],
+        typer.Argument(metavar="PATH...", help="Plan files, kernel files, or folders of them."),
+    ],
+    chip: Annotated[
+        str | None,
+        typer.Option("--chip", metavar="CHIP[,CHIP]", help="Use these in place of each file's."),
+    ] = None,
+    values: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set",
+            metavar="NAME=VALUE",
+            help="Set a name in the files that have it, to a value, A,B,C or MIN:MAX[:STEP].",
+        ),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    form: Annotated[
+        str, typer.Option("--format", metavar="|".join(FORMATS), help="How to print the findings.")
+    ] = "text",
+    strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
+    schema: Annotated[
+        bool,
+        typer.Option(
+            "--schema", is_eager=True, callback=_print_schema, help="Print the files' JSON Schema."
+        ),
+    ] = False,
+) -> None:
+    """Prove that tilings keep every rule, for every shape that they serve.
+
+    Exit status: 0 if they do, 1 if not, 2 if a file cannot be read.
+
+    Example: tiler check kernels/ --chip 910b,950 --set seq=1:128k
+    """
+    from tiler.proof.files import check_paths
+
+    if (form := form.lower()) not in FORMATS:
+        raise unknown("format", form, FORMATS, "--format")
+    if as_json and form not in ("text", "json"):
+        raise InputError(f"--json and --format {form} both set the output. Give one.")
+    verdict = check_paths(paths, chip, parse_pins(values), strict)
+    if as_json or form == "json":
+        print(json.dumps(verdict.to_dict(), indent=2))
+    elif form == "text":
+        show(verdict_screen(verdict, strict))
+    else:
+        print((junit if form == "junit" else github)(verdict, strict))
+    unread = [finding for finding in verdict.findings if finding.chip is None]
+    for each in unread:
+        print(printable(f"error: {each.file}:{each.line}: {each.message}"), file=sys.stderr)
+    raise typer.Exit(2 if unread else 0 if verdict.ok else 1)

@@ -1,0 +1,1 @@
+"""Proves that a kernel keeps the rules at every point that it serves."""

@@ -1,0 +1,178 @@
+"""Checks one request on one chip, and puts what fails into words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+from tiler.model.check import Check
+from tiler.model.chip import Chip
+from tiler.model.errors import InputError
+from tiler.model.expr import Expr, walk
+from tiler.model.given import line_of
+from tiler.model.kernel import Kernel
+from tiler.model.program import Buffer
+from tiler.model.verdict import Checked, Finding
+from tiler.proof.choose import Chosen, choose, open_params
+from tiler.proof.fixes import Trial, offers, remedy
+from tiler.proof.sweep import Outcome, sweep
+from tiler.readers.cases import Case, cases_of
+from tiler.readers.formula import UNDEFINED
+from tiler.readers.request import Request
+from tiler.rules import all_checks
+from tiler.rules.saved import SAVED, saved_checks
+
+FIXED_FINDINGS = 10
+"""Past this many in one file, findings get a general fix rather than a searched one."""
+SHOWN_VALUES = 8
+
+
+@dataclass(frozen=True)
+class Proof:
+    """A case with its open parameters chosen, and how it fared."""
+
+    case: Case
+    chosen: Chosen
+    trial: Trial
+    outcome: Outcome
+
+    def shown(self, index: int) -> dict[str, Any]:
+        """A point, in the user's terms."""
+        point, problem = self.trial.grid.at(index), self.case.problem
+        shape = {name: point.get(name, value) for name, value in problem.shape.items()}
+        params = (p for p in problem.kernel.params if not p.follows or p.name in problem.pins)
+        return {**shape, **{param.name: param.show(point[param.name]) for param in params}}
+
+
+@lru_cache(maxsize=128)
+def _usage(kernel: Kernel) -> tuple[Expr, ...]:
+    return tuple(map(kernel.used, kernel.memories))
+
+
+def prove(request: Request, chip: Chip) -> list[Proof]:
+    """Raises InputError if an expression has no value at some point."""
+    families: dict[object, list[Case]] = {}
+    for case in cases_of(request, chip):
+        families.setdefault(request.operator.file or case.problem.kernel, []).append(case)
+    proofs = []
+    for cases in families.values():
+        chosen = choose(cases)
+        proofs += [_prove(request, case, chosen) for case in cases]
+    return proofs
+
+
+def _prove(request: Request, case: Case, chosen: Chosen) -> Proof:
+    kernel, grid = case.problem.kernel, case.grid.fixing(chosen.values)
+    checks = all_checks(kernel, case.problem.reserve)
+    sure = chosen.decided
+    checks += tuple(
+        c for c in saved_checks(kernel, request.derived) if c.holds.names.isdisjoint(chosen.values)
+    )
+    if sure is not None:
+        checks = tuple(c for c in checks if c in sure or c.holds.names.isdisjoint(chosen.values))
+    outcome = sweep(grid, checks, _usage(kernel))
+    proof = Proof(case, chosen, Trial(grid, checks, outcome.failures), outcome)
+    for check in checks:
+        if check.subject == UNDEFINED and check in outcome.failures:
+            index = outcome.failures[check].first
+            breach = check.explain(grid.at(index))
+            point = [f"{n}={v}" for n, v in proof.shown(index).items() if n in check.holds.names]
+            where = f" at {' '.join(point)}" if point else ""
+            raise InputError(f"{check.place}: {breach.message}{where}. Fix: {breach.fix}.")
+    return proof
+
+
+def summary(file: str, proofs: Sequence[Proof]) -> Checked:
+    chip = proofs[0].case.problem.chip
+    used: dict[str, int] = {}
+    notes = []
+    for proof in proofs:
+        kernel = proof.case.problem.kernel
+        for memory, peak in zip(kernel.memories, proof.outcome.peaks, strict=True):
+            used[memory] = max(used.get(memory, 0), peak.value or 0)
+        if proof.chosen.values:
+            shown = proof.shown(0)
+            left = " ".join(f"{n}={shown[n]}" for n in open_params(proof.case) if n in shown)
+            how = "checked with" if proof.chosen.legal else "nothing passes, and the nearest is"
+            notes += [f"the file leaves parameters open: {how} {left}"] * bool(left)
+    return Checked(
+        file,
+        chip.name,
+        points=sum(proof.trial.grid.size for proof in proofs),
+        failing_points=sum(proof.outcome.failing for proof in proofs),
+        memory={m: {"used": n, "capacity": chip.memories[m].capacity} for m, n in used.items()},
+        notes=list(dict.fromkeys(notes)),
+    )
+
+
+def findings(file: str, proofs: Sequence[Proof], about: str = "") -> list[Finding]:
+    """Each check that fails and whose subject starts with `about`: once, and errors first."""
+    failed: dict[object, list[tuple[Proof, Check]]] = {}
+    for proof in proofs:
+        for check in proof.trial.checks:
+            if check in proof.outcome.failures and check.subject.startswith(about):
+                group = failed.setdefault(check.key, [])
+                group += [(proof, check)] * (not group or group[-1][0] is not proof)
+    groups = sorted(failed.values(), key=lambda group: group[0][1].severity)
+    return [_finding(file, group, proofs, n < FIXED_FINDINGS) for n, group in enumerate(groups)]
+
+
+def _finding(
+    file: str, group: list[tuple[Proof, Check]], proofs: Sequence[Proof], with_fix: bool
+) -> Finding:
+    proof, check = group[0]
+    first = proof.outcome.failures[check].first
+    point = proof.trial.grid.at(first)
+    breach = check.explain(point)
+    names = _adjustable(proof.case, check)
+    fixes: list[tuple[str, str]] = []
+    if with_fix and not check.subject.startswith(SAVED):
+        trials = [each.trial for each in proofs if each.trial.grid.axes.keys() >= set(names)]
+        own = remedy(check.key, trials) if check.remedy else None
+        general = [("", breach.fix)] if check.remedy else []
+        fixes = [("", own)] if own else general + offers(check, trials, names)
+    blamed = [name for name, _ in fixes] + names
+    places = [check.place, *(buffer.place for buffer in breach.buffers)]
+    places += [proof.case.places.get(name, "") for name in blamed]
+    named = (node for node in walk([check.holds]) if node.op == "let")
+    finding = Finding(
+        check.rule,
+        check.severity,
+        *line_of(next(filter(None, places), file)),
+        breach.message,
+        fix="; or ".join(text for _, text in fixes) or breach.fix,
+        checked=file,
+        chip=proof.case.problem.chip.name,
+        values=proof.shown(first),
+        derived={node.value: int(node.at(point)) for node in list(named)[-SHOWN_VALUES:]},
+        points=sum(each.trial.grid.size for each in proofs),
+        failing_points=sum(each.outcome.failures[failed].count for each, failed in group),
+        buffers=list(_buffers(breach.buffers, point)),
+    )
+    if check.excess is None or (excess := check.excess.at(point)) <= 0:
+        return finding
+    peaks = ((each.outcome.failures[failed].worst, each) for each, failed in group)
+    peak, there = max(peaks, key=lambda pair: pair[0].value or 0)
+    worst = {"values": there.shown(peak.index), "excess": peak.value}
+    return replace(finding, excess=excess, worst=worst if peak.value != excess else None)
+
+
+def _adjustable(case: Case, check: Check) -> list[str]:
+    """What a fix may change. An operator's shape is changed only if its tiling plays no part."""
+    problem, grid = case.problem, case.grid
+    names = [name for name in grid.axes if grid.reach(name) & check.holds.names]
+    labelled = {param.name for param in problem.kernel.params if param.labels}
+    pins = [name for name in names if name in problem.pins and name not in labelled]
+    sizes = [name for name in names if name not in problem.pins]
+    swept = [name for name in sizes if len(grid.axes[name]) > 1]
+    if problem.operator.file:
+        return [*pins, *(name for name in sizes if name not in swept), *swept]
+    return [*pins, *swept] if pins else sizes
+
+
+def _buffers(buffers: Iterable[Buffer], point: Mapping[str, int]) -> Iterable[dict[str, Any]]:
+    for buffer in buffers:
+        sizes = {"bytes": buffer.bytes.at(point), "count": buffer.count.at(point)}
+        yield {"name": buffer.name, **sizes, "formula": buffer.formula}

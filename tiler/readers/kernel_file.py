@@ -1,0 +1,125 @@
+"""Reads a kernel file. It becomes an operator whose shape options are the file's `params`."""
+
+import keyword
+import os
+from collections.abc import Sequence
+from functools import partial
+
+from tiler.model.builder import Builder
+from tiler.model.dtypes import find_dtype, parse_dtype
+from tiler.model.errors import InputError
+from tiler.model.expr import as_expr, each, var
+from tiler.model.given import Given
+from tiler.model.kernel import LARGEST_PARAM, Param
+from tiler.model.operator import Choice, Operator, Size
+from tiler.model.sizes import parse_size
+from tiler.readers.entries import document, pairs, rows
+from tiler.readers.formula import Scope, Term
+from tiler.readers.kernel_parts import PARTS, Parts
+from tiler.readers.request import Request
+from tiler.readers.several import MAX_LISTED, several
+
+KEYS = ("chip", "name", "params", "shapes", "free", "let", *PARTS)
+
+
+def read_kernel(data: object, file: str) -> Request:
+    keys = document(data, file, KEYS)
+    if "buffers" not in keys or not keys["buffers"].value:
+        raise InputError(
+            f"{file}:1: there is nothing to check. A kernel file lists `buffers`, and a plan "
+            "file names an `op`."
+        )
+    params, shapes = pairs(keys.get("params")), rows(keys.get("shapes"))
+    options = _options(params, shapes)
+    _check_names([*options.values(), *pairs(keys.get("free")), *pairs(keys.get("let"))])
+    dtypes = [name for name, given in options.items() if _is_dtype(given)]
+    name = keys["name"].value if "name" in keys else os.path.basename(file).split(".")[0]
+    operator = Operator(
+        name=str(name),
+        summary=f"the kernel in {file}",
+        example="",
+        sizes=tuple(Size(n, "a parameter", bounded=False) for n in options if n not in dtypes),
+        flags=(),
+        dtypes=(),
+        describe=partial(_describe, keys, list(options), dtypes),
+        choices=tuple(Choice(name, "a dtype", "fp16", _dtype_name) for name in dtypes),
+        file=file,
+        timed=False,
+    )
+    return Request(operator, keys.get("chip"), tuple(params), rows=shapes, file=file)
+
+
+def _options(params: list[Given], shapes: Sequence[Sequence[Given]]) -> dict[str, Given]:
+    options = {given.name: given for given in params}
+    from_shapes = {given.name: given for row in shapes for given in row}
+    for row in shapes:
+        if missing := from_shapes.keys() - options.keys() - {given.name for given in row}:
+            place = (row or list(from_shapes.values()))[0].place
+            raise InputError(
+                f"{place}: a shape lacks {min(missing)}, which another has. Add it there, or "
+                "give it a default in `params`."
+            )
+    for given in (*params, *(given for row in shapes for given in row)):
+        if given.value is None:
+            raise InputError(f"{given.place}: {given.name} has no value. Give it one.")
+    return {**from_shapes, **options}
+
+
+def _check_names(names: list[Given]) -> None:
+    seen: dict[str, Given] = {}
+    for given in names:
+        name = given.name
+        if not name.isidentifier() or keyword.iskeyword(name) or name.startswith("_"):
+            raise InputError(
+                f"{given.place}: {name!r} cannot be used in expressions. Start a name with a "
+                "letter, go on with letters, digits or _, and avoid words such as `in` and `if`."
+            )
+        if seen.setdefault(name, given) is not given:
+            raise InputError(f"{given.place}: {name} is already defined at {seen[name].place}.")
+
+
+def _is_dtype(given: Given) -> bool:
+    return any(find_dtype(value) for value in several(given, given.label(""))[:8])
+
+
+def _dtype_name(value: object, place: str) -> str:
+    return parse_dtype(value, place).name
+
+
+def _describe(keys: dict[str, Given], options: list[str], dtypes: list[str], k: Builder) -> None:
+    scope = Scope(k.kernel.checks)
+    scope.terms["cube_cores"] = Term(as_expr(k.chip.cores))
+    scope.terms["vector_cores"] = Term(as_expr(k.chip.vector_cores))
+    for name in options:
+        if name in dtypes:
+            scope.dtypes[name] = parse_dtype(k.choice(name))
+        else:
+            scope.terms[name] = Term(var(name))
+    for given in pairs(keys.get("free")):
+        k.kernel.params.append(_free(given))
+        scope.terms[given.name] = Term(var(given.name))
+    parts = Parts(k.kernel, scope)
+    for given in pairs(keys.get("let")):
+        scope.define(*given)
+    parts.read(keys)
+
+
+def _free(given: Given) -> Param:
+    place = given.label("")
+    values = several(given, place)
+    if len(values) > MAX_LISTED:
+        raise InputError(f"{place}: a free parameter may have at most {MAX_LISTED:,} values.")
+    if not isinstance(values, range):
+        values = sorted({parse_size(value, place) for value in values})
+    if values[0] < 0 or values[-1] > LARGEST_PARAM:
+        raise InputError(f"{place}: a free parameter's values go from 0 to {LARGEST_PARAM:,}.")
+    return Param(
+        given.name,
+        "a free parameter",
+        "tile",
+        (each(values),),
+        1,
+        values[0],
+        LARGEST_PARAM,
+        listed=values,
+    )
