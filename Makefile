@@ -3,7 +3,7 @@
 
 PYTHON ?= python3
 ARGS ?= flash-attn --seq 32768 --chip 910b
-BENCHMARKS ?= speed checking
+BENCHMARKS ?= speed checking tuning
 
 VENV := .venv
 BIN := $(VENV)/bin

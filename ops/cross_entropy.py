@@ -4,6 +4,8 @@ loss = log(sum) - predicted, and softmax = exp(logits - max) / sum. The buffers 
 are those of the vendor's FusedCrossEntropyLossWithMaxSum kernel for register-based vector units.
 """
 
+from __future__ import annotations
+
 from math import gcd
 
 from tiler import describe as d
@@ -62,6 +64,10 @@ class Rows:
         if not k.chip.padded_copy:
             k.note(True, "no padded copy: a run that ends off 32 B needs an overlapping last copy")
 
+    def wide(self, upto: d.Value) -> d.Value | None:
+        """The vendor's rule leaves nothing to tune."""
+        return None if self.vendor else upto
+
     def choose_cores(self, row_bytes: d.Value) -> None:
         """Fewer cores start sooner, which counts only while each has little to do."""
         most = self.k.chip.vector_cores
@@ -69,7 +75,8 @@ class Rows:
         fewer = d.maximum(d.each((1, 2, 3, *range(4, 24, 2), *range(24, most + 4, 4))), needed)
         choices = [d.where(self.vendor, most, d.minimum(fewer, most))]
         self.cores = d.minimum(
-            self.k.param("cores", "the most cores to use", "split", choices), most
+            self.k.param("cores", "the most cores to use", "split", choices, upto=self.wide(most)),
+            most,
         )
 
     def split_rows(self, v_cores: d.Value) -> None:
@@ -112,7 +119,14 @@ class LossOnly(Rows):
         choices = (
             [largest] if self.vendor else [largest, pieces, d.each((64, 1024, 2048, 4096, 8192))]
         )
-        tile = k.param("elementsNumber", "rows per tile", "tile", choices, step=LANES)
+        tile = k.param(
+            "elementsNumber",
+            "rows per tile",
+            "tile",
+            choices,
+            step=LANES,
+            upto=self.wide(self.rows),
+        )
         names = ROW_VECTORS[1:]
         *inputs, loss = map(self.row_tensor, names)
         buffers = [k.buffer(name, "ub", d.FP32, (tile,), 2) for name in names]
@@ -176,7 +190,14 @@ class WithSoftmax(Rows):
             tall = d.minimum(d.each((8, 16, 32, 64, 128)), d.align_up(per_core, 8))
             rows = [d.where(flat, runs, VENDOR_ROWS)]
             rows += [tall] if free else []
-        self.tile_rows = k.param("aPerLoop", "rows per tile", "tile", rows, step=8)
+        self.tile_rows = k.param(
+            "aPerLoop",
+            "rows per tile",
+            "tile",
+            rows,
+            step=8,
+            upto=d.where(flat, 0, per_core) if free else None,
+        )
 
         widest = (self.room - 5 * d.REPEAT_BYTES) // (2 * self.tile_rows * (size + 4))
         cols = [d.align_down(widest, LANES)]
@@ -184,7 +205,14 @@ class WithSoftmax(Rows):
             cols += [d.each((64, 128, 256, 512, 768, 1024, 1536, 2048))]
             cols += [up(d.ceil_div(vocab, d.each((1, 2, 3, 4))))]
         choices = [d.where(flat, up(vocab), d.minimum(each, up(vocab))) for each in cols]
-        self.cols = k.param("vPerLoop", "columns per tile", "tile", choices, step=LANES)
+        self.cols = k.param(
+            "vPerLoop",
+            "columns per tile",
+            "tile",
+            choices,
+            step=LANES,
+            upto=self.wide(d.where(flat, 0, vocab)),
+        )
 
     def split_work(self) -> None:
         k, vocab = self.k, self.vocab
@@ -194,7 +222,9 @@ class WithSoftmax(Rows):
             # Rounding a chunk up can leave the last cores nothing, so count those that get some.
             wanted = d.maximum(d.ceil_div(choices[0], d.each((1, 2, 4, 64))), 1)
             choices = [d.ceil_div(vocab, up(d.ceil_div(vocab, wanted)))]
-        self.v_cores = k.param("vCores", "cores that share a row", "split", choices)
+        self.v_cores = k.param(
+            "vCores", "cores that share a row", "split", choices, upto=self.wide(self.cores)
+        )
         self.chunk = d.where(self.v_cores > 1, up(d.ceil_div(vocab, self.v_cores)), vocab)
         self.columns = k.tiles(vocab, self.chunk)
         self.split_rows(self.v_cores)

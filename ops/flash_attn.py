@@ -50,8 +50,12 @@ class Attention:
 
     def declare_params(self) -> None:
         k = self.k
-        self.br = k.param("Br", "query rows per task", "tile", sides(self.seq, BR), step=16)
-        self.bc = k.param("Bc", "keys per block", "tile", sides(self.kv_seq, BC), step=16)
+        self.br = k.param(
+            "Br", "query rows per task", "tile", sides(self.seq, BR), step=16, upto=self.seq
+        )
+        self.bc = k.param(
+            "Bc", "keys per block", "tile", sides(self.kv_seq, BC), step=16, upto=self.kv_seq
+        )
         self.blocks = k.tiles(self.seq, self.br, growing=k.flag("causal"))
         tasks = self.batch * self.heads * self.blocks.count
         waves = d.ceil_div(tasks, k.chip.cores)
@@ -61,19 +65,28 @@ class Attention:
             d.where(even, d.ceil_div(tasks, waves), k.chip.cores),
         ]
         self.cores = d.minimum(
-            k.param("cores", "the most cores to use", "split", choices), k.chip.cores
+            k.param("cores", "the most cores to use", "split", choices, upto=k.chip.cores),
+            k.chip.cores,
         )
         k.kernel.block_dim = d.minimum(self.cores, tasks)
 
         self.my_rows = d.ceil_div(self.br, k.chip.vectors_per_core)
         in_flight = d.minimum(d.each((1, 2, 3, 4)), d.ceil_div(self.kv_seq, self.bc) + 1)
-        self.slots = k.param("slots", "blocks in flight", "depth", [1, in_flight], most=8, keep=3)
+        self.slots = k.param(
+            "slots", "blocks in flight", "depth", [1, in_flight], most=8, keep=3, upto=8
+        )
         self.l0_depth = k.param(
             "l0_depth", "slots in L0A, L0B and L0C", "depth", [1, 2], most=2, keep=1
         )
         slices = d.align_up(d.ceil_div(self.my_rows, d.each((1, 2, 3, 4, 6, 8, 16))), 8)
         self.vec_rows = k.param(
-            "vec_rows", "rows of S per vector slice", "inner", [8, slices], step=8, keep=4
+            "vec_rows",
+            "rows of S per vector slice",
+            "inner",
+            [8, slices],
+            step=8,
+            keep=4,
+            upto=self.my_rows,
         )
         self.v_depth = k.param("v_depth", "slots for V in L1", "depth", [1, 2], most=2, keep=1)
         self.io_depth = k.param("io_depth", "slots for Q and O", "depth", [1, 2], most=2, keep=1)

@@ -37,10 +37,20 @@ class Matmul:
     def split_work(self) -> None:
         k, chip = self.k, self.k.chip
         self.block_m = k.param(
-            "BLOCK_M", "rows of C per tile", "tile", sides(self.m, self.m_unit), step=self.m_unit
+            "BLOCK_M",
+            "rows of C per tile",
+            "tile",
+            sides(self.m, self.m_unit),
+            step=self.m_unit,
+            upto=self.m,
         )
         self.block_n = k.param(
-            "BLOCK_N", "columns of C per tile", "tile", sides(self.n, self.n_unit), step=self.n_unit
+            "BLOCK_N",
+            "columns of C per tile",
+            "tile",
+            sides(self.n, self.n_unit),
+            step=self.n_unit,
+            upto=self.n,
         )
         self.rows, self.cols = k.tiles(self.m, self.block_m), k.tiles(self.n, self.block_n)
         tiles = self.batch * self.rows.count * self.cols.count
@@ -50,7 +60,13 @@ class Matmul:
         ways: list[d.Value] = [2, 3, 4, fill // 2, fill, 2 * chip.cores // tiles]
         worth = (tiles < 3 * chip.cores) & (chip.cores > 1)
         splits = [d.where(worth & (self.depth >= 256 * way), way, 1) for way in ways]
-        self.split_k = k.param("split_k", "cores that share a tile's K", "split", [1, *splits])
+        self.split_k = k.param(
+            "split_k",
+            "cores that share a tile's K",
+            "split",
+            [1, *splits],
+            upto=d.where(worth, 2 * chip.cores, 1),
+        )
         even = d.ceil_div(self.depth, self.split_k)
         request = d.align_up(even, 512 // k.dtype.size)
         all_busy = request * (self.split_k - 1) < self.depth
@@ -65,7 +81,9 @@ class Matmul:
         tasks = tiles * self.split_k
         waves = d.ceil_div(tasks, chip.cores)
         balanced = d.where((waves > 1) & (waves <= 4), d.ceil_div(tasks, waves), chip.cores)
-        cores = k.param("cores", "the most cores to use", "split", [chip.cores, balanced])
+        cores = k.param(
+            "cores", "the most cores to use", "split", [chip.cores, balanced], upto=chip.cores
+        )
         self.cores = d.minimum(cores, chip.cores)
         k.kernel.block_dim = d.minimum(self.cores, tasks)
 
@@ -81,6 +99,7 @@ class Matmul:
             "rows of tiles in a band, which is walked column by column",
             "split",
             [d.minimum(band, self.rows.count) for band in bands],
+            upto=self.rows.count,
         )
 
     def cut_k(self) -> None:
@@ -101,9 +120,16 @@ class Matmul:
                 d.maximum(k.later("BLOCK_KA"), k.later("BLOCK_KB")),
             ],
             step=unit,
+            upto=d.minimum(whole, longest),
         )
-        self.block_ka = k.follower("BLOCK_KA", "BLOCK_K for A alone")
-        self.block_kb = k.follower("BLOCK_KB", "BLOCK_K for B alone")
+        # Rows that start off a request's boundary waste some at each end, so longer ones pay.
+        ragged = (self.depth * size % 512 > 0) & (block_k < whole)
+        longer = [d.minimum(block_k * d.each((2, 4)), d.align_up(whole, block_k))]
+        for_a = [] if k.flag("trans_a") else [d.where(ragged, longer[0], block_k)]
+        self.block_ka = k.follower("BLOCK_KA", "BLOCK_K for A alone", *for_a)
+        for_b = [d.where(ragged & self.block_ka.eq(block_k), longer[0], block_k)]
+        along_k = k.flag("trans_b") and not k.flag("b_nz")
+        self.block_kb = k.follower("BLOCK_KB", "BLOCK_K for B alone", *for_b[:along_k])
         shorter = d.minimum(self.block_ka, self.block_kb)
         k.require(
             (d.maximum(self.block_ka, self.block_kb) % shorter).eq(0),
@@ -115,7 +141,7 @@ class Matmul:
             "BLOCK_K {BLOCK_K} is neither BLOCK_KA nor BLOCK_KB",
             "leave BLOCK_K out when both are given",
         )
-        self.l1_depth = k.param("l1_depth", "slots in L1", "depth", [1, 2], most=4, keep=1)
+        self.l1_depth = k.param("l1_depth", "slots in L1", "depth", [1, 2, 3, 4], most=4, keep=1)
         self.l0_depth = k.param("l0_depth", "slots in L0A and L0B", "depth", [1, 2], most=2, keep=1)
         self.l0c_depth = k.param("l0c_depth", "slots in L0C", "depth", [1, 2], most=2, keep=1)
         even = d.align_up(d.ceil_div(shorter, d.each((*range(1, 17), 20, 24, 32, 64, 128))), unit)
@@ -127,6 +153,7 @@ class Matmul:
             [d.where(divides, even, unit), unit],
             step=unit,
             keep=2,
+            upto=shorter,
         )
         k.require(
             self.l0_k <= shorter,

@@ -64,16 +64,27 @@ def test_a_folder_passes_over_other_yaml_but_not_over_broken_files_of_ours(cli, 
     write("on: push\njobs: {}\n", "ci.yml")
     write("a: !Ref b\n---\n{{ template }}", "chart.yaml")
     write("extends: 910b\ncores: 20\n", "chip.yaml")
+    write("chip: esp32\nsource: main.c\n", "board.yaml")
     write(BAD, ".hidden/bad.yaml")
     assert "no plan file or kernel file" in cli("check", tmp_path).err
     write(GOOD, "deep/er/good.YML")
     assert cli("check", tmp_path).status == 0
-    for broken in (GOOD + "  oops: [", GOOD.replace("buffers", "bufers")):
+    for broken in (GOOD + "  oops: [", "chip: 910b\nname: a\nbufers: []", "name: a\nbuffers: [1]"):
         write(broken, "broken.yaml")
         status, out, err = cli("check", tmp_path)
         assert (status, "good.YML" in out, "broken.yaml:" in err) == (2, True, True)
     (tmp_path / "broken.yaml").write_bytes(GOOD.encode("utf-16"))
     assert "not UTF-8" in cli("check", tmp_path).err
+
+
+def test_repeated_options_add_up(cli, write):
+    assert cli("check --chip 910b --chip 950 --set n=60k", write(GOOD)).status == 1
+    assert cli("check --set n=1M --set n=8", write(GOOD)).status == 1
+
+
+def test_saved_values_that_rest_on_an_open_parameter_are_unresolved(saved):
+    saved.write_text(saved.read_text().replace("  cores:", "  # cores:"))
+    assert {finding.rule for finding in tiler.check(saved).findings} == {"unresolved"}
 
 
 def test_a_name_that_no_file_has(cli, write):

@@ -67,12 +67,17 @@ FAULTS = [
     (
         "out-of-bounds",
         only(X)
-        + "tensors: [{name: w, dtype: fp32, shape: [n]}]\ncopies: [{buffer: x, tensor: w, elements: 16}]",
+        + "tensors: [{name: w, dtype: fp32, shape: [n]}]\n"
+        + "copies: [{buffer: x, tensor: w, elements: 16}]",
         16,
         15,
     ),
     ("block-dim", only(X) + "block_dim: [n, 256]", 255, 256),
     ("block-dim", only(X) + "block_dim: n", 1, 0),
+    ("out-of-bounds", only(X) + "copies: [{buffer: x, elements: n, padded: true}]", 1, -7),
+    ("overflow", only(int8("x", "n", "phase: 'a, b'"), int8("y", "64k", "phase: b")), 32, 140000),
+    ("overflow", "let:\n  m: |\n    32  # header\n    + n\n" + only(int8("x", "m")), 1, 200000),
+    ("alignment", only(int8("x", "16, n", "granules: [m, k], pad_rows: true")), 64, 48),
     ("limit", only(int8("x", 32, "count: n")), 64, 65),
     ("limit", only(int8("x", "100k"), int8("y", "n")), 1, -90000),
     ("limit", only(X) + "instructions: [{repeats: n}]", 255, 256),
@@ -152,6 +157,21 @@ def test_padding_is_offered_only_if_it_fits(write, other, offered):
     body = only(X, int8("y", other)) + "accesses: [{buffer: x, elements: 272}]"
     fix = tiler.check(write(f"chip: 910b\n{body}")).findings[0].fix
     assert (fix == "pad x by 16 elements") is offered
+
+
+def test_padding_counts_from_the_declared_size(write):
+    text = "chip: 910b\nparams: {n: 3}\naccesses: [{buffer: x, elements: 40}]\n"
+    file = write(text + only(int8("x", "n")))
+    assert tiler.check(file).findings[0].fix == "pad x by 37 elements"
+    assert tiler.check(file, values={"n": 3 + 37})
+    placed = write(text + only(int8("x", "n"), int8("y", 32, "offset: 32")))
+    assert not tiler.check(placed)
+    assert "pad" not in tiler.check(placed).findings[0].fix
+
+
+def test_a_formula_that_repeats_itself_prints_at_once(write):
+    file = write("chip: 910b\nparams: {n: 1M}\n" + only(int8("x", " or ".join("n" * 50))))
+    assert "..." in tiler.check(file).findings[0].buffers[0]["formula"]
 
 
 @settings(max_examples=25, suppress_health_check=list(HealthCheck))

@@ -1,11 +1,11 @@
 """Tiling planner for Huawei Ascend NPUs. What this module exports is the public API."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from tiler.model.chip import Chip
 from tiler.model.errors import InputError, NoTilingError, TilerError
-from tiler.model.plan import Plan
+from tiler.model.plan import Plan, Tuned
 from tiler.model.verdict import Finding, Verdict
 from tiler.readers.profile import load_chip
 from tiler.readers.targets import open_target
@@ -16,10 +16,12 @@ __all__ = [
     "NoTilingError",
     "Plan",
     "TilerError",
+    "Tuned",
     "Verdict",
     "check",
     "load_chip",
     "plan",
+    "tune",
 ]
 
 _Path = str | os.PathLike[str]
@@ -48,6 +50,37 @@ def plan(
 
     settings = {"cache": cache, "reserve": reserve, "policy": policy}
     return best_plan(open_target(op).overridden(chip, shape, tiling, settings))
+
+
+def tune(
+    op: _Path,
+    /,
+    *,
+    chip: _Path | Chip | None = None,
+    tiling: Mapping[str, int | str] | None = None,
+    cache: str | None = None,
+    reserve: int | str | None = None,
+    policy: str | None = None,
+    trials: int | None = None,
+    seed: int = 0,
+    cold: bool = False,
+    pareto: bool = False,
+    measure: str | Callable[[Plan], float] | None = None,
+    storage: _Path | None = None,
+    **shape: int | str | bool,
+) -> Tuned:
+    """One study, as `tiler tune` runs it. It takes what `plan` takes, and more.
+
+    `measure` is a command, or a function from a plan to its time in microseconds.
+    """
+    from tiler.tuning import settings, study
+
+    chosen = {"cache": cache, "reserve": reserve, "policy": policy}
+    problem = open_target(op).overridden(chip, shape, tiling, chosen).problem()
+    place = None if storage is None else os.fspath(storage)
+    return study.tune(
+        problem, settings.Settings(trials, seed, cold, pareto, measure, storage=place)
+    )
 
 
 def check(

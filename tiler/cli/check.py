@@ -27,7 +27,7 @@ def check(
         typer.Argument(metavar="PATH...", help="Plan files, kernel files, or folders of them."),
     ],
     chip: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option("--chip", metavar="CHIP[,CHIP]", help="Use these in place of each file's."),
     ] = None,
     values: Annotated[
@@ -62,7 +62,7 @@ def check(
         raise unknown("format", form, FORMATS, "--format")
     if as_json and form not in ("text", "json"):
         raise InputError(f"--json and --format {form} both set the output. Give one.")
-    verdict = check_paths(paths, chip, parse_pins(values), strict)
+    verdict = check_paths(paths, chip or None, parse_pins(values), strict)
     if as_json or form == "json":
         print(json.dumps(verdict.to_dict(), indent=2))
     elif form == "text":

@@ -3,6 +3,7 @@
 import gc
 import io
 import json
+import re
 import sys
 import textwrap
 from importlib import import_module
@@ -13,9 +14,9 @@ import typer
 from tiler.model.errors import NoTilingError, TilerError
 from tiler.report.text import WIDTH, printable
 
-COMMANDS = ("plan", "check", "emit", "chips", "ops")
+COMMANDS = ("plan", "check", "tune", "emit", "chips", "ops")
 """Each is the function of that name in the module of that name."""
-TAKE_SHAPES = ("plan", "emit")
+TAKE_SHAPES = ("plan", "tune", "emit")
 """Their shape options, and the help on those, come from the operator."""
 
 
@@ -59,6 +60,7 @@ def _application(first_word: str) -> typer.Typer:
 
 def _print_error(text: str) -> None:
     """A terminal would break long lines in mid-word. Elsewhere they stay whole, for searching."""
+    text = re.sub(r"(://[^:/\s]*):\S+@", r"\1:***@", text)  # a password in a mistyped option
     for line in map(printable, text.split("\n")):
         if sys.stderr.isatty():
             line = textwrap.fill(

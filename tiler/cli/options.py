@@ -1,5 +1,6 @@
 """The options of every command that plans. Shape options come from the operator."""
 
+from collections.abc import Mapping, Sequence
 from typing import Annotated
 
 import typer
@@ -22,7 +23,7 @@ Words = Annotated[
     ),
 ]
 ChipName = Annotated[
-    str | None,
+    list[str] | None,
     typer.Option("--chip", metavar="CHIP", help="A chip's name, a profile, or a CANN .ini file."),
 ]
 Pins = Annotated[
@@ -62,7 +63,7 @@ def print_help(context: typer.Context, words: list[str] | None) -> None:
 def read_request(
     context: typer.Context,
     words: list[str] | None,
-    chip: str | None,
+    chip: list[str] | None,
     pins: list[str] | None,
     **settings: str | None,
 ) -> Request:
@@ -75,13 +76,38 @@ def read_request(
             f"--seq 32768 --chip 910b. The operators are: {', '.join(all_operators())}."
         )
     request = open_target(words.pop(at))
-    own = [name for param in context.command.params for name in param.opts if name.startswith("-")]
-    return request.overridden(chip, _shape_options(request, words, own), parse_pins(pins), settings)
+    shape = _shape_options(context, [request], words)
+    return request.overridden(chip or None, shape, parse_pins(pins), settings)
 
 
-def _shape_options(request: Request, words: list[str], own: list[str]) -> dict[str, object]:
-    operator = request.operator
-    flags = {flag.name for flag in operator.flags}
+def read_requests(
+    context: typer.Context,
+    words: list[str] | None,
+    operators: Sequence[str],
+    chip: list[str] | None,
+    pins: list[str] | None,
+    settings: Mapping[str, str | None],
+) -> list[Request]:
+    """For the operator that is named, or for each of `operators`, with the options that it has."""
+    if words and not words[0].startswith("-"):
+        return [read_request(context, words, chip, pins, **settings)]
+    if pins:
+        raise InputError(f"--set is for one operator. Name it first: {' or '.join(operators)}.")
+    requests = list(map(open_target, operators))
+    shape = _shape_options(context, requests, words or [])
+    return [
+        each.overridden(
+            chip or None, {n: v for n, v in shape.items() if each.is_option(n)}, {}, settings
+        )
+        for each in requests
+    ]
+
+
+def _shape_options(
+    context: typer.Context, requests: list[Request], words: list[str]
+) -> dict[str, object]:
+    known = list(dict.fromkeys(name for each in requests for name in each.operator.options))
+    flags = {flag.name for each in requests for flag in each.operator.flags}
     shape: dict[str, object] = {}
     remaining = list(words)
     while remaining:
@@ -91,13 +117,16 @@ def _shape_options(request: Request, words: list[str], own: list[str]) -> dict[s
             hint = f"--set {word}" if equals else "an option's name before it"
             raise InputError(f"unexpected {word!r}. Did you mean {hint}?")
         typed = option.lstrip("-")
-        name = find_name(typed, operator.options)
+        name = find_name(typed, known)
         if name is None and (flag := find_name(typed.removeprefix("no-"), flags)):
             shape[flag] = False
         elif name is None:
-            request.refuse_as_option(typed, "--set {}=VALUE")
-            known = [*map(option_flag, operator.options), *own]
-            raise unknown(f"option of {operator.name}", option, known)
+            requests[0].refuse_as_option(typed, "--set {}=VALUE")
+            own = [
+                name for param in context.command.params for name in param.opts if name[0] == "-"
+            ]
+            names = " or ".join(each.operator.name for each in requests)
+            raise unknown(f"option of {names}", option, [*map(option_flag, known), *own])
         elif equals:
             shape[name] = value
         elif name in flags:
@@ -110,12 +139,13 @@ def _shape_options(request: Request, words: list[str], own: list[str]) -> dict[s
 
 
 def parse_pins(texts: list[str] | None) -> dict[str, str]:
-    pins = {}
+    """A name that is set twice has both values."""
+    pins: dict[str, str] = {}
     for text in texts or ():
         name, _, value = text.partition("=")
         if not name.strip() or not value.strip() or "=" in value:
             raise InputError(
                 f"--set {text}: write one NAME=VALUE for each --set, as in: --set Br=128"
             )
-        pins[name.strip()] = value
+        pins[name] = f"{pins[name]},{value}" if (name := name.strip()) in pins else value
     return pins

@@ -35,8 +35,27 @@ def write_file(path: str | os.PathLike[str], content: str | bytes) -> None:
         else:
             _replace(os.path.realpath(file), data, mode)
     except OSError as error:
-        fix = _FIXES.get(error.errno or 0, "Choose another path.")
-        raise InputError(f"{file}: cannot write it ({error.strerror}). {fix}") from None
+        raise _cannot_write(file, error.errno or 0) from None
+
+
+def check_writable(file: str) -> None:
+    folder = os.path.dirname(file) or "."
+    if os.path.isdir(file) or not os.path.isdir(folder):
+        raise _cannot_write(file, errno.EISDIR if os.path.isdir(file) else errno.ENOENT)
+    if not os.access(file if os.path.exists(file) else folder, os.W_OK):
+        raise _cannot_write(file, errno.EACCES)
+
+
+def make_folder(folder: str) -> None:
+    try:
+        os.makedirs(folder, exist_ok=True)
+    except OSError as error:
+        raise _cannot_write(folder, error.errno or 0) from None
+
+
+def _cannot_write(file: str, code: int) -> InputError:
+    fix = _FIXES.get(code, "Choose another path.")
+    return InputError(f"{file}: cannot write it ({os.strerror(code)}). {fix}")
 
 
 def _mode(file: str) -> int | None:

@@ -65,17 +65,20 @@ class Builder:
         most: int = LARGEST_PARAM,
         keep: int | None = None,
         labels: tuple[str, ...] = (),
+        upto: Value | None = None,
     ) -> Expr:
         """A tiling parameter; see `Param`. Tiles and splits come before the other roles."""
         least, most = (0, len(labels) - 1) if labels else (step, most)
         tried = tuple(map(as_expr, choices))
-        self.kernel.params.append(Param(name, help, role, tried, step, least, most, keep, labels))
+        param = Param(name, help, role, tried, step, least, most, keep, labels)
+        self.kernel.params.append(param if upto is None else replace(param, upto=as_expr(upto)))
         return var(name)
 
-    def follower(self, name: str, help: str) -> Expr:
-        """A parameter that equals the last one that is no follower, unless it is pinned."""
+    def follower(self, name: str, help: str, *others: Value) -> Expr:
+        """A parameter that equals the last that is no follower, or else one of `others`."""
         leader = next(p for p in reversed(self.kernel.params) if p.follows is None)
-        copy = replace(leader, name=name, help=help, choices=(var(leader.name),), keep=None)
+        choices = (var(leader.name), *map(as_expr, others))
+        copy = replace(leader, name=name, help=help, choices=choices, keep=None)
         self.kernel.params.append(replace(copy, follows=leader.name))
         return var(name)
 

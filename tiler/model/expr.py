@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 Value: TypeAlias = "Expr | int | float"
 
 LONGEST_SHIFT = 255
+PRINTED_NODES = 120
 
 SCALAR_OPS: dict[str, Callable[..., Any]] = {
     "+": operator.add,
@@ -130,22 +131,25 @@ class Expr:
 
     __repr__ = __str__
 
-    def text(self, within: int = 0) -> str:
+    def text(self, within: int = 0, budget: Iterator[int] | None = None) -> str:
         """As a person would write it, in brackets if it binds less tightly than `within`."""
+        budget = budget or iter(range(1, PRINTED_NODES))
         if not self.args or self.op == "let":
             return str(self.value)
+        if not next(budget, 0):
+            return "..."
         if self.op == "nonzero":
-            return self.args[0].text(within)
+            return self.args[0].text(within, budget)
         if self.op == "where":
-            test, yes, no = (arg.text(1) for arg in self.args)
+            test, yes, no = (arg.text(1, budget) for arg in self.args)
             level, text = 0, f"{yes} if {test} else {no}"
         elif self.op in _PRECEDENCE:
             level = _PRECEDENCE[self.op]
-            left, right = self.args
+            left = self.args[0].text(level + (self.op in COMPARISONS), budget)
             sign = "×" if self.op == "*" else self.op
-            text = f"{left.text(level + (self.op in COMPARISONS))} {sign} {right.text(level + 1)}"
+            text = f"{left} {sign} {self.args[1].text(level + 1, budget)}"
         else:
-            return f"{self.op}({', '.join(map(str, self.args))})"
+            return f"{self.op}({', '.join(arg.text(0, budget) for arg in self.args)})"
         return f"({text})" if level < within else text
 
     def at(self, values: Mapping[str, Any]) -> Any:

@@ -38,7 +38,9 @@ class Param:
     labels: tuple[str, ...] = ()
     """Names for the values 0, 1, ..."""
     follows: str | None = None
-    """The parameter that it equals unless it is pinned."""
+    """The parameter that it equals if only that one is pinned."""
+    upto: Expr | None = None
+    """`tune` also tries every multiple of `step` up to this."""
     listed: Sequence[int] = ()
     """In a user's kernel, the values that it may be given by a search."""
 

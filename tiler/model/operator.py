@@ -79,6 +79,8 @@ class Operator:
     choices: tuple[Choice, ...] = ()
     file: str | None = None
     """The user's kernel file that it was read from."""
+    digest: str = ""
+    """Of that file's content, so that a stored study can tell if it has changed."""
     timed: bool = True
     """Whether it describes steps to simulate."""
 

@@ -97,3 +97,23 @@ class Plan:
         """A copy made of plain values, ready for `json.dumps`."""
         public = (f.name for f in fields(self) if not f.name.startswith("_"))
         return {name: deepcopy(getattr(self, name)) for name in public}
+
+
+@dataclass(frozen=True)
+class Tuned(Plan):
+    """A study's best plan. Its attributes are the keys of `tiler tune --json`."""
+
+    trials: int = 0
+    """Those that finished, with or without a time."""
+    failed_trials: int = 0
+    stopped: str = "done"
+    """`done`, `exhausted` when no legal tiling was left to try, or `interrupted`."""
+    measured_us: float | None = None
+    start_us: float | None = None
+    """The time of `plan`'s answer, measured if the study's times are. None from a cold start."""
+    history: list[dict[str, Any]] = field(default_factory=list)
+    """Each trial that beat all before it: its `trial`, `tiling` and `time_us`."""
+    pareto: list[dict[str, Any]] | None = None
+    """From the fastest to the smallest: `tiling`, `time_us`, `bytes` and each `memory`'s."""
+    _trials: list[tuple[dict[str, int | str], float]] = field(default_factory=list, repr=False)
+    """Every tiling that got a time."""

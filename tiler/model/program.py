@@ -42,6 +42,7 @@ class Buffer:
     count: Expr
     """Zero where the tiling has no use for the buffer."""
     tensor: Tensor | None = None
+    align: int = 1
     lives: frozenset[str] = frozenset()
     """The phases that it is allocated in, if not in all. Different phases share their space."""
     offset: Expr | None = None

@@ -52,5 +52,8 @@ class Verdict:
     kernels: list[Checked]
     findings: list[Finding]
 
+    def __bool__(self) -> bool:
+        return self.ok
+
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

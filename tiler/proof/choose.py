@@ -17,7 +17,7 @@ from tiler.model.errors import InputError
 from tiler.model.expr import total
 from tiler.model.grid import Grid
 from tiler.model.tape import Tape
-from tiler.proof.sweep import chunks, passes, sweep
+from tiler.proof.sweep import chunks, passes, refuse_if_long, sweep
 from tiler.readers.cases import Case
 from tiler.rules import all_checks
 from tiler.search.space import NothingFitsError, Space
@@ -102,6 +102,7 @@ def _listed(case: Case) -> _Candidates:
             f"{case.problem.operator.file}:1: the free parameters have {grid.size:,} combinations, "
             f"more than the limit of {MAX_CANDIDATES:,}. Give them larger steps."
         )
+    refuse_if_long(grid.size, all_checks(kernel, case.problem.reserve))
     goals = Tape([*kernel.goals, 0 - total(map(kernel.used, kernel.memories))])
     point = case.grid.at(case.grid.size - 1)
 

@@ -28,7 +28,7 @@ def check_paths(
             if request:
                 known = _names(request) if values else []
                 names.update(dict.fromkeys(known))
-                mine = {name: value for name, value in values.items() if find_name(name, known)}
+                mine = {own: v for name, v in values.items() if (own := find_name(name, known))}
                 for checked, more in _check(request, file, chip, mine):
                     kernels.append(checked)
                     found += more

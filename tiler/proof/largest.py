@@ -23,7 +23,9 @@ def largest_plan(request: Request) -> Plan:
         len(proof.case.grid.axes[pin]) > 1 for proof in proofs for pin in proof.case.problem.pins
     ):
         raise InputError("a plan has one value for each free parameter. Pin just one.")
-    if any(proof.outcome.failing for proof in proofs):
+    failed = [check for proof in proofs for check in proof.outcome.failures]
+    unsafe = any(check.rule == "reserved" for check in failed) and not request.tiling
+    if any(check.severity == "error" for check in failed) or (unsafe and proofs[0].chosen.values):
         raise NoTilingError(refusal(request, proofs))
 
     _, index, proof = max(
@@ -58,7 +60,7 @@ def refusal(request: Request, proofs: Sequence[Proof]) -> str:
         * bool(proofs[0].chosen.values)
     ]
     for found in findings("", proofs):
-        if found.severity == "error":
+        if found.severity == "error" or not any(proof.outcome.failing for proof in proofs):
             place = f"{found.file}:{found.line}: " if found.file else ""
             point = " ".join(f"{name}={value}" for name, value in found.values.items())
             at = f", at {point}" if point and request.operator.file else ""

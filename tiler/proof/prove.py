@@ -17,7 +17,7 @@ from tiler.model.program import Buffer
 from tiler.model.verdict import Checked, Finding
 from tiler.proof.choose import Chosen, choose, open_params
 from tiler.proof.fixes import Trial, offers, remedy
-from tiler.proof.sweep import Outcome, sweep
+from tiler.proof.sweep import Outcome, refuse_if_long, sweep
 from tiler.readers.cases import Case, cases_of
 from tiler.readers.formula import UNDEFINED
 from tiler.readers.request import Request
@@ -54,7 +54,12 @@ def _usage(kernel: Kernel) -> tuple[Expr, ...]:
 def prove(request: Request, chip: Chip) -> list[Proof]:
     """Raises InputError if an expression has no value at some point."""
     families: dict[object, list[Case]] = {}
-    for case in cases_of(request, chip):
+    every = cases_of(request, chip)
+    problem = every[-1].problem
+    refuse_if_long(
+        sum(case.grid.size for case in every), all_checks(problem.kernel, problem.reserve)
+    )
+    for case in every:
         families.setdefault(request.operator.file or case.problem.kernel, []).append(case)
     proofs = []
     for cases in families.values():
@@ -67,9 +72,7 @@ def _prove(request: Request, case: Case, chosen: Chosen) -> Proof:
     kernel, grid = case.problem.kernel, case.grid.fixing(chosen.values)
     checks = all_checks(kernel, case.problem.reserve)
     sure = chosen.decided
-    checks += tuple(
-        c for c in saved_checks(kernel, request.derived) if c.holds.names.isdisjoint(chosen.values)
-    )
+    checks += tuple(saved_checks(kernel, request.derived, chosen.values))
     if sure is not None:
         checks = tuple(c for c in checks if c in sure or c.holds.names.isdisjoint(chosen.values))
     outcome = sweep(grid, checks, _usage(kernel))
@@ -131,8 +134,10 @@ def _finding(
     if with_fix and not check.subject.startswith(SAVED):
         trials = [each.trial for each in proofs if each.trial.grid.axes.keys() >= set(names)]
         own = remedy(check.key, trials) if check.remedy else None
-        general = [("", breach.fix)] if check.remedy else []
-        fixes = [("", own)] if own else general + offers(check, trials, names)
+        fixes = [("", own)] if own else offers(check, trials, names)
+        weak = check.remedy or all(" = " in text for _, text in fixes)
+        if weak and not own and not breach.fix.startswith(("change ", "lower ", "shrink ")):
+            fixes.insert(0, ("", breach.fix))
     blamed = [name for name, _ in fixes] + names
     places = [check.place, *(buffer.place for buffer in breach.buffers)]
     places += [proof.case.places.get(name, "") for name in blamed]

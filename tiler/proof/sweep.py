@@ -86,12 +86,15 @@ def passes(checks: Sequence[Check], values: Mapping[str, Any], length: int) -> A
     return verdicts
 
 
-def chunks(points: int, tape: Tape) -> Iterator[Any]:
-    """Indices, so few at a time that a tape's arrays stay small."""
-    if points * tape.length > MAX_OPERATIONS:
+def refuse_if_long(points: int, checks: tuple[Check, ...]) -> None:
+    if points > 1 and points * (length := _tape(checks, ()).length) > MAX_OPERATIONS:
         raise InputError(
-            f"{points:,} points of {tape.length:,} operations each are more than the limit of "
+            f"{points:,} points of {length:,} operations each are more than the limit of "
             f"{MAX_OPERATIONS:,} operations. Check fewer points."
         )
+
+
+def chunks(points: int, tape: Tape) -> Iterator[Any]:
+    """Indices, so few at a time that a tape's arrays stay small."""
     size = min(CHUNK, max(256, (1 << 23) // (tape.length + 1)))
     return (np.arange(start, min(start + size, points)) for start in range(0, points, size))

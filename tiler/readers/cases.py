@@ -48,7 +48,10 @@ def cases_of(request: Request, chip: Chip) -> list[Case]:
     cases: list[Case] = []
     for row in request.rows or ((),):
         named = operator.named((*request.shape, *row))
-        values = {name: several(g, g.label(option_flag(name))) for name, g in named.items()}
+        values = {
+            name: several(g, g.label(name if request.file else option_flag(name)))
+            for name, g in named.items()
+        }
         words = [name for name in values if name in operator.words]
         if len(cases) + prod(len(values[name]) for name in words) > MAX_CASES:
             raise InputError(f"{where}more than the limit of {MAX_CASES:,} shapes and dtypes.")

@@ -10,8 +10,10 @@ FORMAT = 1
 _SPELLINGS = {"maximise": "maximize", "chips": "chip"}
 
 
-def keyed(given: Given, known: Sequence[str], needed: Sequence[str] = ()) -> dict[str, Given]:
-    """A mapping with fixed keys, in any letter case. Blank ones are left out."""
+def keyed(
+    given: Given, known: Sequence[str], needed: Sequence[str] = (), blanks: bool = False
+) -> dict[str, Given]:
+    """A mapping with fixed keys, in any letter case. With `blanks`, blank ones are left out."""
     found: dict[str, Given] = {}
     for entry in pairs(given, f"keys such as `{known[0]}`"):
         key = _SPELLINGS.get(name_key(entry.name), name_key(entry.name))
@@ -20,6 +22,10 @@ def keyed(given: Given, known: Sequence[str], needed: Sequence[str] = ()) -> dic
         if key in found:
             raise InputError(f"{entry.place}: {entry.name} repeats {found[key].name}. Keep one.")
         found[key] = entry
+        if entry.value is None and not blanks:
+            raise InputError(
+                f"{entry.place}: {entry.name} is blank. Give it a value, or remove it."
+            )
     found = {key: entry for key, entry in found.items() if entry.value is not None}
     for key in needed:
         if key not in found:
@@ -65,7 +71,7 @@ def document(data: object, file: str, known: Sequence[str]) -> dict[str, Given]:
                 f"{entry.place}: this tiler reads format {FORMAT}, not {entry.value}. "
                 "If a newer tiler wrote the file, upgrade."
             )
-    return keyed(whole, (*known, "format", "$schema"))
+    return keyed(whole, (*known, "format", "$schema"), blanks=True)
 
 
 def rows(given: Given | None) -> tuple[tuple[Given, ...], ...]:

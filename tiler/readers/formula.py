@@ -80,7 +80,7 @@ class Scope:
             raise InputError(
                 f"{place}: expected a whole number or an expression, but found {what}."
             )
-        text = " ".join(value.split())
+        text = " ".join(re.sub("#.*", "", value).split())
         return _Reader(self, text, place).read(_syntax(text, place), self.reached, 0)
 
     def number(self, value: object, place: str) -> Expr:

@@ -4,6 +4,7 @@ import keyword
 import os
 from collections.abc import Sequence
 from functools import partial
+from hashlib import sha256
 
 from tiler.model.builder import Builder
 from tiler.model.dtypes import find_dtype, parse_dtype
@@ -44,6 +45,9 @@ def read_kernel(data: object, file: str) -> Request:
         describe=partial(_describe, keys, list(options), dtypes),
         choices=tuple(Choice(name, "a dtype", "fp16", _dtype_name) for name in dtypes),
         file=file,
+        digest=sha256(
+            repr([keys[k].value for k in ("free", "let", *PARTS) if k in keys]).encode()
+        ).hexdigest()[:16],
         timed=False,
     )
     return Request(operator, keys.get("chip"), tuple(params), rows=shapes, file=file)

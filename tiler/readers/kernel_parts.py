@@ -12,7 +12,7 @@ from tiler.model.kernel import Field, Kernel
 from tiler.model.program import Buffer, Tensor
 from tiler.model.sizes import parse_flag, parse_size
 from tiler.readers.entries import items, keyed, pairs
-from tiler.readers.formula import Scope
+from tiler.readers.formula import MAX_BITS, Scope
 from tiler.readers.yaml_file import YamlMap
 from tiler.rules import declared
 from tiler.rules.limits import INTEGER_RANGES, multiple, only_if, within
@@ -88,10 +88,12 @@ class Parts:
         return self.number(entry[key]) if key in entry else as_expr(default)
 
     def shape(self, given: Given) -> list[Expr]:
-        sides = [self.number(side) for side in items(given)]
+        sides = [self.scope.term(side.value, side.place) for side in items(given)]
         if not 1 <= len(sides) <= 16:
             raise InputError(f"{given.place}: {given.name} must list from 1 to 16 sizes.")
-        return sides
+        if sum(side.largest.bit_length() for side in sides) > MAX_BITS:
+            raise InputError(f"{given.place}: its product could pass the limit of {MAX_BITS} bits.")
+        return [side.number for side in sides]
 
     def memory(self, name: object, place: str) -> str:
         if name_key(name) not in MEMORIES:
@@ -107,6 +109,8 @@ class Parts:
         else:
             entries = pairs(given)
         for entry in entries:
+            if self.memory(entry.name, entry.place) in self.kernel.reserves:
+                raise InputError(f"{entry.place}: the reserve of {entry.name} is repeated.")
             size, what = self.number(entry), f"the reserve of {entry.name}"
             self.kernel.reserves[self.memory(entry.name, entry.place)] = size
             self.kernel.checks.append(within("limit", what, size, 0, None, entry.place))
@@ -130,7 +134,12 @@ class Parts:
             tuple(sides),
             bytes=align_up(product(sides) * dtype.size, align),
             count=where(self.scope.reached, self.optional(entry, "count", 1), 0),
-            lives=frozenset(str(phase.value) for phase in items(entry.get("phase"))),
+            align=align,
+            lives=frozenset(
+                name.strip()
+                for phase in items(entry.get("phase"))
+                for name in str(phase.value).split(",")
+            ),
             offset=self.number(entry["offset"]) if "offset" in entry else None,
             queue=queue,
             place=place,
@@ -143,7 +152,7 @@ class Parts:
                 "or k, as in: granules: [k, n]"
             )
         start = max(align, self.chip.memories[memory].align)
-        return declared.buffer_checks(buffer, start, granules)
+        return declared.buffer_checks(buffer, start, shape, granules)
 
     def location(self, entry: Keys, place: str) -> tuple[str, str | None]:
         """A buffer's memory, and its queue's position if it has one."""
@@ -184,6 +193,8 @@ class Parts:
                     f"{place}: {tensor.name} is {tensor.dtype} and {buffer.name} is "
                     f"{buffer.dtype}, but a copy does not convert."
                 )
+        elif "tensor_offset" in entry:
+            raise InputError(f"{place}: tensor_offset needs the `tensor` that it is in.")
         pitch, tensor_pitch = (
             self.number(entry[key]) if key in entry else None for key in ("pitch", "tensor_pitch")
         )

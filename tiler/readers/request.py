@@ -105,7 +105,7 @@ class Request:
             label = given.label(name)
             if len(values := several(given, label)) > 1:
                 swept = f"{label} has several values"
-            elif name in shape:
+            elif name in shape and values[0] is not given.value:
                 shape[name] = given._replace(value=values[0])
         if swept:
             raise InputError(

@@ -20,6 +20,8 @@ def several(given: Given, place: str) -> Sequence[Any]:
     if isinstance(value, YamlMap):
         keys = keyed(given, ("min", "max", "step"), needed=("min", "max"))
         return _range(place, *(keys[key].value for key in ("min", "max", "step") if key in keys))
+    if isinstance(value, Mapping) and {"min", "max"} <= value.keys() <= {"min", "max", "step"}:
+        return _range(place, value["min"], value["max"], value.get("step", 1))
     if isinstance(value, range) and value:
         return value if value.step > 0 else value[::-1]
     if isinstance(value, str) and "," in value:
@@ -29,6 +31,8 @@ def several(given: Given, place: str) -> Sequence[Any]:
         value = [part.strip() for part in value.split(",") if part.strip()]
     if isinstance(value, str) and _RANGE.fullmatch(value):
         return _range(place, *value.split(":"))
+    if isinstance(value, Mapping):
+        raise InputError(f"{place}: a range has the keys min, max and step.")
     if not isinstance(value, list | tuple | range):
         return (value,)
     if not value:

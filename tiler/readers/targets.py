@@ -11,7 +11,9 @@ from tiler.readers.request import Request
 from tiler.readers.yaml_file import MAX_FILE_BYTES, SUFFIXES, read_yaml
 
 _MARKS = {"op", "tiling", "buffers", "chip", "chips"}
-_KEYS = _MARKS | {"shape", "shapes", "params", "let", "free", "source", "require", "block_dim"}
+_PLAIN = "shape shapes params let free source require block_dim name copies accesses fields reserve"
+_KEYS = {*_MARKS, *_PLAIN.split(), "tensors", "instructions", "splits", "maximize", "format"}
+_ASCEND = re.compile(r"910|950|310|\b(a3|[ah]100)\b|\.(ya?ml|ini)|ascend", re.IGNORECASE)
 _TOP_KEY = re.compile(rb"""(?m)^\W{0,4}?(?<![ -])["']?(\w+)["']?[ \t]*:""")
 
 
@@ -37,7 +39,10 @@ def open_if_ours(file: str) -> Request | None:
         if _looks_ours(_broken_keys(file)):
             raise
         return None
-    return _read(data, file) if _looks_ours(_keys(data)) else None
+    keys = _keys(data)
+    if "chip" in keys and not _ASCEND.search(str(data.get("chip", "910"))):
+        keys.remove("chip")  # other hardware has chips too
+    return _read(data, file) if _looks_ours(keys) else None
 
 
 def yaml_files(folder: str) -> Iterator[str]:

@@ -1,10 +1,10 @@
 """A verdict as text, as JUnit XML, and as GitHub's annotations."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 from xml.etree import ElementTree
 
 from tiler.model.verdict import Checked, Finding, Verdict
+from tiler.report.plan import pairs
 from tiler.report.text import WIDTH, Line, packed, plural, printable, wrap
 from tiler.rules.capacity import memory_title
 
@@ -42,10 +42,10 @@ def details(finding: Finding) -> list[str]:
     lines: list[str] = []
     width = WIDTH - len(INDENT)
     if finding.points:
-        at = ["at", *_pairs(finding.values)] if finding.values else []
+        at = ["at", *pairs(finding.values)] if finding.values else []
         lines += packed([f"on {finding.chip}", *at], width, " ")
     if finding.derived:
-        lines += packed(["where", *_pairs(finding.derived)], width, " ")
+        lines += packed(["where", *pairs(finding.derived)], width, " ")
     longest = max((len(buffer["name"]) for buffer in finding.buffers), default=0)
     for buffer in finding.buffers:
         size = f"{buffer['count'] * buffer['bytes']:,} B"
@@ -55,15 +55,11 @@ def details(finding: Finding) -> list[str]:
         if finding.worst:
             moved = {n: v for n, v in finding.worst["values"].items() if finding.values.get(n) != v}
             words = [f"{words[0]}; the worst is {finding.worst['excess']:,} over, at"]
-            words += _pairs(moved)
+            words += pairs(moved)
         lines += packed(words, width, " ")
     if finding.fix:
         lines += wrap(f"fix: {finding.fix}", width)
     return list(map(printable, lines))
-
-
-def _pairs(values: Mapping[str, Any]) -> list[str]:
-    return [n if v is True else f"{n}={v}" for n, v in values.items() if v is not False]
 
 
 def _facts(kernel: Checked) -> list[str]:

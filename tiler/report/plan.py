@@ -46,7 +46,7 @@ def plan_json(plan: Plan, nearby: Sequence[Neighbour]) -> dict[str, Any]:
 def plan_screen(plan: Plan, nearby: Sequence[Neighbour]) -> list[Line]:
     problem = plan._problem
     pinned = [name for name in plan.tiling if name in problem.pins]
-    tiling: list[str | Line] = [[(line, "bold green")] for line in packed(_pairs(plan.tiling))]
+    tiling: list[str | Line] = [[(line, "bold green")] for line in packed(pairs(plan.tiling))]
     if pinned:
         tiling.append(
             "pinned: " + ("all" if len(pinned) == len(plan.tiling) else ", ".join(pinned))
@@ -66,7 +66,7 @@ def plan_screen(plan: Plan, nearby: Sequence[Neighbour]) -> list[Line]:
                 (printable(f"{plan.op} on {plan.chip}"), "bold"),
                 (f", {plan.cache} cache" * timed, ""),
             ],
-            *section("Shape", packed(_pairs(plan.shape))),
+            *section("Shape", packed(pairs(plan.shape))),
             *section("Tiling", tiling),
             *section("Maximises", () if timed else goals),
             *section(
@@ -77,9 +77,9 @@ def plan_screen(plan: Plan, nearby: Sequence[Neighbour]) -> list[Line]:
         [line for memory, use in plan.memory.items() for line in _memory(memory, use)],
         [*(_timing(plan) if timed else ()), *section("Nearby", _nearby(nearby))],
         [
-            *section("TilingData", packed(_pairs(plan.tiling_data), gap=" ")),
+            *section("TilingData", packed(pairs(plan.tiling_data), gap=" ")),
             *section(
-                "Launch", packed(_pairs(launch)) if timed or problem.kernel.block_dim_place else ()
+                "Launch", packed(pairs(launch)) if timed or problem.kernel.block_dim_place else ()
             ),
         ],
     ]
@@ -94,7 +94,7 @@ def _timing(plan: Plan) -> list[Line]:
     ]
 
 
-def _pairs(values: Mapping[str, object]) -> list[str]:
+def pairs(values: Mapping[str, object]) -> list[str]:
     return [n if v is True else f"{n}={v}" for n, v in values.items() if v is not False]
 
 
@@ -152,7 +152,7 @@ def _busy(plan: Plan) -> list[str]:
 
 
 def _nearby(nearby: Sequence[Neighbour]) -> list[str]:
-    changes = [" ".join(_pairs(neighbour.change)) for neighbour in nearby]
+    changes = [" ".join(pairs(neighbour.change)) for neighbour in nearby]
     width = max(map(len, changes), default=0)
     return [f"{c:<{width}}  {n.reason}" for c, n in zip(changes, nearby, strict=True)]
 
@@ -167,7 +167,7 @@ def plan_table(results: Sequence[tuple[Mapping[str, str], Plan | str]]) -> list[
             timed = [duration(plan.time_us), plan.bound] if plan.time_us else ["", ""]
             rows.append([*row, plan.chip, *timed])
             remarks = [f"warning: {each['message']}" for each in plan.warnings] + plan.notes
-            tiling = packed(_pairs(plan.tiling), WIDTH - 4, " ")
+            tiling = packed(pairs(plan.tiling), WIDTH - 4, " ")
         else:
             rows.append([*row, cells.get("chip", ""), "none", ""])
             remarks, tiling = [f"error: {' '.join(plan.split())}"], []

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from tiler.model.check import Breach, Check, Values
 from tiler.model.chip import BLOCK_BYTES, FRACTAL_ROWS
-from tiler.model.expr import COMPARISONS, Expr, align_up, as_expr, ceil_div, where
+from tiler.model.expr import COMPARISONS, Expr, align_up, as_expr, ceil_div, product, walk, where
 from tiler.model.kernel import Kernel
 from tiler.model.program import Buffer, Tensor
 from tiler.rules.limits import multiple, only_if, within
@@ -16,21 +16,23 @@ LONGEST_BLOCKS = 65_535
 """An unpadded copy counts its length and its gaps in 32 B blocks, in 16 bits."""
 
 
-def buffer_checks(buffer: Buffer, align: int, granules: Sequence[str] = ()) -> Iterator[Check]:
+def buffer_checks(
+    buffer: Buffer, align: int, sides: Sequence[Expr], granules: Sequence[str] = ()
+) -> Iterator[Check]:
     """A negative size would hide an overflow, and the allocator takes no empty one.
 
-    `granules` names the last axes as the cube sees them: m, n or k.
+    `sides` is its shape before padding. `granules` names the last axes as the cube's m, n or k.
     """
     name, place, exists = buffer.name, buffer.place, buffer.count > 0
     yield within("limit", f"the count of {name}", buffer.count, 0, None, place)
-    for side in buffer.shape:
+    for side in sides:
         what = f"the size {side} of {name}" if side.args or side.names else f"a size of {name}"
         yield only_if(exists, within("limit", what, side, 1, None, place))
     if buffer.offset is not None:
         what = f"the offset of {name}"
         yield only_if(exists, within("out-of-bounds", what, buffer.offset, 0, None, place))
         yield only_if(exists, multiple(f"{name}'s offset", buffer.offset, align, place, " B"))
-    for axis, side in zip(reversed(granules), reversed(buffer.shape), strict=False):
+    for axis, side in zip(reversed(granules), reversed(sides), strict=False):
         unit = BLOCK_BYTES // buffer.dtype.size if axis == "k" else FRACTAL_ROWS
         why = f", the cube's granule for {buffer.dtype}"
         yield only_if(exists, multiple(f"{name}'s {axis} size", side, unit, place, why))
@@ -40,30 +42,36 @@ def access(kernel: Kernel, buffer: Buffer, start: Expr, end: Expr, place: str) -
     """Elements from `start` up to `end` must lie inside one slot."""
     size, name = buffer.dtype.size, buffer.name
     room = where(buffer.count > 0, buffer.bytes // size, 0)
+    stated = product(buffer.shape)
     yield within("out-of-bounds", f"the offset into {name}", start, 0, None, place)
     yield within("out-of-bounds", f"the length in {name}", end - start, 0, None, place)
 
     def explain(values: Values) -> Breach:
-        first, last, held = start.at(values), end.at(values), room.at(values)
+        first, last, held = start.at(values), end.at(values), stated.at(values)
         if not buffer.count.at(values):
             return Breach(f"{name} is used but not allocated", "give both the same `when`")
         used = f"elements {first:,} to {last - 1:,}" if last > first + 1 else f"element {first:,}"
         return Breach(
-            f"using {used} of {name} runs {last - held:,} past the {held:,} that a slot holds",
-            f"make room for a larger {name}",
+            f"using {used} of {name} runs {last - held:,} past the {held:,} that it has",
+            f"shorten it, or make room for a larger {name}",
             buffers=(buffer,),
         )
 
     def pad(elements: int) -> tuple[str, Expr]:
-        padded = replace(buffer, bytes=buffer.bytes + align_up(elements * size, BLOCK_BYTES))
+        unit = max(BLOCK_BYTES, buffer.align)
+        padded = replace(buffer, bytes=align_up((stated + elements) * size, unit))
         after = replace(kernel, buffers=[padded if b is buffer else b for b in kernel.buffers])
         reserve = kernel.reserves.get(buffer.memory, 0)
         fits = after.used(buffer.memory) + reserve <= kernel.chip.memories[buffer.memory].capacity
         text = f"pad {name} by {elements:,} element{'s' * (elements > 1)}"
-        return text, fits & (buffer.offset is None) & ((buffer.count > 0) | (end <= start))
+        # Growing it could break an address or a condition on the total, in ways not tried here.
+        placed = any(b.offset is not None for b in kernel.buffers if b.memory == buffer.memory)
+        nodes = walk([*(c.holds for c in kernel.checks), *(field.value for field in kernel.fields)])
+        watched = any(node.op == "let" and node.value.startswith("used(") for node in nodes)
+        return text, fits & (not placed and not watched) & ((buffer.count > 0) | (end <= start))
 
     holds = (end <= room) | (end <= start)
-    yield Check("out-of-bounds", name, holds, explain, place, excess=end - room, remedy=pad)
+    yield Check("out-of-bounds", name, holds, explain, place, excess=end - stated, remedy=pad)
 
 
 @dataclass(frozen=True)
@@ -91,6 +99,7 @@ def transfer(kernel: Kernel, copy: Transfer) -> Iterator[Check]:
     stride = copy.elements if copy.tensor_pitch is None else copy.tensor_pitch
     why = f" elements, which is {BLOCK_BYTES} B"
     yield within("limit", "a copy's row count", copy.rows, 0, chip.limits.copy_rows, place)
+    yield within("out-of-bounds", f"the length of a copy of {name}", copy.elements, 0, None, place)
     yield multiple(f"the offset into {name}", copy.offset, unit, place, why)
     yield multiple(f"the pitch in {name}", pitch, unit, place, why)
     yield within("out-of-bounds", f"the gap between rows of {name}", pitch - taken, 0, None, place)

@@ -1,6 +1,6 @@
 """Does what a saved plan says still follow from its tiling?"""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from tiler.model.check import Breach, Check, Values
 from tiler.model.expr import Expr, as_expr
@@ -11,7 +11,9 @@ SAVED = "the saved "
 _FIX = "save the plan again with `tiler plan FILE -o FILE`, or, if it serves several shapes, remove"
 
 
-def saved_checks(kernel: Kernel, saved: Mapping[str, Given]) -> Iterator[Check]:
+def saved_checks(
+    kernel: Kernel, saved: Mapping[str, Given], left_open: Iterable[str] = ()
+) -> Iterator[Check]:
     """`saved` is keyed `block_dim`, `tiling_data.br` and so on."""
     if not saved:
         return
@@ -22,7 +24,15 @@ def saved_checks(kernel: Kernel, saved: Mapping[str, Given]) -> Iterator[Check]:
     }
     fields = {f"tiling_data.{field.name}": field.value for field in kernel.fields}
     for key, given in saved.items():
-        yield _same(given, {**launch, **fields}.get(key), key.partition(".")[0])
+        check = _same(given, {**launch, **fields}.get(key), key.partition(".")[0])
+        unknown = sorted(check.holds.names.intersection(left_open))
+        yield _undecided(check, unknown[0]) if unknown else check
+
+
+def _undecided(check: Check, name: str) -> Check:
+    message = f"{check.subject} depends on {name}, which the tiling leaves open"
+    breach = Breach(message, f"add {name} to the tiling, or remove this line")
+    return Check("unresolved", check.subject, as_expr(False), lambda _: breach, check.place)
 
 
 def _same(saved: Given, value: Expr | None, key: str) -> Check:

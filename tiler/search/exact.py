@@ -13,7 +13,7 @@ import numpy as np
 
 from tiler.model.plan import Timing
 from tiler.model.problem import Problem
-from tiler.search.space import NothingFitsError, Space, Tilings
+from tiler.search.space import NothingFitsError, Space, Tilings, safely
 from tiler.sim.simulator import Batch, Simulator
 
 # Together these keep the answer within 1% of the fastest candidate.
@@ -30,25 +30,31 @@ FIRST_BATCH, LATER_BATCHES = 24, 200
 UNCUT = 1 << 40
 
 
-def search(problem: Problem) -> tuple[dict[str, int], Timing]:
-    """Keeps to the safe limits if it can. Only the user's pins may take it past them."""
+Found = tuple[dict[str, int], Timing]
+
+
+def search(problem: Problem) -> Found:
+    return shortlist(problem, 1)[0]
+
+
+def shortlist(problem: Problem, count: int) -> list[Found]:
+    """The best few, in order, no two with the same tile sizes."""
     simulator = Simulator(problem.kernel, problem.sizes, problem.cache)
-    try:
-        return _Search(problem, simulator, Space(problem, safe=True)).run()
-    except NothingFitsError:
-        if not problem.pins:
-            raise
-    return _Search(problem, simulator, Space(problem, safe=False)).run()
+    return safely(problem, lambda space: _Search(problem, simulator, space, count).run())
 
 
 class _Search:
-    def __init__(self, problem: Problem, simulator: Simulator, space: Space) -> None:
+    def __init__(self, problem: Problem, simulator: Simulator, space: Space, count: int) -> None:
         self._problem, self._simulator, self._space = problem, simulator, space
         self._free = [p for p in problem.kernel.params if p.name not in problem.pins]
+        tiles = [param.name for param in self._free if param.role == "tile"]
+        self._told_by = tiles or [param.name for param in self._free]
+        self._count = count
         self._score = math.inf
-        self._best: tuple[dict[str, int], Timing] | None = None
+        """What a tiling must beat to get on the list."""
+        self._best: dict[tuple[int, ...], tuple[float, Found]] = {}
 
-    def run(self) -> tuple[dict[str, int], Timing]:
+    def run(self) -> list[Found]:
         outer = self._space.outer()
         bounds = self._rough_scores(outer) if outer.length > FIRST_BATCH else np.zeros(outer.length)
         order = np.argsort(bounds, kind="stable")
@@ -61,10 +67,10 @@ class _Search:
             except NothingFitsError as error:
                 failure = error
             start, size = start + size, LATER_BATCHES
-        if self._best is None:
+        if not self._best:
             assert failure is not None
             raise failure
-        return self._with_fewer_slots(*self._best)
+        return [self._with_fewer_slots(*found) for _, found in self._best.values()]
 
     def _could_win(self, bound: Any) -> Any:
         return bound < self._score * (1 - TOLERANCE)
@@ -85,11 +91,18 @@ class _Search:
         for row in np.argsort(bounds, kind="stable").tolist():
             if not self._could_win(bounds[row]):
                 break
-            timing = batch.simulate(row, give_up=self._score - batch.launch[row])
+            tiling = {**self._problem.pins, **tilings.row(row)}
+            key = tuple(tiling[name] for name in self._told_by)
+            rival = self._best[key][0] if key in self._best else self._score
+            if bounds[row] >= rival * (1 - TOLERANCE):
+                continue
+            timing = batch.simulate(row, give_up=rival - batch.launch[row])
             score = _score(timing.launch, timing.core, batch.floor[row]) * oddness[row]
-            if score < self._score:
-                self._score = score
-                self._best = {**self._problem.pins, **tilings.row(row)}, timing
+            if score < rival:
+                self._best[key] = score, (tiling, timing)
+                ranked = sorted(self._best.items(), key=lambda entry: entry[1][0])[: self._count]
+                self._best = dict(ranked)
+                self._score = ranked[-1][1][0] if len(ranked) == self._count else math.inf
 
     def _oddness(self, tilings: Tilings) -> Any:
         """A factor from 1 up: sizes far from a power of two, and splits, count against a tiling."""

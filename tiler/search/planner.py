@@ -34,7 +34,7 @@ def make_plan(problem: Problem, tiling: dict[str, int], timing: Timing | None) -
         op=problem.operator.name,
         chip=problem.chip.name,
         shape=dict(problem.shape),
-        tiling=_shown(problem, tiling),
+        tiling=shown(problem, tiling),
         block_dim=kernel.block_dim.at(values),
         tiling_key=kernel.tiling_key.at(values),
         workspace_bytes=kernel.chip.system_workspace + kernel.workspace.at(values),
@@ -71,10 +71,14 @@ def _timed(plan: Plan, timing: Timing) -> Plan:
     )
 
 
-def _shown(problem: Problem, tiling: dict[str, int]) -> dict[str, int | str]:
-    """A parameter's followers appear only once one of them is pinned."""
+def shown(problem: Problem, tiling: dict[str, int]) -> dict[str, int | str]:
+    """A parameter's followers appear only once one of them is pinned or differs from it."""
     params = problem.kernel.params
-    parted = {param.follows for param in params if param.name in problem.pins} | {None}
+    parted = {None} | {
+        param.follows
+        for param in params
+        if param.name in problem.pins or tiling[param.name] != tiling[param.follows or param.name]
+    }
     return {p.name: p.show(tiling[p.name]) for p in params if p.follows in parted}
 
 

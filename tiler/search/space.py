@@ -5,19 +5,29 @@ Parameters are chosen one at a time, on arrays, and each rule is applied as soon
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from tiler.model.check import Check, Values, breaches
 from tiler.model.errors import NoTilingError
+from tiler.model.expr import align_up
 from tiler.model.kernel import Kernel, Param
 from tiler.model.problem import Problem
 from tiler.model.tape import Tape
 from tiler.rules import all_checks
+
+_Result = TypeVar("_Result")
+
+ROW = "_row"
+"""A column that remembers which row a tiling came from."""
+LADDER = np.array(
+    [1, 1.06, 1.13, 1.25, 1.5, *(1 - np.arange(1, 8) / 16), *0.5 ** np.arange(1, 12, 0.5)]
+)
+"""Multiples of a wanted size to try, in case it is not legal."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +38,10 @@ class Tilings:
 
     def take(self, rows: Any) -> Tilings:
         return Tilings({name: column[rows] for name, column in self.columns.items()}, len(rows))
+
+    @classmethod
+    def of(cls, rows: Sequence[Mapping[str, int]]) -> Tilings:
+        return cls({name: np.array([row[name] for row in rows]) for name in rows[0]}, len(rows))
 
     def row(self, index: int) -> dict[str, int]:
         return {name: column.item(index) for name, column in self.columns.items()}
@@ -58,6 +72,7 @@ def _pinned(problem: Problem) -> list[Param]:
 class _Choice:
     param: Param
     choices: Tape
+    upto: Tape
     checks: tuple[Check, ...]
     holds: Tape
 
@@ -83,26 +98,44 @@ def _choices(
     steps = []
     for index, param in enumerate(free):
         due = tuple(c for c in decidable(free[index + 1 :]) if param.name in c.holds.names)
-        steps.append(_Choice(param, Tape(param.choices), due, Tape(c.holds for c in due)))
+        if param.follows in pinned:
+            param = replace(param, choices=param.choices[:1], upto=None)
+        upto = Tape([0 if param.upto is None else align_up(param.upto, param.step)])
+        steps.append(_Choice(param, Tape(param.choices), upto, due, Tape(c.holds for c in due)))
     return list(decidable(free)), steps
 
 
-class Space:
-    """With `safe`, a tiling must also keep below each memory's safe limit."""
+@lru_cache(maxsize=256)
+def _holds(checks: tuple[Check, ...]) -> Tape:
+    return Tape(check.holds for check in checks)
 
-    def __init__(self, problem: Problem, safe: bool) -> None:
+
+class Space:
+    """With `safe`, a tiling must also keep below each memory's safe limit.
+
+    `fixed` gives some parameters several sets of values, where a pin gives one.
+    """
+
+    def __init__(self, problem: Problem, safe: bool, fixed: Tilings | None = None) -> None:
         self._problem = problem
         kernel = problem.kernel
-        self._at_once, self._steps = _choices(
-            kernel, frozenset(problem.pins), problem.reserve, safe
-        )
+        pinned = frozenset({*problem.pins, *(fixed.columns if fixed else ())})
+        self._at_once, self._steps = _choices(kernel, pinned, problem.reserve, safe)
         self._known = {**problem.sizes, **{p.name: p.least for p in kernel.params}, **problem.pins}
-        if breaches(self._at_once, self._known):
+        self._start = Tilings({}, 1)
+        if fixed:
+            verdicts = _holds(tuple(self._at_once)).on_arrays({**self._known, **fixed.columns})
+            legal = np.flatnonzero(reduce(np.logical_and, verdicts, np.ones(fixed.length, bool)))
+            if not len(legal):
+                raise NothingFitsError(problem, self._at_once, {**self._known, **fixed.row(0)})
+            self._start = fixed.take(legal)
+            self._start.columns[ROW] = legal
+        elif not all(_holds(tuple(self._at_once))(self._known)):
             raise NothingFitsError(problem, self._at_once, self._known)
 
     def outer(self) -> Tilings:
         """Every way to choose the tiles and the split."""
-        return self._extend(Tilings({}, 1), [step for step in self._steps if step.param.outer])
+        return self._extend(self._start, [step for step in self._steps if step.param.outer])
 
     def complete(self, tilings: Tilings) -> Tilings:
         """Every way to choose the rest. Raises NothingFitsError if there is none."""
@@ -110,7 +143,7 @@ class Space:
 
     def _extend(self, tilings: Tilings, steps: list[_Choice]) -> Tilings:
         for step in steps:
-            parents, chosen = self._branch(tilings, step)
+            parents, chosen = _distinct(self._table(tilings, step), step.param)
             tilings = tilings.take(parents)
             tilings.columns[step.param.name] = chosen
             verdicts = step.holds.on_arrays({**self._known, **tilings.columns})
@@ -124,8 +157,41 @@ class Space:
                 tilings = tilings.take(legal)
         return tilings
 
-    def _branch(self, tilings: Tilings, step: _Choice) -> tuple[Any, Any]:
-        """Each tiling's distinct choices in rising order, as (its row, the choice)."""
+    @property
+    def params(self) -> list[Param]:
+        """Those that are not pinned."""
+        return [step.param for step in self._steps]
+
+    def nearest(self, wanted: Mapping[str, Any], usual: Any) -> Tilings:
+        """For each row, the legal tiling nearest to those values, among all aligned sizes.
+
+        Where `usual` is set, it is among `plan`'s choices. A row with none is dropped.
+        """
+        tilings = Tilings({ROW: np.arange(len(usual))}, len(usual))
+        for step in self._steps:
+            param, rows = step.param, tilings.columns[ROW]
+            goal, table = wanted[param.name][rows], self._table(tilings, step)
+            if param.upto is not None:
+                upto = step.upto.on_arrays({**self._known, **tilings.columns})[0] + 0 * rows
+                sizes = np.minimum(goal, upto)[:, None] * LADDER / param.step
+                sizes = np.minimum(sizes.round().astype(np.int64) * param.step, upto[:, None])
+                narrow = (usual[rows] | (upto == 0))[:, None]
+                table = np.hstack([table, np.where(narrow, table[:, :1], sizes)])
+            parents, chosen = _distinct(table, param)
+            tilings = tilings.take(parents)
+            tilings.columns[param.name] = chosen
+            verdicts = step.holds.on_arrays({**self._known, **tilings.columns})
+            legal = np.flatnonzero(reduce(np.logical_and, verdicts, np.ones(len(chosen), bool)))
+            distance = abs(np.log((chosen[legal] + 0.5) / (goal[parents[legal]] + 0.5)))
+            order = legal[np.lexsort((distance, parents[legal]))]
+            tilings = tilings.take(order[np.unique(parents[order], return_index=True)[1]])
+            if not tilings.length:
+                return Tilings({p.name: np.empty(0, np.int64) for p in self.params}, 0)
+        del tilings.columns[ROW]
+        return tilings
+
+    def _table(self, tilings: Tilings, step: _Choice) -> Any:
+        """A row of choices for each tiling."""
         options = step.choices.on_arrays({**self._known, **tilings.columns})
         heights = [len(option) if np.ndim(option) == 2 else 1 for option in options]
         table = np.empty((tilings.length, sum(heights)), np.int64)
@@ -133,13 +199,28 @@ class Space:
         for option, height in zip(options, heights, strict=True):
             table.T[top : top + height] = option
             top += height
-        table = np.minimum(np.maximum(table, step.param.least), step.param.most)
-        table.sort()
-        fresh = np.ones(table.shape, bool)
-        fresh[:, 1:] = table[:, 1:] != table[:, :-1]
-        return fresh.nonzero()[0], table[fresh]
+        return table
 
     def _nearest_miss(self, tilings: Tilings, step: _Choice, verdicts: list[Any]) -> Exception:
         passes = sum(np.broadcast_to(each, tilings.length).astype(int) for each in verdicts)
         values: Values = {**self._known, **tilings.row(int(np.argmax(passes)))}
         return NothingFitsError(self._problem, [*self._at_once, *step.checks], values)
+
+
+def safely(problem: Problem, use: Callable[[Space], _Result]) -> _Result:
+    """Keeps to the safe limits if it can. Only the user's pins may take it past them."""
+    try:
+        return use(Space(problem, safe=True))
+    except NothingFitsError:
+        if not problem.pins:
+            raise
+    return use(Space(problem, safe=False))
+
+
+def _distinct(table: Any, param: Param) -> tuple[Any, Any]:
+    """Each row's distinct values in rising order, as (its row, the value)."""
+    table = np.minimum(np.maximum(table, param.least), param.most)
+    table.sort()
+    fresh = np.ones(table.shape, bool)
+    fresh[:, 1:] = table[:, 1:] != table[:, :-1]
+    return fresh.nonzero()[0], table[fresh]

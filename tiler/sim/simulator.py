@@ -167,6 +167,11 @@ class Batch:
             cycles[part.rows] += longest_path(part.stage.wiring, part.counts, values)
         return cycles
 
+    def least_us(self) -> Any:
+        """A close lower bound on the whole time, in microseconds."""
+        cycles = self.launch + np.maximum(self.longest_path(), self.floor)
+        return cycles / self._simulator.model.kernel.chip.clock_mhz
+
     def phases(self, row: int) -> list[tuple[Stage, dict[str, Any]]]:
         """The phases that one tiling runs, each with its variables as plain numbers."""
         tiling = {

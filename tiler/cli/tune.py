@@ -1,0 +1,113 @@
+"""`tiler tune`: studies, sweeps and workloads."""
+
+from typing import Annotated, Any
+
+import typer
+
+from tiler.cli import options
+from tiler.model.errors import InputError, unknown
+from tiler.tuning.settings import Settings
+
+FORMATS = ("table", "csv", "json")
+
+
+def _option(name: str, metavar: str, help: str) -> Any:
+    return typer.Option(*name.split(), metavar=metavar, help=help, show_default=False)
+
+
+def tune(
+    context: typer.Context,
+    words: options.Words = None,
+    chip: options.ChipName = None,
+    pins: options.Pins = None,
+    cache: options.Cache = None,
+    reserve: options.Reserve = None,
+    policy: options.Policy = None,
+    trials: Annotated[
+        int | None, _option("--trials", "N", "For each point: 200, or 16 if measured.")
+    ] = None,
+    seed: Annotated[int, _option("--seed", "N", "The same seed gives the same result.")] = 0,
+    cold: Annotated[bool, typer.Option("--cold", help="Do not start from plan's answer.")] = False,
+    pareto: Annotated[
+        bool, typer.Option("--pareto", help="Trade time against on-chip bytes.")
+    ] = False,
+    shapes: Annotated[str | None, _option("--shapes", "CSV", "Tune each row of this file.")] = None,
+    model: Annotated[
+        str | None, _option("--model", "CONFIG", "Take the shapes from a Hugging Face config.json.")
+    ] = None,
+    tokens: Annotated[
+        str | None, _option("--tokens", "N[,N]", "Tokens for --model (4096).")
+    ] = None,
+    parallel: Annotated[
+        int | None, _option("--tp", "N", "Tensor parallelism for --model (1).")
+    ] = None,
+    variants: Annotated[
+        int | None, _option("--variants", "K", "Choose K tilings to serve all the shapes.")
+    ] = None,
+    measure: Annotated[
+        str | None, _option("--measure", "CMD", "Time each trial with this command.")
+    ] = None,
+    timeout: Annotated[float, _option("--timeout", "SECONDS", "For one run of CMD (600).")] = 600,
+    export: Annotated[
+        str | None, _option("--export", "CSV", "Save the timings, for `tiler validate`.")
+    ] = None,
+    storage: Annotated[
+        str | None,
+        _option("--storage", "PATH|URL", "A journal file or a database, to resume or share."),
+    ] = None,
+    study: Annotated[
+        str, _option("--study", "NAME", "The study's name in that storage.")
+    ] = "tiler",
+    heartbeat: Annotated[
+        int, _option("--heartbeat", "SECONDS", "A worker that misses four is dead (15).")
+    ] = 15,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print a line of JSON for each point.")
+    ] = False,
+    form: Annotated[
+        str, _option("--format", "|".join(FORMATS), "How to print the results.")
+    ] = "table",
+    output: Annotated[
+        str | None, _option("--output -o", "PATH", "Save a plan file, or a folder of them.")
+    ] = None,
+    help: options.Help = False,
+) -> None:
+    """Search every aligned size with Optuna: one shape, a sweep, or a workload.
+
+    Shape options, --chip and --set take A,B,C or MIN:MAX[:STEP].
+
+    Example: tiler tune flash-attn --seq 4k,32k --chip 910b,950
+    """
+    if help:
+        options.print_help(context, words)
+        return
+    from tiler.cli.tune_results import Output, run_studies, run_variants
+    from tiler.readers.workload import jobs_of, model_jobs
+
+    if (form := "json" if as_json else form.lower()) not in FORMATS:
+        raise unknown("format", form, FORMATS, "--format")
+    for clash, message in (
+        (model and shapes, "--model and --shapes both give the shapes. Choose one."),
+        (not model and (tokens or parallel), "--tokens and --tp need --model."),
+        (export and measure is None, "--export saves real timings, so it needs --measure."),
+        (variants is not None and variants < 1, "--variants must be at least 1."),
+        (
+            variants and (measure or storage or pareto or cold),
+            "--variants runs no study: leave out --measure, --storage, --pareto and --cold.",
+        ),
+    ):
+        if clash:
+            raise InputError(message)
+    settings = Settings(trials, seed, cold, pareto, measure, timeout, storage, study, heartbeat)
+    chosen = {"cache": cache, "reserve": reserve, "policy": policy}
+    if model:
+        from tiler.readers.model_config import OPERATORS
+
+        requests = options.read_requests(context, words, OPERATORS, chip, pins, chosen)
+        jobs = model_jobs(requests, model, tokens or "4096", 1 if parallel is None else parallel)
+    else:
+        jobs = jobs_of(options.read_request(context, words, chip, pins, **chosen), shapes)
+    out = Output(form, output, export, single=len(jobs) == 1 and not shapes)
+    raise typer.Exit(
+        run_variants(jobs, variants, out) if variants else run_studies(jobs, settings, out)
+    )

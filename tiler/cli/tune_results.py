@@ -1,0 +1,139 @@
+"""Runs what `tiler tune` was asked for, and prints and saves the results."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from tiler.emit.files import check_writable, make_folder, write_file
+from tiler.emit.plan_file import plan_yaml
+from tiler.emit.table import csv_text, measurements
+from tiler.model.errors import InputError, NoTilingError
+from tiler.model.plan import Plan, Tuned
+from tiler.readers.workload import Job
+from tiler.report import tune as report
+from tiler.report.text import duration, show
+from tiler.search.variants import select
+from tiler.tuning.settings import Settings
+
+INTERRUPTED = 130
+
+
+@dataclass
+class Output:
+    """Paths are tried first, so that a long study is not lost to a typing mistake."""
+
+    form: str
+    plans: str | None
+    export: str | None
+    single: bool
+
+    def __post_init__(self) -> None:
+        plans = self.plans
+        self.is_file = bool(plans and self.single and plans.lower().endswith((".yaml", ".yml")))
+        if plans and not self.is_file:
+            if plans.lower().endswith((".yaml", ".yml", ".csv", ".json")):
+                raise InputError(
+                    f"-o {plans}: name a folder, which gets a plan file for each point."
+                )
+            make_folder(plans)
+        for file in filter(None, (self.export, plans if self.is_file else None)):
+            check_writable(file)
+
+    def save(self, plan: Plan, number: int, count: int) -> None:
+        if self.plans:
+            name = re.sub(r"[^\w.-]", "_", f"{number:0{len(str(count))}}-{plan.op}-{plan.chip}")
+            file = self.plans if self.is_file else os.path.join(self.plans, f"{name}.yaml")
+            write_file(file, plan_yaml(plan, file))
+
+
+def run_studies(jobs: Sequence[Job], settings: Settings, out: Output) -> int:
+    from tiler.tuning.sweep import tune_all
+
+    results: list[Tuned | str] = []
+    with _progress_bar(len(jobs) * settings.budget) as progress:
+        for result in tune_all([job.problem for job in jobs], settings, progress):
+            if isinstance(result, str) and out.single:
+                raise NoTilingError(result)
+            results.append(result)
+            if isinstance(result, Tuned):
+                out.save(result, len(results), len(jobs))
+                if out.export:
+                    write_file(out.export, measurements(r for r in results if isinstance(r, Tuned)))
+            if out.form == "json":
+                _print_line(jobs[len(results) - 1], result)
+    if out.form == "csv":
+        print(csv_text(list(map(report.sweep_row, jobs, results))), end="")
+    elif out.form == "table":
+        first = results[0]
+        if out.single and isinstance(first, Tuned):
+            show(report.study_screen(first))
+        else:
+            show(report.sweep_screen(jobs, results))
+    if len(results) < len(jobs) or any(getattr(r, "stopped", "") == "interrupted" for r in results):
+        return INTERRUPTED
+    return int(any(isinstance(result, str) for result in results))
+
+
+def run_variants(jobs: Sequence[Job], count: int, out: Output) -> int:
+    """Each operator on each chip gets its own variants."""
+    groups: dict[object, list[int]] = {}
+    for index, job in enumerate(jobs):
+        problem = job.problem
+        if not problem.operator.timed:
+            raise InputError(f"{problem.operator.file}:1: the kernel has no `steps` to time.")
+        params = tuple(param.name for param in problem.kernel.params)
+        key = (problem.operator, problem.chip, params, frozenset(problem.pins.items()))
+        groups.setdefault(key, []).append(index)
+    done: dict[int, tuple[Plan, dict[str, Any]]] = {}
+    for indices in groups.values():
+        mine = [jobs[index] for index in indices]
+        weights = [job.weight for job in mine]
+        if not any(weights):
+            raise InputError("every weight is 0. Give some shape a positive one.")
+        selection = select([job.problem for job in mine], weights, count)
+        if out.form == "table":
+            show([*([[]] if done else []), *report.variants_screen(mine, selection)])
+        fields = report.variant_fields(mine, selection)
+        done.update(zip(indices, zip(selection.plans, fields, strict=True), strict=True))
+    for index, (plan, more) in sorted(done.items()):
+        out.save(plan, index + 1, len(jobs))
+        if out.form == "json":
+            _print_line(jobs[index], plan, trials=0, **more)
+    if out.form == "csv":
+        rows = [report.sweep_row(job, done[at][0], **done[at][1]) for at, job in enumerate(jobs)]
+        print(csv_text(rows), end="")
+    return 0
+
+
+def _print_line(job: Job, result: Plan | str, **more: Any) -> None:
+    problem = job.problem
+    failed = {"op": problem.operator.name, "chip": problem.chip.name, "shape": problem.shape}
+    line = {**failed, "error": result} if isinstance(result, str) else result.to_dict()
+    print(json.dumps({**line, **more, "columns": job.columns}), flush=True)
+
+
+@contextmanager
+def _progress_bar(trials: int) -> Iterator[Any]:
+    if not sys.stderr.isatty():
+        yield lambda done, best: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    on_terminal = sys.stdout.isatty()
+    with Progress(
+        console=console, transient=True, auto_refresh=False, redirect_stdout=on_terminal
+    ) as bar:
+        task = bar.add_task("tuning", total=trials)
+
+        def update(done: int, best: float | None) -> None:
+            label = f"{done:,} of {trials:,} trials{f', best {duration(best)}' if best else ''}"
+            bar.update(task, completed=done, description=label, refresh=True)
+
+        yield update

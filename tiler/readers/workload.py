@@ -1,0 +1,92 @@
+"""The problems of a sweep, a shape list or a model, each with how often it runs."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from tiler.model.errors import InputError
+from tiler.model.given import Given, name_key
+from tiler.model.problem import Problem
+from tiler.model.sizes import parse_size
+from tiler.readers.cases import cases_of
+from tiler.readers.model_config import Transformer
+from tiler.readers.request import Request
+from tiler.readers.several import several
+from tiler.readers.shape_list import read_shapes
+
+MAX_JOBS = 10_000
+
+
+@dataclass(frozen=True)
+class Job:
+    problem: Problem
+    weight: float = 1
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The user's own, to pass through."""
+
+
+def jobs_of(request: Request, shapes: str | None = None) -> list[Job]:
+    rows = (
+        [(each, row.extra, row.place) for each, row in read_shapes(shapes, request)]
+        if shapes
+        else [(request, {}, "")]
+    )
+    return _limited(
+        Job(problem, _weight(columns, place), columns)
+        for each, columns, place in rows
+        for problem in _problems(each)
+    )
+
+
+def model_jobs(requests: Sequence[Request], config: str, tokens: str, parallel: int) -> list[Job]:
+    """For the layers that `requests` has an operator for. Its options override the model's."""
+    if parallel < 1:
+        raise InputError(f"--tp is {parallel}, but must be at least 1.")
+    model = Transformer(config, parallel)
+    by_name = {request.operator.name: request for request in requests}
+
+    def jobs() -> Iterator[Job]:
+        for count in several(Given("tokens", tokens), "--tokens"):
+            if (number := parse_size(count, "--tokens")) < 1:
+                raise InputError(f"--tokens is {number}, but must be at least 1.")
+            for layer in model.layers(number):
+                if base := by_name.get(layer.op):
+                    own = (Given(name, value, model.file) for name, value in layer.shape.items())
+                    for problem in _problems(replace(base, shape=(*own, *base.shape))):
+                        yield Job(problem, layer.calls, {"layer": layer.name})
+
+    return _limited(jobs())
+
+
+def _problems(request: Request) -> Iterator[Problem]:
+    return (
+        p for chip in request.chips() for case in cases_of(request, chip) for p in case.problems()
+    )
+
+
+def _limited(jobs: Iterable[Job]) -> list[Job]:
+    found: list[Job] = []
+    for job in jobs:
+        if len(found) == MAX_JOBS:
+            raise InputError(f"a sweep may have at most {MAX_JOBS:,} points. Use a larger step.")
+        found.append(job)
+    if not found:
+        raise InputError("there is no shape to tune.")
+    for job in found:
+        job.problem.check_shape()
+    return found
+
+
+def _weight(columns: Mapping[str, str], place: str) -> float:
+    text = next((v for n, v in columns.items() if name_key(n) in ("weight", "weights")), "").strip()
+    if not text:
+        return 1
+    if "," in text and len(text.rpartition(",")[2]) == 3:
+        raise InputError(f"{place}: the weight {text!r} is ambiguous. Write it without a comma.")
+    try:
+        weight = float(text.replace(",", ".").removesuffix("%")) / (100 if "%" in text else 1)
+    except ValueError:
+        weight = math.nan
+    if not 0 <= weight < 1e18:
+        raise InputError(f"{place}: the weight must be a number of 0 or more, not {text!r}.")
+    return weight

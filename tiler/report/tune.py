@@ -1,0 +1,170 @@
+"""What `tiler tune` prints: one study, a sweep, or a workload's variants."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tiler.model.plan import Plan, Tuned
+from tiler.model.problem import Problem
+from tiler.readers.workload import Job
+from tiler.report.plan import pairs, plan_screen, plan_table
+from tiler.report.text import Line, duration, packed, plural, section, table
+from tiler.search.planner import shown
+from tiler.search.variants import Selection
+
+SHOWN_STEPS = 8
+ENDS = {
+    "done": "",
+    "exhausted": "; no other legal tiling was found",
+    "interrupted": "; interrupted",
+}
+
+
+def study_screen(tuned: Tuned) -> list[Line]:
+    kind = "predicted" if tuned.measured_us is None else "measured"
+    best = tuned.measured_us or tuned.time_us
+    failed = f", {tuned.failed_trials} failed" if tuned.failed_trials else ""
+    summary = [f"{plural(tuned.trials, 'trial')}{failed}{ENDS[tuned.stopped]}"]
+    if tuned.start_us is not None:
+        gain = 1 - best / tuned.start_us
+        same = "nothing was found to beat plan's answer"
+        summary.append(f"{gain:.1%} faster than plan's answer ({kind})" if gain > 0 else same)
+    steps = []
+    before: dict[str, Any] = {}
+    for step in tuned.history:
+        changed = {n: v for n, v in step["tiling"].items() if before.get(n) != v}
+        what = " ".join(pairs(changed)) if before or tuned.start_us is None else "plan's answer"
+        if step["time_us"] >= best * (1 - 1e-9):
+            steps.append(f"trial {step['trial']}: {duration(step['time_us'])} {kind}, {what}")
+        before = step["tiling"]
+    return [
+        *plan_screen(tuned, ()),
+        [],
+        *section("Measured", [duration(best)] if tuned.measured_us else []),
+        *section("Search", summary),
+        *section("Reached", steps[-SHOWN_STEPS:]),
+        *front(tuned),
+    ]
+
+
+def front(tuned: Tuned) -> list[Line]:
+    if not tuned.pareto:
+        return []
+    tilings = [each["tiling"] for each in tuned.pareto]
+    names = [name for name in _differing(tilings) if all(name in each for each in tilings)]
+    kind = "predicted" if tuned.measured_us is None else "measured"
+    rows = [
+        [duration(e["time_us"]), f"{e['bytes'] / 1024:,.1f}", *(str(e["tiling"][n]) for n in names)]
+        for e in tuned.pareto
+    ]
+    return [[], [("Time against on-chip bytes", "bold")], *table([kind, "KiB", *names], rows)]
+
+
+def _differing(rows: Sequence[Mapping[str, Any]]) -> list[str]:
+    names = dict.fromkeys(name for row in rows for name in row)
+    return [name for name in names if len({row[name] for row in rows if name in row}) > 1]
+
+
+def _cells(jobs: Sequence[Job]) -> tuple[str, list[dict[str, str]]]:
+    """What all the jobs share, and what tells each from the rest."""
+    points = [{**job.problem.shape, **shown_pins(job.problem)} for job in jobs]
+    names = _differing(points)
+    common = " ".join(
+        [
+            jobs[0].problem.operator.name,
+            *pairs({n: v for n, v in points[0].items() if n not in names}),
+        ]
+    )
+    cells = [{n: _text(point.get(n, "")) for n in names} for point in points]
+    return common, [{**job.columns, **each} for job, each in zip(jobs, cells, strict=True)]
+
+
+def shown_pins(problem: Problem) -> dict[str, Any]:
+    return {
+        p.name: p.show(problem.pins[p.name])
+        for p in problem.kernel.params
+        if p.name in problem.pins
+    }
+
+
+def _text(value: object) -> str:
+    return ("yes" if value else "no") if isinstance(value, bool) else str(value)
+
+
+def sweep_screen(jobs: Sequence[Job], results: Sequence[Tuned | str]) -> list[Line]:
+    """A table for each operator."""
+    lines: list[Line] = []
+    done = list(zip(jobs, results, strict=False))
+    for operator in dict.fromkeys(job.problem.operator for job, _ in done):
+        mine = [(job, result) for job, result in done if job.problem.operator is operator]
+        common, cells = _cells([job for job, _ in mine])
+        for each, (job, result) in zip(cells, mine, strict=True):
+            each["chip"] = job.problem.chip.name
+            if isinstance(result, Tuned) and result.measured_us:
+                each["measured"] = duration(result.measured_us)
+        lines += [[], *([(text, "bold")] for text in packed(common.split(), 80, " "))]
+        lines += plan_table([(each, result) for each, (_, result) in zip(cells, mine, strict=True)])
+        lines += [line for _, result in mine if isinstance(result, Tuned) for line in front(result)]
+    if len(results) < len(jobs):
+        lines.append([(f"Interrupted after {len(results)} of {len(jobs)} points.", "yellow")])
+    return lines[1:]
+
+
+def sweep_row(job: Job, result: Plan | str, **more: Any) -> dict[str, Any]:
+    """A row of CSV."""
+    problem = job.problem
+    row: dict[str, Any] = {**job.columns, "op": problem.operator.name, "chip": problem.chip.name}
+    row |= problem.shape
+    if isinstance(result, str):
+        return {**row, "error": " ".join(result.split())}
+    row |= {**result.tiling, "block_dim": result.block_dim, "predicted_us": result.time_us}
+    if isinstance(result, Tuned):
+        row |= {"measured_us": result.measured_us} if result.measured_us else {}
+        row["trials"] = result.trials
+    return {**row, **more}
+
+
+def variant_fields(jobs: Sequence[Job], selection: Selection) -> list[dict[str, Any]]:
+    """For each job, what its JSON and CSV gain."""
+    return [
+        {"variant": use + 1, "weight": job.weight, "own_us": own, "loss": plan.time_us / own - 1}
+        for job, use, plan, own in zip(
+            jobs, selection.uses, selection.plans, selection.own_us, strict=True
+        )
+    ]
+
+
+def totals(jobs: Sequence[Job], selection: Selection) -> tuple[float, float]:
+    """The workload's time with the variants, and with a tiling for each shape."""
+    shared = sum(job.weight * plan.time_us for job, plan in zip(jobs, selection.plans, strict=True))
+    return shared, sum(job.weight * own for job, own in zip(jobs, selection.own_us, strict=True))
+
+
+def variants_screen(jobs: Sequence[Job], selection: Selection) -> list[Line]:
+    common, cells = _cells(jobs)
+    lines: list[Line] = [
+        [(t, "bold")] for t in packed([*common.split(), f"on {jobs[0].problem.chip.name}"], 80, " ")
+    ]
+    for number, variant in enumerate(selection.variants):
+        plan = selection.plans[selection.uses.index(number)]
+        fixed = {n: v for n, v in shown(plan._problem, plan._values).items() if n in variant}
+        lines += section(f"Variant {number + 1}", packed(pairs(fixed), gap=" "))
+    names = [name for name in cells[0] if name.lower() != "weight"]
+    rows = [
+        [
+            *(each.get(name, "") for name in names),
+            f"{more['weight']:g}",
+            str(more["variant"]),
+            duration(plan.time_us),
+            f"{more['loss']:.1%}",
+        ]
+        for each, more, plan in zip(
+            cells, variant_fields(jobs, selection), selection.plans, strict=True
+        )
+    ]
+    shared, own = totals(jobs, selection)
+    lost = f"{shared / own - 1:.1%} more than {duration(own)} with a tiling for each shape"
+    return [
+        *lines,
+        *table([*names, "weight", "variant", "predicted", "loss"], rows),
+        *section("Total", [f"{duration(shared)} predicted: {lost}"]),
+    ]

@@ -1,0 +1,1 @@
+"""Studies with Optuna: one problem, sweeps, whole workloads, and real timings."""
