@@ -3,7 +3,7 @@
 
 PYTHON ?= python3
 ARGS ?= flash-attn --seq 32768 --chip 910b
-BENCHMARKS ?= speed checking tuning
+BENCHMARKS ?= speed checking tuning hosts
 
 VENV := .venv
 BIN := $(VENV)/bin

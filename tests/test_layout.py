@@ -25,7 +25,9 @@ def test_imports_point_down(folder):
 
 
 def test_operators_import_only_the_describing_vocabulary():
-    assert {name for file in ROOT.glob("ops/*.py") for name in imports(file)} == {"tiler.describe"}
+    assert {name for file in ROOT.glob("ops/**/*.py") for name in imports(file)} == {
+        "tiler.describe"
+    }
 
 
 def test_the_engine_names_no_operator_or_chip():

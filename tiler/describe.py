@@ -17,8 +17,9 @@ from tiler.model.expr import (
     tail,
     where,
 )
-from tiler.model.operator import Flag, Operator, Size
+from tiler.model.operator import Choice, Flag, Operator, Size
 from tiler.model.program import Buffer, Instruction, Reuse, Tensor, Tile
+from tiler.model.replay import Global, Replay, Slots, Span
 
 __all__ = [
     "BF16",
@@ -31,12 +32,17 @@ __all__ = [
     "UINT8",
     "Buffer",
     "Builder",
+    "Choice",
     "Expr",
     "Flag",
+    "Global",
     "Instruction",
     "Operator",
+    "Replay",
     "Reuse",
     "Size",
+    "Slots",
+    "Span",
     "Tensor",
     "Tile",
     "Value",

@@ -1,38 +1,158 @@
-"""What every emitted C++ file shares."""
+"""What every emitted file shares: comments, names, and the command that made it."""
 
+import os
 import re
 import shlex
 import textwrap
+from collections.abc import Iterable, Mapping, Sequence
 
+from tiler.model.errors import InputError
+from tiler.model.fields import CODES
 from tiler.model.operator import option_flag
 from tiler.model.plan import Plan
+from tiler.model.problem import Problem
 
 WIDTH = 100
+_KEYWORDS = """
+    alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t
+    char32_t class compl concept const consteval constexpr constinit const_cast continue co_await
+    co_return co_yield decltype default delete do double dynamic_cast else enum explicit export
+    extern false float for friend goto if inline int long mutable namespace new noexcept not not_eq
+    nullptr operator or or_eq private protected public register reinterpret_cast requires return
+    short signed sizeof static static_assert static_cast struct switch template this thread_local
+    throw true try typedef typeid typename union unsigned using virtual void volatile wchar_t while
+    xor xor_eq NULL EOF errno offsetof size_t linux unix std
+"""
+_TAKEN = {*_KEYWORDS.split(), *CODES}
+_RESERVED = re.compile(r"__|^_[A-Z]|^(U?INT\w*|SIZE|PTRDIFF|WCHAR|WINT)_(MIN|MAX|WIDTH)$")
 
 
-def comment(text: str) -> str:
-    """`//` lines. Whatever the text holds, none of it can become code."""
-    printable = "".join(c if c.isprintable() and c != "\\" else "?" for c in text)
-    lines = textwrap.wrap(
-        printable.replace("??/", "?/"), WIDTH - 3, break_long_words=False, break_on_hyphens=False
-    )
-    return "\n".join(f"// {line}" for line in lines)
+def is_free(name: str) -> bool:
+    return name.isidentifier() and name not in _TAKEN and not _RESERVED.search(name)
+
+
+def identifier(name: str, what: str, place: str, prefixed: bool = False) -> str:
+    """The user's name, if C++ takes it. One that is always `prefixed` may be a keyword."""
+    if not (name.isascii() and name.isidentifier()):
+        reason = "is no C++ identifier. Use ASCII letters, digits and _, and start with a letter"
+    elif not prefixed and not is_free(name):
+        reason = "is reserved in C++. Rename it"
+    else:
+        return name
+    raise InputError(f"{place}{': ' * bool(place)}the {what} {name!r} {reason}.")
 
 
 def camel(words: str) -> str:
     return "".join(word[:1].upper() + word[1:] for word in re.findall("[A-Za-z0-9]+", words))
 
 
-def command(plan: Plan, form: str) -> str:
-    """The command that makes this file again, even after tiler's model has changed."""
-    problem = plan._problem
-    words = ["tiler", "emit", plan.op]
-    for name, value in plan.shape.items():
-        if value is not False:
+def lower_camel(words: str) -> str:
+    parts = re.findall("[A-Za-z0-9]+", words)
+    parts = [part.lower() if part.isupper() else part for part in parts]
+    return parts[0][:1].lower() + camel(" ".join(parts))[1:] if parts else "value"
+
+
+def op_type(problem: Problem) -> str:
+    """The operator's name as a project spells it, such as FlashAttn."""
+    name, file = problem.operator.name, problem.operator.file
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", name):
+        raise InputError(
+            f"{file}:1: the kernel's name {name!r} makes no C++ identifier. Give it one of ASCII "
+            "letters, digits, _ and -, as in `name: my_add`."
+        )
+    return camel(name)
+
+
+def struct_name(problem: Problem) -> str:
+    return problem.kernel.struct_name or f"{op_type(problem)}TilingData"
+
+
+def namespace(problem: Problem, suffix: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", op_type(problem)).lower() + f"_{suffix}"
+
+
+def plain_text(text: str) -> str:
+    """Whatever it holds, it stays inside a one-line comment."""
+    return "".join(c if c.isprintable() and c != "\\" else "?" for c in text).replace("??/", "?/")
+
+
+def comment(text: str, mark: str = "//") -> str:
+    lines = textwrap.wrap(
+        plain_text(text), WIDTH - 1 - len(mark), break_long_words=False, break_on_hyphens=False
+    )
+    return "\n".join(f"{mark} {line}" for line in lines)
+
+
+def remarked(rows: Sequence[tuple[str, str]], indent: int = 4) -> list[str]:
+    """Lines of code, with their comments in a column."""
+    width = max(len(code) for code, _ in rows)
+    lines = (
+        f"{code:<{width}}  // {plain_text(remark)}" if remark else code for code, remark in rows
+    )
+    return [" " * indent + line for line in lines]
+
+
+def wrapped(statement: str, indent: int = 4) -> str:
+    """Broken where its brackets are shallowest, after an operator or a comma."""
+    lines, rest = [], " " * indent + statement
+    while len(rest) > WIDTH:
+        gaps = [m.end() for m in re.finditer(r"(,|\s[-+*?:=]|&&|\|\||[<>=]=) ", rest[: WIDTH + 1])]
+        if not (gaps := [at for at in gaps if at > indent + 24]):
+            break
+        loose = {"?": 0, ":": 0, "|": 1, "&": 1, ",": 1, "+": 2, "-": 2, "=": 3, "*": 4}
+        at = min(
+            reversed(gaps),
+            key=lambda at: (rest[:at].count("(") - rest[:at].count(")"), loose[rest[at - 2]]),
+        )
+        lines.append(rest[:at].rstrip())
+        rest = " " * (indent + 4) + rest[at:]
+    return "\n".join([*lines, rest])
+
+
+def static_assert(condition: str, message: str) -> str:
+    line = f'static_assert({condition}, "{message}");'
+    if len(line) <= WIDTH:
+        return line
+    return f'{wrapped(f"static_assert({condition},", 0)}\n    "{message}");'
+
+
+def heading(paragraphs: Iterable[str], command: str, mark: str = "//") -> str:
+    """The command stays on one line, to be copied."""
+    parts = [comment(text, mark) for text in paragraphs if text.strip()]
+    return f"\n{mark}\n".join([*parts, f"{mark} Generated by: {plain_text(command)}"])
+
+
+def header(top: str, guard: str, sections: Iterable[str]) -> str:
+    name = f"TILER_{guard.upper()}_H"
+    parts = [top, f"#ifndef {name}\n#define {name}", *sections, f"#endif  // {name}"]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def remarks(plan: Plan) -> list[str]:
+    warnings = [f"Warning: {warning['message']}." for warning in plan.warnings]
+    return warnings + [f"Note: {note}." for note in plan.notes]
+
+
+def command(problem: Problem, options: Mapping[str, object], form: str, *more: str) -> str:
+    """`options` has the shape and the parameters to pin."""
+    operator = problem.operator
+    file = operator.file and (
+        operator.file if operator.file[0] != "-" else f".{os.sep}{operator.file}"
+    )
+    words = ["tiler", "emit", file or operator.name]
+    pins = []
+    for name, value in options.items():
+        if file or name not in operator.options:
+            pins += ["--set", f"{name}={value}"]
+        elif value is not False:
             words += [option_flag(name)] if value is True else [option_flag(name), str(value)]
     words += ["--chip", problem.chip.file or problem.chip.name]
-    if plan.policy != problem.operator.policies[0]:
-        words += ["--policy", plan.policy]
-    for name, choice in plan.tiling.items():
-        words += ["--set", f"{name}={choice}"]
-    return shlex.join([*words, "--as", form])
+    words += ["--policy", problem.policy] * (problem.policy != operator.policies[0])
+    words += ["--cache", problem.cache] * (problem.cache != "cold")
+    words += ["--reserve", str(problem.reserve)] * (problem.reserve is not None)
+    return shlex.join([*words, *pins, "--as", form, *more])
+
+
+def plan_command(plan: Plan, form: str) -> str:
+    """With the whole tiling pinned, so that it makes the same file when tiler's model changes."""
+    return command(plan._problem, {**plan.shape, **plan.tiling}, form)

@@ -10,8 +10,20 @@ from typing import Any, Literal
 
 from tiler.model.chip import Chip
 from tiler.model.dtypes import DType
-from tiler.model.expr import Expr, Value, align_up, as_expr, minimum, product, var, where
-from tiler.model.kernel import LARGEST_PARAM, Field, Kernel, Param, Requirement
+from tiler.model.expr import (
+    Expr,
+    Value,
+    align_up,
+    as_expr,
+    ceil_div,
+    let,
+    minimum,
+    product,
+    var,
+    where,
+)
+from tiler.model.fields import Field
+from tiler.model.kernel import LARGEST_PARAM, Kernel, Param, Requirement
 from tiler.model.program import (
     Axis,
     Buffer,
@@ -39,6 +51,9 @@ class Builder:
         self.dtype = dtype
         self.policy = policy
         self.kernel = Kernel(chip, dtype)
+        self.cube_cores = let("cube_cores", chip.cores)
+        self.vector_cores = let("vector_cores", chip.vector_cores)
+        """The chip's counts, which generated host code asks the platform for."""
         self._options = options
         self._body: list[Step | Loop] = []
         self._loops: list[Loop] = []
@@ -111,7 +126,8 @@ class Builder:
         shape: Sequence[Value],
         reuse: Sequence[Reuse] = (),
     ) -> Tensor:
-        tensor = Tensor(name, role, dtype, product(shape) * dtype.size, tuple(reuse))
+        dims = tuple(map(as_expr, shape))
+        tensor = Tensor(name, role, dtype, product(dims) * dtype.size, tuple(reuse), dims)
         self.kernel.tensors.append(tensor)
         return tensor
 
@@ -135,7 +151,9 @@ class Builder:
         size = align_up(product(shape) * dtype.size, WORKSPACE_ALIGN)
         tensor = Tensor(name, "workspace", dtype, size * count * self.kernel.block_dim)
         self.kernel.tensors.append(tensor)
-        return Buffer(name, "gm", dtype, tuple(map(as_expr, shape)), size, as_expr(count), tensor)
+        ring = Buffer(name, "gm", dtype, tuple(map(as_expr, shape)), size, as_expr(count), tensor)
+        self.kernel.rings.append(ring)
+        return ring
 
     # The split over cores
 
@@ -149,13 +167,17 @@ class Builder:
         rest = extent % tile
         edge = (minimum(rest, 1), where(rest > 0, rest, tile))
         start = self._variable() if growing else None
-        return Axis(self._variable(), extent, (extent // tile, tile), edge, start)
+        return Axis(
+            self._variable(), extent, (extent // tile, tile), edge, ceil_div(extent, tile), start
+        )
 
     def shares(self, extent: Value, parts: Value) -> Axis:
         """`parts` shares, no more than `extent`, of which the first ones are one larger."""
         extent = as_expr(extent)
         rest, size = extent % parts, extent // parts
-        return Axis(self._variable(), extent, (rest, size + 1), (parts - rest, size))
+        return Axis(
+            self._variable(), extent, (rest, size + 1), (parts - rest, size), as_expr(parts)
+        )
 
     @contextmanager
     def phase(

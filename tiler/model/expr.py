@@ -90,6 +90,9 @@ class Expr:
     def __truediv__(self, other: Value) -> Expr:
         return apply("/", self, other)
 
+    def __rtruediv__(self, other: Value) -> Expr:
+        return apply("/", other, self)
+
     def __floordiv__(self, other: Value) -> Expr:
         return apply("//", self, other)
 
@@ -195,6 +198,15 @@ def walk(roots: Iterable[Expr]) -> Iterator[Expr]:
             seen.add(node)
             stack.append((node, True))
             stack += [(arg, False) for arg in reversed(node.args) if arg not in seen]
+
+
+def signature(value: Value) -> int:
+    """The same for expressions that are built alike."""
+    seen: dict[Expr, int] = {}
+    for node in walk([as_expr(value)]):
+        parts = [seen[arg] for arg in node.args]
+        seen[node] = parts[0] if node.op == "let" else hash((node.op, repr(node.value), *parts))
+    return seen[node]
 
 
 def growth(op: str, sizes: list[int]) -> int:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from tiler.model.check import Check
 from tiler.model.chip import Chip
 from tiler.model.dtypes import DType
 from tiler.model.expr import Expr, as_expr, maximum, total, where
+from tiler.model.fields import Field
 from tiler.model.program import Buffer, Phase, Tensor
 
 LARGEST_PARAM = 1 << 24
@@ -61,17 +62,6 @@ class Requirement:
     severity: Literal["error", "warning"] = "error"
 
 
-@dataclass(frozen=True, eq=False)
-class Field:
-    """A member of the TilingData struct."""
-
-    name: str
-    type: str
-    value: Expr
-    help: str
-    place: str = ""
-
-
 @dataclass(eq=False)
 class Kernel:
     """An operator on one chip, with its dtype and flags fixed and its sizes left as variables."""
@@ -81,16 +71,21 @@ class Kernel:
     params: list[Param] = field(default_factory=list)
     tensors: list[Tensor] = field(default_factory=list)
     buffers: list[Buffer] = field(default_factory=list)
+    rings: list[Buffer] = field(default_factory=list)
+    """Slots in the workspace."""
     phases: list[Phase] = field(default_factory=list)
     requirements: list[Requirement] = field(default_factory=list)
     notes: list[tuple[Expr, str]] = field(default_factory=list)
     """What to tell the user, and when."""
     fields: list[Field] = field(default_factory=list)
-    struct_name: str = "TilingData"
+    struct_name: str = ""
+    """By default, it is named after the operator."""
     structure: str = ""
     """The loop structure that the tiling is for, in a sentence or two."""
     block_dim: Expr = field(default_factory=lambda: as_expr(1))
     tiling_key: Expr = field(default_factory=lambda: as_expr(0))
+    drop_in: bool = False
+    """Whether it describes an existing kernel, which knows no other tiling keys."""
     flops: Expr = field(default_factory=lambda: as_expr(0))
     """The cube work that the result needs, without padding or masked blocks."""
     held_back: int = 0
@@ -117,6 +112,9 @@ class Kernel:
 
     def used(self, memory: str) -> Expr:
         return maximum(*map(extent, self.lifetimes(memory).values()))
+
+    def tiling_data(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        return {member.name: member.at(values) for member in self.fields}
 
     @property
     def workspace(self) -> Expr:

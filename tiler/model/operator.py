@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tiler.model.builder import Builder
 from tiler.model.chip import Chip
@@ -14,6 +14,9 @@ from tiler.model.errors import InputError, unknown
 from tiler.model.given import Given, find_name
 from tiler.model.kernel import Kernel
 from tiler.model.sizes import parse_flag, parse_size
+
+if TYPE_CHECKING:
+    from tiler.model.replay import Replay
 
 LARGEST_SIZE = (1 << 31) - 1
 
@@ -83,6 +86,12 @@ class Operator:
     """Of that file's content, so that a stored study can tell if it has changed."""
     timed: bool = True
     """Whether it describes steps to simulate."""
+    replay: Callable[[Replay], None] | None = None
+    """Runs the kernel in NumPy, for `tiler verify`."""
+    libraries: tuple[str, ...] = ()
+    """The forms of `tiler emit` for libraries that have this kernel."""
+    triton: tuple[tuple[str, str], ...] = ()
+    """The usual name of each block size in a Triton kernel, and its parameter here."""
 
     @cached_property
     def words(self) -> dict[str, tuple[Callable[[object, str], Any], object]]:

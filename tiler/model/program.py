@@ -27,6 +27,7 @@ class Tensor:
     dtype: DType
     bytes: Expr
     reuse: tuple[Reuse, ...] = ()
+    shape: tuple[Expr, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,12 +157,10 @@ class Axis:
     whole: tuple[Expr, Expr]
     """How many, and of what size."""
     edge: tuple[Expr, Expr]
+    count: Expr
+    """Of both kinds."""
     start: Expr | None = None
     """The variable for a task's offset, on an axis where later tasks have more work."""
-
-    @property
-    def count(self) -> Expr:
-        return self.whole[0] + self.edge[0]
 
 
 @dataclass(eq=False)

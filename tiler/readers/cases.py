@@ -24,7 +24,7 @@ MAX_CASES = 10_000
 """Listed shapes times the combinations of dtypes and flags."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Case:
     """One kernel, and the sizes and pinned parameters that it is asked about."""
 
@@ -43,7 +43,7 @@ class Case:
         return (self.at(self.grid.at(index)) for index in range(self.grid.size))
 
 
-def cases_of(request: Request, chip: Chip) -> list[Case]:
+def cases_of(request: Request, chip: Chip, most_points: int | None = MAX_POINTS) -> list[Case]:
     operator, where = request.operator, f"{request.file}:1: " if request.file else ""
     cases: list[Case] = []
     for row in request.rows or ((),):
@@ -58,12 +58,12 @@ def cases_of(request: Request, chip: Chip) -> list[Case]:
         for chosen in product(*(values[name] for name in words)):
             fixed = {name: (value,) for name, value in zip(words, chosen, strict=True)}
             cases.append(_case(request, chip, named, {**values, **fixed}))
-    if (points := sum(case.grid.size for case in cases)) > MAX_POINTS:
+    if most_points and (points := sum(case.grid.size for case in cases)) > most_points:
         longest = max(cases[-1].grid.axes.items(), key=lambda axis: len(axis[1]))[0]
         place = cases[-1].places.get(longest)
         raise InputError(
             f"{f'{place}: ' if place else where}{points:,} points are more than the limit of "
-            f"{MAX_POINTS:,}. Give {longest} a larger step, or list the shapes that are served."
+            f"{most_points:,}. Give {longest} a larger step, or list the shapes that are served."
         )
     return cases
 

@@ -1,9 +1,10 @@
 """The mappings and lists of plan files and kernel files, with the place of each value."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from tiler.model.errors import InputError, unknown
 from tiler.model.given import Given, name_key
+from tiler.model.sizes import parse_flag
 from tiler.readers.yaml_file import YamlList, YamlMap
 
 FORMAT = 1
@@ -31,6 +32,10 @@ def keyed(
         if key not in found:
             raise InputError(f"{given.place}: {given.name} needs `{key}`.")
     return found
+
+
+def flag(entry: Mapping[str, Given], key: str) -> bool:
+    return key in entry and parse_flag(entry[key].value, entry[key].label(key))
 
 
 def _unknown_key(entry: Given, known: Sequence[str]) -> InputError:

@@ -9,7 +9,7 @@ from hashlib import sha256
 from tiler.model.builder import Builder
 from tiler.model.dtypes import find_dtype, parse_dtype
 from tiler.model.errors import InputError
-from tiler.model.expr import as_expr, each, var
+from tiler.model.expr import each, var
 from tiler.model.given import Given
 from tiler.model.kernel import LARGEST_PARAM, Param
 from tiler.model.operator import Choice, Operator, Size
@@ -92,8 +92,8 @@ def _dtype_name(value: object, place: str) -> str:
 
 def _describe(keys: dict[str, Given], options: list[str], dtypes: list[str], k: Builder) -> None:
     scope = Scope(k.kernel.checks)
-    scope.terms["cube_cores"] = Term(as_expr(k.chip.cores))
-    scope.terms["vector_cores"] = Term(as_expr(k.chip.vector_cores))
+    scope.terms["cube_cores"] = Term(k.cube_cores)
+    scope.terms["vector_cores"] = Term(k.vector_cores)
     for name in options:
         if name in dtypes:
             scope.dtypes[name] = parse_dtype(k.choice(name))

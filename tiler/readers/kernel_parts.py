@@ -4,18 +4,18 @@ from collections.abc import Callable, Iterable
 
 from tiler.model.check import Check
 from tiler.model.chip import BLOCK_BYTES, MEMORIES, POSITIONS
-from tiler.model.dtypes import find_dtype
 from tiler.model.errors import InputError, unknown
 from tiler.model.expr import Expr, align_up, as_expr, product, where
 from tiler.model.given import Given, name_key
-from tiler.model.kernel import Field, Kernel
+from tiler.model.kernel import Kernel
 from tiler.model.program import Buffer, Tensor
-from tiler.model.sizes import parse_flag, parse_size
-from tiler.readers.entries import items, keyed, pairs
+from tiler.model.sizes import parse_size
+from tiler.readers.entries import flag, items, keyed, pairs
 from tiler.readers.formula import MAX_BITS, Scope
+from tiler.readers.kernel_fields import FIELD_KEYS, read_fields
 from tiler.readers.yaml_file import YamlMap
 from tiler.rules import declared
-from tiler.rules.limits import INTEGER_RANGES, multiple, only_if, within
+from tiler.rules.limits import multiple, only_if, within
 
 PARTS = (
     *("reserve", "buffers", "tensors", "copies", "accesses", "instructions", "splits"),
@@ -35,7 +35,7 @@ ITEM_KEYS = {
     "instructions": ("repeats", "mmad", "when"),
     "splits": ("total", "cores", "share", "when"),
     "require": ("that", "message", "when"),
-    "fields": ("type", "value", "help"),
+    "fields": FIELD_KEYS,
 }
 MAX_BUFFERS = 256
 
@@ -65,7 +65,7 @@ class Parts:
         self.each(keys, "require", "a requirement", ("that",), self.requirement)
         if "block_dim" in keys:
             self.block_dim(keys["block_dim"])
-        kernel.fields += map(self.field, pairs(keys.get("fields")))
+        kernel.fields += read_fields(keys.get("fields"), kernel, self.scope)
         kernel.goals += map(self.number, items(keys.get("maximize")))
 
     def each(
@@ -122,7 +122,7 @@ class Parts:
         memory, queue = self.location(entry, place)
         dtype, shape = self.scope.dtype(*entry["dtype"][1:]), self.shape(entry["shape"])
         sides = list(shape)
-        if _flag(entry, "pad_rows"):
+        if flag(entry, "pad_rows"):
             sides[-1] = align_up(sides[-1], BLOCK_BYTES // dtype.size)
         align = _alignment(entry, BLOCK_BYTES)
         if align % BLOCK_BYTES:
@@ -174,7 +174,9 @@ class Parts:
     def tensor(self, entry: Keys, place: str) -> Iterable[Check]:
         name = _new_name(entry["name"], {**self.buffers, **self.tensors})
         dtype, shape = self.scope.dtype(*entry["dtype"][1:]), self.shape(entry["shape"])
-        self.tensors[name] = Tensor(name, "input", dtype, product(shape) * dtype.size)
+        self.tensors[name] = Tensor(
+            name, "input", dtype, product(shape) * dtype.size, shape=tuple(shape)
+        )
         return (within("limit", f"a size of {name}", side, 0, None, place) for side in shape)
 
     def named_buffer(self, given: Given) -> Buffer:
@@ -202,7 +204,7 @@ class Parts:
             buffer,
             self.number(entry["elements"]),
             self.optional(entry, "rows", 1),
-            _flag(entry, "padded"),
+            flag(entry, "padded"),
             self.optional(entry, "offset", 0),
             pitch,
             tensor,
@@ -253,24 +255,11 @@ class Parts:
             what = f"grid axis {number}"
             self.kernel.checks.append(within("block-dim", what, axis, 1, None, given.place))
 
-    def field(self, given: Given) -> Field:
-        entry = keyed(given, ITEM_KEYS["fields"], ("type", "value"))
-        dtype = find_dtype(entry["type"].value)
-        kind = next((t for t in INTEGER_RANGES if dtype and t.removesuffix("_t") == dtype.name), "")
-        if not kind:
-            raise unknown("field type", entry["type"].value, INTEGER_RANGES, entry["type"].place)
-        help = str(entry.get("help", entry["value"]).value)
-        return Field(given.name, kind, self.number(entry["value"]), help, given.place)
-
 
 def _new_name(given: Given, taken: Iterable[str]) -> str:
     if str(given.value) in taken:
         raise InputError(f"{given.place}: the name {given.value} is already taken. Rename one.")
     return str(given.value)
-
-
-def _flag(entry: Keys, key: str) -> bool:
-    return key in entry and parse_flag(entry[key].value, entry[key].label(key))
 
 
 def _alignment(entry: Keys, default: int) -> int:

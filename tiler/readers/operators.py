@@ -4,6 +4,7 @@ from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
 
+from tiler.model.chip import Chip
 from tiler.model.errors import unknown
 from tiler.model.given import name_key
 from tiler.model.kernel import Param
@@ -30,10 +31,15 @@ def load_operator(name: object, place: str = "") -> Operator:
     return operators[operator_key(name)]
 
 
+def richest_chip() -> Chip:
+    """One that can run every operator."""
+    return max(bundled_chips(), key=lambda chip: (len(chip.memories), len(chip.paths)))
+
+
 @cache
 def described_params(operator: Operator) -> list[Param]:
     """Its tiling parameters with no flag set, and with each. They are the same on every chip."""
-    chip = max(bundled_chips(), key=lambda chip: (len(chip.memories), len(chip.paths)))
+    chip = richest_chip()
     found: dict[str, Param] = {}
     for chosen in (None, *operator.flags):
         shape = {flag.name: flag is chosen for flag in operator.flags}

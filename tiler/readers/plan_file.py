@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 
 from tiler.model.errors import InputError
+from tiler.model.fields import flatten
 from tiler.model.given import Given, name_key
 from tiler.model.problem import SETTINGS
 from tiler.readers.entries import document, pairs, rows
@@ -47,7 +48,11 @@ def read_plan(data: object, file: str) -> Request:
         settings={name: keys[name] for name in SETTINGS if name in keys},
         derived={
             **{name: keys[name] for name in DERIVED if name in keys},
-            **{f"tiling_data.{field.name}": field for field in pairs(keys.get("tiling_data"))},
+            **{
+                f"tiling_data.{name}": Given(name, value, field.place)
+                for field in pairs(keys.get("tiling_data"))
+                for name, value in flatten(field.name, field.value)
+            },
         },
         file=file,
     )

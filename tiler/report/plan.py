@@ -5,6 +5,7 @@ from dataclasses import asdict
 from itertools import cycle
 from typing import Any
 
+from tiler.model.fields import flatten
 from tiler.model.plan import Neighbour, Plan
 from tiler.report.text import (
     LABEL,
@@ -77,7 +78,7 @@ def plan_screen(plan: Plan, nearby: Sequence[Neighbour]) -> list[Line]:
         [line for memory, use in plan.memory.items() for line in _memory(memory, use)],
         [*(_timing(plan) if timed else ()), *section("Nearby", _nearby(nearby))],
         [
-            *section("TilingData", packed(pairs(plan.tiling_data), gap=" ")),
+            *section("TilingData", packed(pairs(dict(flatten("", plan.tiling_data))), gap=" ")),
             *section(
                 "Launch", packed(pairs(launch)) if timed or problem.kernel.block_dim_place else ()
             ),

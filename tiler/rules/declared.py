@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from tiler.model.check import Breach, Check, Values
 from tiler.model.chip import BLOCK_BYTES, FRACTAL_ROWS
 from tiler.model.expr import COMPARISONS, Expr, align_up, as_expr, ceil_div, product, walk, where
+from tiler.model.fields import leaves
 from tiler.model.kernel import Kernel
 from tiler.model.program import Buffer, Tensor
 from tiler.rules.limits import multiple, only_if, within
@@ -66,7 +67,8 @@ def access(kernel: Kernel, buffer: Buffer, start: Expr, end: Expr, place: str) -
         text = f"pad {name} by {elements:,} element{'s' * (elements > 1)}"
         # Growing it could break an address or a condition on the total, in ways not tried here.
         placed = any(b.offset is not None for b in kernel.buffers if b.memory == buffer.memory)
-        nodes = walk([*(c.holds for c in kernel.checks), *(field.value for field in kernel.fields)])
+        fields = (field.value for field in leaves(kernel.fields))
+        nodes = walk([*(check.holds for check in kernel.checks), *fields])
         watched = any(node.op == "let" and node.value.startswith("used(") for node in nodes)
         return text, fits & (not placed and not watched) & ((buffer.count > 0) | (end <= start))
 

@@ -6,14 +6,16 @@ from dataclasses import replace
 from tiler.model.check import Breach, Check, Values
 from tiler.model.chip import MEMORIES
 from tiler.model.expr import Expr, Value, as_expr, maximum, total, var
+from tiler.model.fields import leaves
 from tiler.model.kernel import LARGEST_PARAM, Kernel, Requirement
 from tiler.model.program import Buffer, Compute, Copy, Mmad, Step
 
-INTEGER_RANGES = {
+LARGEST_FLOAT = (1 << 128) - (1 << 104)
+FIELD_RANGES = {
     f"{sign}int{bits}_t": (0, (1 << bits) - 1) if sign else (-(1 << bits - 1), (1 << bits - 1) - 1)
     for sign in ("", "u")
     for bits in (8, 16, 32, 64)
-} | {"bool": (0, 1)}
+} | {"bool": (0, 1), "float": (-LARGEST_FLOAT, LARGEST_FLOAT)}
 
 
 def alignment(kernel: Kernel) -> Iterator[Check]:
@@ -79,9 +81,9 @@ def block_dim(kernel: Kernel) -> Iterator[Check]:
 
 def field_range(kernel: Kernel) -> Iterator[Check]:
     """A value too large for its TilingData field reaches the kernel cut short."""
-    for field in kernel.fields:
+    for field in leaves(kernel.fields):
         what, fix = f"the {field.type} field {field.name}", "use a wider type" * bool(field.place)
-        least, most = INTEGER_RANGES[field.type]
+        least, most = FIELD_RANGES[field.type]
         yield within("field-range", what, field.value, least, most, field.place, fix)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from tiler.model.check import Breach, Check, Values
 from tiler.model.expr import Expr, as_expr
+from tiler.model.fields import leaves
 from tiler.model.given import Given
 from tiler.model.kernel import Kernel
 
@@ -22,7 +23,7 @@ def saved_checks(
         "tiling_key": kernel.tiling_key,
         "workspace_bytes": kernel.chip.system_workspace + kernel.workspace,
     }
-    fields = {f"tiling_data.{field.name}": field.value for field in kernel.fields}
+    fields = {f"tiling_data.{field.name}": field.value for field in leaves(kernel.fields)}
     for key, given in saved.items():
         check = _same(given, {**launch, **fields}.get(key), key.partition(".")[0])
         unknown = sorted(check.holds.names.intersection(left_open))
@@ -43,5 +44,9 @@ def _same(saved: Given, value: Expr | None, key: str) -> Check:
         return Breach(f"{saved.name} is saved as {saved.value}, but {truth}", f"{_FIX} {key}")
 
     number = saved.value
-    holds = value.eq(number) if value is not None and isinstance(number, int) else as_expr(False)
+    holds = (
+        value.eq(number)
+        if value is not None and isinstance(number, int | float)
+        else as_expr(False)
+    )
     return Check("require", SAVED + saved.name, holds, explain, saved.place)

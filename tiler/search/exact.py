@@ -124,6 +124,8 @@ class _Search:
                 and tiling[param.name] > param.least
             ):
                 fewer = {**tiling, param.name: tiling[param.name] - 1}
+                if not self._space.allows(fewer):
+                    break
                 slower = self._simulator.batch(fewer, 1).simulate(0, give_up=core)
                 if slower.core >= core or slower.cycles > cycles:
                     break

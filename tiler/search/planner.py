@@ -39,7 +39,7 @@ def make_plan(problem: Problem, tiling: dict[str, int], timing: Timing | None) -
         tiling_key=kernel.tiling_key.at(values),
         workspace_bytes=kernel.chip.system_workspace + kernel.workspace.at(values),
         memory=_memory(kernel, values, problem.reserve),
-        tiling_data={field.name: field.value.at(values) for field in kernel.fields},
+        tiling_data=kernel.tiling_data(values),
         cache=problem.cache,
         policy=problem.policy,
         warnings=[{"rule": c.rule, "message": b.message, "fix": b.fix} for c, b in found],

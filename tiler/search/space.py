@@ -133,6 +133,10 @@ class Space:
         elif not all(_holds(tuple(self._at_once))(self._known)):
             raise NothingFitsError(problem, self._at_once, self._known)
 
+    def allows(self, tiling: Mapping[str, int]) -> bool:
+        values = {**self._known, **tiling}
+        return all(all(step.holds(values)) for step in self._steps)
+
     def outer(self) -> Tilings:
         """Every way to choose the tiles and the split."""
         return self._extend(self._start, [step for step in self._steps if step.param.outer])

@@ -7,13 +7,15 @@ from tiler.model.expr import (
     align_up,
     apply,
     ceil_div,
+    let,
     maximum,
     minimum,
+    signature,
     total,
     var,
     where,
 )
-from tiler.model.program import Compute, Copy, Mmad, Step, Tensor
+from tiler.model.program import Compute, Copy, Instruction, Mmad, Step, Tensor
 
 LANES = REPEAT_BYTES // 4
 
@@ -61,12 +63,13 @@ def requests_per_row(copy: Copy, path: Path) -> Expr:
     replaces two of the size below.
     """
     alignment = minimum(path.request_bytes, *(apply("low_bit", s) for s in copy.strides))
-    grain = maximum(alignment, BLOCK_BYTES)
-    length = align_up(copy.row_bytes + (grain - alignment), grain)
+    alignment = let("alignment", alignment)
+    grain = let("grain", maximum(alignment, BLOCK_BYTES))
+    length = let("length", align_up(copy.row_bytes + (grain - alignment), grain))
     pieces = [BLOCK_BYTES << i for i in range(1, (path.request_bytes // BLOCK_BYTES).bit_length())]
-    reach = length + grain
+    reach = let("reach", length + grain)
     merged = total(where(grain < piece, maximum(reach - piece, 0) / piece, 0) for piece in pieces)
-    return length / grain - merged
+    return let("requests_per_row", length / grain - let("merged", merged))
 
 
 def _mmad_cycles(mmad: Mmad, chip: Chip) -> Expr:
@@ -81,9 +84,13 @@ def _mmad_cycles(mmad: Mmad, chip: Chip) -> Expr:
 def _vector_cycles(compute: Compute, chip: Chip) -> Expr:
     vector = chip.vector
     terms: list[Value] = [vector.head] if vector.registers else []
+    alike: dict[tuple[int, int], list[Instruction]] = {}
     for instruction in compute.instructions:
-        repeats = ceil_div(instruction.elements, LANES) * instruction.rows
-        terms.append(repeats * vector.cycles[instruction.name])
+        key = (signature(instruction.elements), signature(instruction.rows))
+        alike.setdefault(key, []).append(instruction)
+    for group in alike.values():
+        repeats = let("repeats", ceil_div(group[0].elements, LANES) * group[0].rows)
+        terms.append(repeats * round(sum(vector.cycles[each.name] for each in group), 9))
         if not vector.registers:
-            terms.append(ceil_div(repeats, chip.limits.repeats) * vector.head)
+            terms.append(ceil_div(repeats, chip.limits.repeats) * (vector.head * len(group)))
     return total(terms)

@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from tiler.model.expr import Expr, product, total, where
+from tiler.model.expr import Expr, let, product, total, where
 from tiler.model.kernel import Kernel
 from tiler.model.program import Tensor
 from tiler.model.tape import Tape
 from tiler.sim.costs import miss_name, share_name
+
+EVERYTHING = 1e30
 
 
 class MemorySystem:
@@ -23,16 +25,17 @@ class MemorySystem:
         self.l2_rate = max(chip.bandwidth.l2_tbps * bytes_per_cycle, self.memory_rate)
         self._tensors = kernel.tensors
         self._room = int(chip.bandwidth.l2_bytes * chip.bandwidth.l2_usable)
-        self._workspace = kernel.workspace
+        self._workspace = let("workspace", kernel.workspace)
         self.data = total(t.bytes for t in kernel.tensors if t.role != "workspace")
         """The bytes that any kernel for this problem must move."""
         self.resident = (self.data <= self._room) & (cache == "warm")
         """Whether they are all in L2 from the start."""
-        self._misses = Tape(map(self._miss_bytes, kernel.tensors))
+        self._misses = Tape(map(self.miss_bytes, kernel.tensors))
 
-    def _miss_bytes(self, tensor: Tensor) -> Expr:
+    def miss_bytes(self, tensor: Tensor) -> Expr:
+        """The most of its traffic that can miss L2."""
         if tensor.role == "workspace":
-            return where(self._workspace <= self._room, 0.0, float("inf"))
+            return where(self._workspace <= self._room, 0.0, EVERYTHING)
         passes = product(
             where(self._workspace + reuse.working_set <= self._room, 1, reuse.passes)
             for reuse in tensor.reuse

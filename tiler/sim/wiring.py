@@ -85,7 +85,7 @@ class Wiring:
             issued[unit] += count
         return max(issued.values()) * self.chip.overheads.issue_cycles
 
-    def _pipe(self, step: Step) -> int:
+    def pipe_of(self, step: Step) -> int:
         if isinstance(step, Copy):
             name = self.chip.path(*step.route).pipe
         else:
@@ -124,7 +124,7 @@ class Wiring:
 
     def _child(self, child: Step | Loop) -> Op | Nest:
         if not isinstance(child, Loop):
-            return Op(self._pipe(child), child)
+            return Op(self.pipe_of(child), child)
         early, late = self._wire(child.body, child.late)
         extent, tile = child.extent, child.tile
         bounds = (ceil_div(extent, tile), minimum(tile, extent), tail(extent, tile), child.lag)
@@ -133,7 +133,7 @@ class Wiring:
     def _pass_on(
         self, tile: Tile, uses: list[tuple[int, Step]], slots: list[list[Op | Nest]]
     ) -> None:
-        holders = [(pipe, list(run)) for pipe, run in groupby(uses, lambda u: self._pipe(u[1]))]
+        holders = [(pipe, list(run)) for pipe, run in groupby(uses, lambda u: self.pipe_of(u[1]))]
         free = queue = self._queue(holders[0][0], tile.buffer)
         for turn, (pipe, run) in enumerate(holders):
             first, (last, final_step) = run[0][0], run[-1]

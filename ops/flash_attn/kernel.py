@@ -1,9 +1,4 @@
-"""softmax(Q Kᵀ / √D) V, block by block, with a running max and sum for each row.
-
-A task is Br query rows of one head. For each block of Bc keys the cube forms the scores S, the
-vector units turn them into probabilities P, the cube multiplies P by V, and the vector units add
-that to the running output. The chip's paths decide how S, P and P V get across.
-"""
+"""The kernel: its parameters, buffers, steps and TilingData."""
 
 from tiler import describe as d
 
@@ -26,7 +21,7 @@ class Attention:
         self.k = k
         sizes = ("seq", "kv_seq", "batch", "heads", "kv_heads", "head_dim")
         self.seq, self.kv_seq, self.batch, self.heads, self.kv_heads, self.dim = map(k.size, sizes)
-        self.wide = d.align_up(self.dim, 16)
+        self.wide = d.let("padded_dim", d.align_up(self.dim, 16))
         self.on_chip = k.chip.has_path("l0c", "ub") and k.chip.has_path("ub", "l1")
         self.masked = k.flag("mask") or k.flag("causal")
         self.cube_depth = 256 // k.dtype.size
@@ -39,37 +34,83 @@ class Attention:
             "--heads {heads} is not a multiple of --kv-heads {kv_heads}",
             "each key head must serve a whole number of query heads",
         )
-        self.declare_params()
+        self.split_work()
+        self.cut_blocks()
         self.declare_tensors()
         self.declare_cube_buffers()
         self.declare_exchange()
         self.declare_vector_buffers()
-        with k.phase(self.blocks, copies=self.batch * self.heads, cores=self.cores):
-            self.task()
+        groups, whole = self.groups, self.kv_split.eq(1)
+        with k.phase(self.blocks, copies=groups, cores=self.cores, when=whole):
+            self.attend(self.blocks.size, self.keys_seen())
+            self.store_rows()
+        blocks = k.tiles(self.queries, self.br)
+        with k.phase(blocks, self.shares, copies=groups, cores=self.cores, when=~whole):
+            self.attend(blocks.size, self.shares.size)
+            self.store_part()
+        self.merge_parts()
         self.declare_tiling_data()
 
-    def declare_params(self) -> None:
-        k = self.k
+    def split_work(self) -> None:
+        k, most = self.k, self.k.cube_cores
+        group = d.maximum(self.heads // self.kv_heads, 1)
+        self.pack = k.param(
+            "pack",
+            "query heads of one key head that share tiles",
+            "split",
+            [d.where(self.seq <= 16, group, 1), d.where(self.seq < CUBE_TILE, group, 1)],
+        )
+        k.require(
+            (group % self.pack).eq(0),
+            "pack {pack} does not divide the query heads of one key head",
+            "pack 1, or all of them",
+        )
+        self.queries = queries = d.let("queries", self.seq * self.pack)
+        self.groups = d.let("groups", self.batch * (self.heads // self.pack))
         self.br = k.param(
-            "Br", "query rows per task", "tile", sides(self.seq, BR), step=16, upto=self.seq
+            "Br", "query rows per task", "tile", sides(queries, BR), step=16, upto=queries
         )
         self.bc = k.param(
             "Bc", "keys per block", "tile", sides(self.kv_seq, BC), step=16, upto=self.kv_seq
         )
-        self.blocks = k.tiles(self.seq, self.br, growing=k.flag("causal"))
-        tasks = self.batch * self.heads * self.blocks.count
-        waves = d.ceil_div(tasks, k.chip.cores)
-        even = (waves > 1) & (waves <= 4) & (not k.flag("causal"))
-        choices: list[d.Value] = [
-            k.chip.cores,
-            d.where(even, d.ceil_div(tasks, waves), k.chip.cores),
+        self.blocks = k.tiles(queries, self.br, growing=k.flag("causal"))
+        tiles = d.let("tiles", d.maximum(self.groups, 1) * self.blocks.count)
+
+        # Splitting the keys pays only in decode, where a head's rows are too few to cut.
+        worth = d.let("few_tiles", (queries <= self.br) & (self.seq <= 16) & (tiles < 3 * most))
+        ways = [d.maximum(cores // tiles, 1) for cores in (most // 2, most, 2 * most, 3 * most)]
+        splits = [
+            d.where(worth & (self.kv_seq >= 128 * way), self.share_count(way), 1) for way in ways
         ]
-        self.cores = d.minimum(
-            k.param("cores", "the most cores to use", "split", choices, upto=k.chip.cores),
-            k.chip.cores,
+        self.kv_split = k.param(
+            "kv_split",
+            "cores that share a tile's keys",
+            "split",
+            [1, *splits],
+            upto=d.where(worth, 3 * most, 1),
         )
+        self.share = d.let("kv_share", d.align_up(d.ceil_div(self.kv_seq, self.kv_split), 16))
+        self.shares = k.tiles(self.kv_seq, self.share)
+        k.require(
+            self.shares.count.eq(self.kv_split),
+            "kv_split {kv_split} leaves a core none of the {kv_seq} keys",
+            "lower kv_split",
+        )
+
+        tasks = d.let("tasks", tiles * self.kv_split)
+        waves = d.let("waves", d.ceil_div(tasks, most))
+        even = (waves > 1) & (waves <= 4) & ((self.seq <= 16) | (not k.flag("causal")))
+        choices = [most, d.where(even, d.ceil_div(tasks, waves), most)]
+        cores = k.param("cores", "the most cores to use", "split", choices, upto=most)
+        self.cores = d.let("usable_cores", d.minimum(cores, most))
         k.kernel.block_dim = d.minimum(self.cores, tasks)
 
+    def share_count(self, ways: d.Expr) -> d.Expr:
+        """Rounding a share up can leave the last cores nothing. This many get some."""
+        return d.ceil_div(self.kv_seq, d.align_up(d.ceil_div(self.kv_seq, ways), 16))
+
+    def cut_blocks(self) -> None:
+        k = self.k
         self.my_rows = d.ceil_div(self.br, k.chip.vectors_per_core)
         in_flight = d.minimum(d.each((1, 2, 3, 4)), d.ceil_div(self.kv_seq, self.bc) + 1)
         self.slots = k.param(
@@ -95,9 +136,14 @@ class Attention:
         k, seq, kv_seq, dim = self.k, self.seq, self.kv_seq, self.dim
         self.q = k.tensor("Q", "input", k.dtype, (self.batch, self.heads, seq, dim))
         self.o = k.tensor("O", "output", k.dtype, (self.batch, self.heads, seq, dim))
+        self.all_rows = self.batch * self.heads * seq
+        parts = (d.where(self.kv_split > 1, self.kv_split, 0), self.all_rows)
+        self.partial = k.tensor("partial O", "workspace", d.FP32, (*parts, dim))
+        self.weights = k.tensor("log sums", "workspace", d.FP32, (*parts, STAT_LANES))
         # Cores that work on one key head at the same time share its loads. Later waves find it in
         # L2 only if it fits there, beside the other heads in progress.
-        readers = self.heads // self.kv_heads * self.blocks.count
+        readers = d.maximum(self.heads // self.kv_heads // self.pack, 1) * self.blocks.count
+        readers = d.let("readers", readers)
         head_bytes = 2 * kv_seq * dim * k.dtype.size
         reuse = d.Reuse(
             d.ceil_div(self.cores, readers) * head_bytes, d.ceil_div(readers, self.cores)
@@ -156,45 +202,81 @@ class Attention:
         if self.masked:
             padded = (self.vec_rows, d.align_up(self.bc, d.BLOCK_BYTES))
             self.mask_slice = k.buffer("mask", "ub", d.UINT8, padded, 2 if k.flag("mask") else 1)
-        k.buffer("O sum", "ub", d.FP32, (rows, wide))
+        self.running = k.buffer("O sum", "ub", d.FP32, (rows, wide))
         self.output = k.buffer("O slice", "ub", k.dtype, (self.update_rows, wide), self.io_depth)
         # The running max and sum, and a rescaling factor for each block in flight.
         lanes = 1 if k.chip.vector.registers else STAT_LANES
-        k.buffer("row stats", "ub", d.FP32, (rows, lanes), 2 + self.slots)
+        self.stats = k.buffer("row stats", "ub", d.FP32, (rows, lanes), 2 + self.slots)
         if not k.chip.vector.registers:
             k.buffer("scratch", "ub", d.FP32, (self.vec_rows, d.REPEAT_BYTES // 4))
 
-    def task(self) -> None:
-        k, rows = self.k, self.blocks.size
-        mine = d.ceil_div(rows, k.chip.vectors_per_core)
-        keys = self.kv_seq
-        if self.blocks.start is not None:
-            # The last query sees the last key; with fewer keys than queries, the first the first.
-            keys = d.minimum(keys, self.blocks.start + rows + d.maximum(keys - self.seq, 0))
+    def keys_seen(self) -> d.Expr:
+        """The last query sees the last key; with fewer keys than queries, the first the first."""
+        if self.blocks.start is None:
+            return self.kv_seq
+        last_row = self.blocks.start + self.blocks.size
+        return d.minimum(self.kv_seq, last_row + d.maximum(self.kv_seq - self.seq, 0))
+
+    def attend(self, rows: d.Expr, keys: d.Expr) -> None:
+        k = self.k
+        self.rows, self.mine = rows, d.ceil_div(rows, k.chip.vectors_per_core)
         q = self.q_l1.tile()
         k.copy(self.q, q, rows, self.dim, (self.dim,))
         with k.loop(keys, self.bc) as block:
             s, p, pv = self.scores.tile(), self.probabilities.tile(), self.products.tile()
             self.multiply_keys(q, s, block)
-            self.softmax(s, p, mine, block)
+            self.softmax(s, p, self.mine, block)
             k.lag(self.slots - 1)
             self.multiply_values(p, pv, block)
-            self.update(pv, mine)
+            self.update(pv, self.mine)
         if k.flag("causal"):
             # Only the square on the diagonal is masked, with a triangle that is made in UB.
-            with k.loop(mine, self.vec_rows) as some:
+            with k.loop(self.mine, self.vec_rows) as some:
                 k.compute([], Op("select", d.minimum(rows, keys), some))
-        with k.loop(mine, self.update_rows) as some:
+
+    def store_rows(self) -> None:
+        k = self.k
+        with k.loop(self.mine, self.update_rows) as some:
             out = self.output.tile()
             k.compute([out], Op("div", self.wide, some), Op("cast", some * self.wide))
             k.copy(out, self.o, some, self.dim)
+
+    def store_part(self) -> None:
+        """The output over one share of the keys, and the log of its sum, to weigh it by."""
+        k = self.k
+        with k.loop(self.mine, self.update_rows) as some:
+            out, stats = self.running.tile(), self.stats.tile()
+            k.compute([out, stats], Op("div", self.wide, some), Op("ln", some * STAT_LANES))
+            k.copy(out, self.partial, some, self.dim)
+            k.copy(stats, self.weights, some, STAT_LANES)
+
+    def merge_parts(self) -> None:
+        k, wide, split = self.k, self.wide, self.kv_split > 1
+        cores = k.kernel.block_dim * k.chip.vectors_per_core
+        self.merge_rows = d.minimum(self.update_rows, d.ceil_div(self.all_rows, cores))
+        rows = k.tiles(self.all_rows, self.merge_rows)
+        self.weights_in = k.buffer(
+            "log sums", "ub", d.FP32, (self.update_rows, STAT_LANES), 2, split
+        )
+        with k.phase(rows, cores=cores, when=split):
+            out, stats = self.output.tile(), rows.size * STAT_LANES
+            with k.loop(self.kv_split, 1):
+                part = (self.products if self.on_chip else self.product_slice).tile()
+                weight = self.weights_in.tile()
+                k.copy(self.weights, weight, rows.size, STAT_LANES)
+                k.copy(self.partial, part, rows.size, self.dim)
+                work = [Op(name, stats) for name in ("add", "exp", "exp", "add")]
+                work += [Op(name, wide, rows.size) for name in ("scalar", "scalar", "add")]
+                k.compute([weight, part], *work)
+            k.compute([out], Op("div", wide, rows.size), Op("cast", rows.size * wide))
+            k.copy(out, self.o, rows.size, self.dim)
 
     def multiply_keys(self, q: d.Tile, s: d.Tile, block: d.Expr) -> None:
         k = self.k
         with k.loop(block, CUBE_TILE) as keys:
             key = self.k_l1.tile()
             k.copy(self.key, key, keys, self.dim, (self.dim,))
-            with k.loop(self.blocks.size, CUBE_TILE) as rows:
+            with k.loop(self.rows, CUBE_TILE) as rows:
                 result = self.result.tile()
                 with k.loop(self.wide, self.cube_depth) as depth:
                     self.mmad(q, key, result, rows, keys, depth)
@@ -205,7 +287,7 @@ class Attention:
         with k.loop(self.dim, self.out_cols) as cols:
             value = self.v_l1.tile()
             k.copy(self.value, value, block, cols, (self.dim, self.cube_depth))
-            with k.loop(self.blocks.size, CUBE_TILE) as rows:
+            with k.loop(self.rows, CUBE_TILE) as rows:
                 result = self.result.tile()
                 with k.loop(block, self.cube_depth) as keys:
                     piece = p if self.on_chip else self.p_l1.tile()
@@ -263,10 +345,14 @@ class Attention:
         k.kernel.struct_name = "FlashAttnTilingData"
         route = "on chip" if self.on_chip else "through a ring of slots in the workspace"
         k.kernel.structure = (
-            "Each task is br query rows of one head, and walks the keys bc at a time. "
+            "Each task is br query rows of one head, or of `pack` heads, and walks the keys bc at "
+            "a time. "
             f"S, P and PV pass between cube and vector {route}; P V trails Q K^T by slots - 1 "
-            "blocks."
+            "blocks. With kvSplit > 1, tasks write partial outputs to the workspace, and the "
+            "vector units merge them after a barrier."
         )
+        k.kernel.tiling_key = d.where(self.kv_split > 1, 1, 0)
+        last_share = d.let("last_share", d.tail(self.kv_seq, self.share))
         k.fields(
             "uint32_t",
             usedCoreNum=(k.kernel.block_dim, "block dim"),
@@ -278,14 +364,18 @@ class Attention:
             headDim=(self.dim, "elements per query"),
             br=(self.br, "query rows per task"),
             bc=(self.bc, "keys per block"),
-            qBlocks=(self.blocks.count, "tasks per head"),
-            qTail=(d.tail(self.seq, self.br), "rows of a head's last task"),
-            kvBlocks=(d.ceil_div(self.kv_seq, self.bc), "blocks of keys"),
-            kvTail=(d.tail(self.kv_seq, self.bc), "keys in the last block"),
+            qBlocks=(self.blocks.count, "tiles down the rows of `pack` heads"),
+            qTail=(d.tail(self.queries, self.br), "rows of the last of those"),
+            kvBlocks=(d.ceil_div(last_share, self.bc), "blocks in the last share of keys"),
+            kvTail=(d.tail(last_share, self.bc), "keys in the last of those"),
             vecRows=(self.vec_rows, "rows of S per vector slice"),
             updateRows=(self.update_rows, "rows of O per vector slice"),
             slots=(self.slots, "blocks in flight"),
             causal=(int(k.flag("causal")), "1 if later keys are skipped"),
+            pack=(self.pack, "query heads that share tiles"),
+            kvSplit=(self.kv_split, "tasks that share a tile's keys"),
+            kvPerSplit=(d.minimum(self.share, self.kv_seq), "keys for each but the last"),
+            mergeRows=(d.where(self.kv_split > 1, self.merge_rows, 0), "rows per merge task"),
         )
 
 
@@ -293,24 +383,3 @@ def sides(extent: d.Expr, sizes: tuple[int, ...]) -> list[d.Expr]:
     """The given sizes, and for each the smallest that makes as many blocks."""
     even = d.ceil_div(extent, d.ceil_div(extent, d.each(sizes)))
     return [d.align_up(d.minimum(d.each(sizes), extent), 16), d.align_up(even, 16)]
-
-
-OPERATOR = d.Operator(
-    name="flash-attn",
-    summary="Attention forward, with an online softmax",
-    example="--seq 32768",
-    sizes=(
-        d.Size("seq", "queries per head"),
-        d.Size("kv_seq", "keys per head", "seq"),
-        d.Size("batch", "sequences", 1),
-        d.Size("heads", "query heads", 32),
-        d.Size("kv_heads", "key and value heads", "heads"),
-        d.Size("head_dim", "elements per query", 128),
-    ),
-    flags=(
-        d.Flag("causal", "a query sees no later keys"),
-        d.Flag("mask", "read a byte mask of seq x kv-seq, shared by all heads"),
-    ),
-    dtypes=(d.FP16, d.BF16, d.FP32),
-    describe=describe,
-)

@@ -1,8 +1,4 @@
-"""Fused cross-entropy, given each row's max, sum and predicted logit.
-
-loss = log(sum) - predicted, and softmax = exp(logits - max) / sum. The buffers and the TilingData
-are those of the vendor's FusedCrossEntropyLossWithMaxSum kernel for register-based vector units.
-"""
+"""The kernel: its parameters, buffers, steps and TilingData."""
 
 from __future__ import annotations
 
@@ -29,6 +25,7 @@ Op = d.Instruction
 
 def describe(k: d.Builder) -> None:
     k.kernel.held_back = HELD_BACK
+    k.kernel.drop_in = True
     k.kernel.struct_name = "FusedCrossEntropyLossWithMaxSumRegBaseTilingData"
     if k.flag("no_logits"):
         LossOnly(k).describe()
@@ -70,9 +67,9 @@ class Rows:
 
     def choose_cores(self, row_bytes: d.Value) -> None:
         """Fewer cores start sooner, which counts only while each has little to do."""
-        most = self.k.chip.vector_cores
-        needed = d.ceil_div(self.rows * row_bytes, MOST_PER_CORE)
-        fewer = d.maximum(d.each((1, 2, 3, *range(4, 24, 2), *range(24, most + 4, 4))), needed)
+        most, top = self.k.vector_cores, self.k.chip.vector_cores
+        needed = d.let("needed", d.ceil_div(self.rows * row_bytes, MOST_PER_CORE))
+        fewer = d.maximum(d.each((1, 2, 3, *range(4, 24, 2), *range(24, top + 4, 4))), needed)
         choices = [d.where(self.vendor, most, d.minimum(fewer, most))]
         self.cores = d.minimum(
             self.k.param("cores", "the most cores to use", "split", choices, upto=self.wide(most)),
@@ -82,7 +79,7 @@ class Rows:
     def split_rows(self, v_cores: d.Value) -> None:
         # An unpadded copy writes whole blocks, so there each core needs a block of losses.
         most = self.rows if self.k.chip.padded_copy else self.rows // 8
-        self.row_cores = d.maximum(d.minimum(most, self.cores // v_cores), 1)
+        self.row_cores = d.let("row_cores", d.maximum(d.minimum(most, self.cores // v_cores), 1))
         self.share = self.k.shares(self.rows, self.row_cores)
         self.k.kernel.block_dim = self.row_cores * v_cores
 
@@ -247,9 +244,9 @@ class WithSoftmax(Rows):
 
     def declare_storage(self) -> None:
         k, flat, rows, vocab = self.k, self.flat, self.tile_rows, self.vocab
+        self.row_tensors = [self.row_tensor(name) for name in ROW_VECTORS]
         self.logits = k.tensor("logits", "input", k.dtype, (self.rows, vocab))
         self.softmax = k.tensor("softmax", "output", d.FP32, (self.rows, vocab))
-        self.row_tensors = [self.row_tensor(name) for name in ROW_VECTORS]
         # A register load reads all 64 lanes whatever the mask, so a run's last can pass its end.
         run, tile = up(rows * vocab), rows * self.cols
         self.flat_in = k.buffer("logits", "ub", k.dtype, (run + LANES,), 2, when=flat)
@@ -269,7 +266,7 @@ class WithSoftmax(Rows):
 
     def flat_path(self) -> None:
         k, vocab = self.k, self.vocab
-        group = rows_per_register(vocab)
+        group = d.let("rows_per_register", rows_per_register(vocab))
         with k.phase(self.share, cores=self.cores, when=self.flat):
             with k.loop(self.share.size, self.tile_rows) as rows:
                 vectors = self.load_rows(rows)
@@ -318,18 +315,3 @@ class WithSoftmax(Rows):
             ),
         ):
             k.note(when, f"no drop-in: the vendor's kernel {why}")
-
-
-OPERATOR = d.Operator(
-    name="cross-entropy",
-    summary="Fused loss and softmax from each row's max and sum",
-    example="--rows 4M --vocab 1",
-    sizes=(
-        d.Size("rows", "tokens"),
-        d.Size("vocab", "columns of the logits", unless="no_logits"),
-    ),
-    flags=(d.Flag("no_logits", "compute the loss alone"),),
-    dtypes=(d.FP16, d.BF16, d.FP32),
-    describe=describe,
-    policies=("best", "vendor"),
-)

@@ -1,4 +1,4 @@
-"""C = A × B (+ bias): one output tile per task, with K streamed through L1 and L0."""
+"""The kernel: its parameters, buffers, steps and TilingData."""
 
 from tiler import describe as d
 
@@ -53,24 +53,24 @@ class Matmul:
             upto=self.n,
         )
         self.rows, self.cols = k.tiles(self.m, self.block_m), k.tiles(self.n, self.block_n)
-        tiles = self.batch * self.rows.count * self.cols.count
+        tiles = d.let("tiles", self.batch * self.rows.count * self.cols.count)
 
         # Splitting K pays only where the tiles alone leave cores idle.
-        fill = chip.cores // tiles
-        ways: list[d.Value] = [2, 3, 4, fill // 2, fill, 2 * chip.cores // tiles]
-        worth = (tiles < 3 * chip.cores) & (chip.cores > 1)
+        fill = d.let("fill", k.cube_cores // tiles)
+        ways: list[d.Value] = [2, 3, 4, fill // 2, fill, 2 * k.cube_cores // tiles]
+        worth = d.let("few_tiles", (tiles < 3 * k.cube_cores) & (k.cube_cores > 1))
         splits = [d.where(worth & (self.depth >= 256 * way), way, 1) for way in ways]
         self.split_k = k.param(
             "split_k",
             "cores that share a tile's K",
             "split",
             [1, *splits],
-            upto=d.where(worth, 2 * chip.cores, 1),
+            upto=d.where(worth, 2 * k.cube_cores, 1),
         )
-        even = d.ceil_div(self.depth, self.split_k)
-        request = d.align_up(even, 512 // k.dtype.size)
+        even = d.let("even_share", d.ceil_div(self.depth, self.split_k))
+        request = d.let("round_share", d.align_up(even, 512 // k.dtype.size))
         all_busy = request * (self.split_k - 1) < self.depth
-        self.share = d.where(all_busy, request, d.align_up(even, self.k_unit))
+        self.share = d.let("k_share", d.where(all_busy, request, d.align_up(even, self.k_unit)))
         self.shares = k.tiles(self.depth, self.share)
         k.require(
             self.shares.count.eq(self.split_k),
@@ -78,21 +78,21 @@ class Matmul:
             "lower split_k",
         )
 
-        tasks = tiles * self.split_k
-        waves = d.ceil_div(tasks, chip.cores)
-        balanced = d.where((waves > 1) & (waves <= 4), d.ceil_div(tasks, waves), chip.cores)
+        tasks = d.let("tasks", tiles * self.split_k)
+        waves = d.let("waves", d.ceil_div(tasks, k.cube_cores))
+        balanced = d.where((waves > 1) & (waves <= 4), d.ceil_div(tasks, waves), k.cube_cores)
         cores = k.param(
-            "cores", "the most cores to use", "split", [chip.cores, balanced], upto=chip.cores
+            "cores", "the most cores to use", "split", [k.cube_cores, balanced], upto=k.cube_cores
         )
-        self.cores = d.minimum(cores, chip.cores)
+        self.cores = d.let("usable_cores", d.minimum(cores, k.cube_cores))
         k.kernel.block_dim = d.minimum(self.cores, tasks)
 
         # The order of tiles matters only to L2: try the band that shares most within one wave,
         # and the tallest whose rows of A stay cached.
         l2 = int(chip.bandwidth.l2_bytes * chip.bandwidth.l2_usable)
-        panel = self.depth * k.dtype.size
+        panel = d.let("row_bytes", self.depth * k.dtype.size)
         tallest = [l2 * tenths // 10 // (self.block_m * panel) for tenths in (4, 6, 8)]
-        spills = (self.n + d.minimum(self.m, 3 * self.block_m)) * panel > l2 // 2
+        spills = d.let("spills", (self.n + d.minimum(self.m, 3 * self.block_m)) * panel > l2 // 2)
         bands = [d.where(spills, band, 3) for band in (d.each((1, 2, 4, 6, 8)), *tallest)]
         self.swizzle = k.param(
             "swizzle",
@@ -163,12 +163,12 @@ class Matmul:
 
     def declare_tensors(self) -> None:
         k, batch, m, n, depth = self.k, self.batch, self.m, self.n, self.depth
-        band = d.minimum(self.swizzle, self.rows.count)
+        band = d.let("band", d.minimum(self.swizzle, self.rows.count))
         # One wave covers `across` columns of a band, or `down` whole rows, and shares its loads.
-        across = d.minimum(self.cols.count, d.maximum(1, self.cores // band))
-        down = d.maximum(band, self.cores // self.cols.count)
-        band_rows = d.minimum(m, band * self.block_m)
-        wave_cols = d.minimum(n, across * self.block_n)
+        across = d.let("across", d.minimum(self.cols.count, d.maximum(1, self.cores // band)))
+        down = d.let("down", d.maximum(band, self.cores // self.cols.count))
+        band_rows = d.let("band_rows", d.minimum(m, band * self.block_m))
+        wave_cols = d.let("wave_cols", d.minimum(n, across * self.block_n))
         panel = depth * k.dtype.size
         a_reuse = d.Reuse(
             (band_rows + wave_cols) * panel + band_rows * wave_cols * self.out.size,
@@ -178,8 +178,10 @@ class Matmul:
             (band_rows + n) * panel + band_rows * n * self.out.size,
             d.ceil_div(self.rows.count, down),
         )
-        self.a = k.tensor("A", "input", k.dtype, (batch, m, depth), [a_reuse])
-        self.b = k.tensor("B", "input", k.dtype, (batch, depth, n), [b_reuse])
+        a_sides = (depth, m) if k.flag("trans_a") else (m, depth)
+        b_sides = (n, depth) if k.flag("trans_b") else (depth, n)
+        self.a = k.tensor("A", "input", k.dtype, (batch, *a_sides), [a_reuse])
+        self.b = k.tensor("B", "input", k.dtype, (batch, *b_sides), [b_reuse])
         self.c = k.tensor("C", "output", self.out, (batch, m, n))
         parts = d.where(self.split_k > 1, self.split_k, 0)
         self.partial = k.tensor("partial sums", "workspace", self.acc, (parts, batch, m, n))
@@ -271,7 +273,8 @@ class Matmul:
         sums = k.buffer("sum", "ub", self.acc, (SLICE,), 2, when=split)
         cores = k.kernel.block_dim * k.chip.vectors_per_core
         elements = self.batch * self.m * self.n
-        run = k.tiles(elements, d.align_up(d.ceil_div(elements, cores), 256))
+        self.run_length = d.where(split, d.align_up(d.ceil_div(elements, cores), 256), 0)
+        run = k.tiles(elements, d.maximum(self.run_length, 1))
         with k.phase(run, cores=cores, when=split), k.loop(run.size, SLICE) as some:
             result = sums.tile()
             with k.loop(self.split_k, 1):
@@ -314,6 +317,7 @@ class Matmul:
             l0Depth=(self.l0_depth, "slots in L0A and L0B"),
             l0cDepth=(self.l0c_depth, "slots in L0C"),
         )
+        k.fields("uint64_t", sumsPerCore=(self.run_length, "elements of C for each vector core"))
 
 
 def sides(extent: d.Expr, unit: int) -> list[d.Expr]:
@@ -321,24 +325,3 @@ def sides(extent: d.Expr, unit: int) -> list[d.Expr]:
     even = d.ceil_div(extent, d.ceil_div(extent, d.each(SIDES)))
     rounded = d.minimum(d.each(side for side in SIDES if side % 64 == 0 or side == 32), extent)
     return [d.align_up(even, unit), d.align_up(rounded, unit)]
-
-
-OPERATOR = d.Operator(
-    name="matmul",
-    summary="Matrix product, tiled over L1 and L0",
-    example="--m 4096 --n 4096 --k 4096",
-    sizes=(
-        d.Size("m", "rows of A and C"),
-        d.Size("n", "columns of B and C"),
-        d.Size("k", "columns of A, rows of B"),
-        d.Size("batch", "independent products", 1),
-    ),
-    flags=(
-        d.Flag("trans_a", "A is stored K x M"),
-        d.Flag("trans_b", "B is stored N x K"),
-        d.Flag("b_nz", "B is stored in the cube's NZ layout"),
-        d.Flag("bias", "add a row of N values"),
-    ),
-    dtypes=(d.FP16, d.BF16, d.FP32, d.INT8),
-    describe=describe,
-)

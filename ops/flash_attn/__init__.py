@@ -1,0 +1,34 @@
+"""softmax(Q Kᵀ / √D) V, block by block, with a running max and sum for each row.
+
+A task is Br query rows of one head. For each block of Bc keys the cube forms the scores S, the
+vector units turn them into probabilities P, the cube multiplies P by V, and the vector units add
+that to the running output. The chip's paths decide how S, P and P V get across.
+"""
+
+from tiler import describe as d
+
+from .kernel import describe
+from .replay import replay
+
+OPERATOR = d.Operator(
+    name="flash-attn",
+    summary="Attention forward, with an online softmax",
+    example="--seq 32768",
+    sizes=(
+        d.Size("seq", "queries per head"),
+        d.Size("kv_seq", "keys per head", "seq"),
+        d.Size("batch", "sequences", 1),
+        d.Size("heads", "query heads", 32),
+        d.Size("kv_heads", "key and value heads", "heads"),
+        d.Size("head_dim", "elements per query", 128),
+    ),
+    flags=(
+        d.Flag("causal", "a query sees no later keys"),
+        d.Flag("mask", "read a byte mask of seq x kv-seq, shared by all heads"),
+    ),
+    dtypes=(d.FP16, d.BF16, d.FP32),
+    describe=describe,
+    replay=replay,
+    libraries=("pto",),
+    triton=(("BLOCK_M", "Br"), ("BLOCK_N", "Bc")),
+)

@@ -1,0 +1,29 @@
+"""C = A × B (+ bias): one output tile per task, with K streamed through L1 and L0."""
+
+from tiler import describe as d
+
+from .kernel import describe
+from .replay import replay
+
+OPERATOR = d.Operator(
+    name="matmul",
+    summary="Matrix product, tiled over L1 and L0",
+    example="--m 4096 --n 4096 --k 4096",
+    sizes=(
+        d.Size("m", "rows of A and C"),
+        d.Size("n", "columns of B and C"),
+        d.Size("k", "columns of A, rows of B"),
+        d.Size("batch", "independent products", 1),
+    ),
+    flags=(
+        d.Flag("trans_a", "A is stored K x M"),
+        d.Flag("trans_b", "B is stored N x K"),
+        d.Flag("b_nz", "B is stored in the cube's NZ layout"),
+        d.Flag("bias", "add a row of N values"),
+    ),
+    dtypes=(d.FP16, d.BF16, d.FP32, d.INT8),
+    describe=describe,
+    replay=replay,
+    libraries=("tcube", "catlass"),
+    triton=(("BLOCK_M", "BLOCK_M"), ("BLOCK_N", "BLOCK_N"), ("BLOCK_K", "BLOCK_K")),
+)

@@ -1,0 +1,60 @@
+"""A plan's launch settings and buffer sizes as C++ constants, with an assertion per memory."""
+
+from collections.abc import Iterator
+
+from tiler.emit import cpp
+from tiler.model.errors import InputError
+from tiler.model.plan import Plan
+from tiler.model.program import Buffer
+from tiler.rules.capacity import memory_title
+
+
+def buffer_names(buffers: list[Buffer]) -> dict[Buffer, str]:
+    """Such as `UbLogits`. An operator's buffers that share a name are never in use together."""
+    names: dict[Buffer, str] = {}
+    for buffer in buffers:
+        if buffer.place:
+            cpp.identifier(buffer.name, "buffer", buffer.place, prefixed=True)
+        name = cpp.camel(buffer.memory) + cpp.camel(buffer.name)
+        if buffer.place and name in names.values():
+            raise InputError(
+                f"{buffer.place}: {buffer.name} and an earlier buffer would both be {name} in C++. "
+                "Rename one."
+            )
+        names[buffer] = name
+    return names
+
+
+def plan_constants(plan: Plan) -> Iterator[str]:
+    kernel, values = plan._problem.kernel, plan._values
+    if kernel.phases or kernel.block_dim_place:
+        yield f"constexpr uint32_t kBlockDim = {plan.block_dim};" + bool(kernel.phases) * (
+            f"\nconstexpr uint64_t kTilingKey = {plan.tiling_key};\n"
+            f"constexpr uint64_t kWorkspaceBytes = {plan.workspace_bytes};  // with the system's"
+        )
+    names = buffer_names([b for b in kernel.buffers if b.count.at(values)])
+    for memory, use in plan.memory.items():
+        if use["used"]:
+            yield "\n".join(_memory(plan, memory, names))
+
+
+def _memory(plan: Plan, memory: str, names: dict[Buffer, str]) -> Iterator[str]:
+    use, title, values = plan.memory[memory], memory_title(memory), plan._values
+    yield f"// {title}: {use['used']:,} of {use['capacity']:,} B"
+    for buffer, name in names.items():
+        if buffer.memory == memory:
+            sizes = {"Offset": buffer.offset, "Slots": buffer.count, "Bytes": buffer.bytes}
+            for what, size in sizes.items():
+                if size is not None:
+                    yield f"constexpr uint32_t k{name}{what} = {size.at(values)};"
+    assertions = {}
+    for phase, buffers in plan._problem.kernel.lifetimes(memory).items():
+        sizes_of = {b: f"k{names[b]}Slots * k{names[b]}Bytes" for b in buffers if b in names}
+        ends = [" + ".join(size for b, size in sizes_of.items() if b.offset is None)]
+        ends += [
+            f"k{names[b]}Offset + {size}" for b, size in sizes_of.items() if b.offset is not None
+        ]
+        assertions.update({end: phase for end in ends if end})
+    for end, phase in assertions.items():
+        yield from [cpp.comment(f"In phase {phase}")] * bool(phase)
+        yield cpp.static_assert(f"{end} <= {use['capacity']}", f"{title} overflows")

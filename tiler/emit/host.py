@@ -1,0 +1,310 @@
+"""A host function for dynamic shapes. Its logic needs no vendor header."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from tiler.emit import cpp
+from tiler.emit.budgets import buffer_names
+from tiler.emit.estimate import Estimate
+from tiler.emit.formulas import Body, Code, helpers_for
+from tiler.emit.struct import definitions, literal
+from tiler.emit.tiling_func import tiling_func
+from tiler.model.errors import InputError
+from tiler.model.expr import Expr, as_expr, let, maximum, minimum, walk
+from tiler.model.fields import leaves
+from tiler.model.kernel import LARGEST_PARAM, Param
+from tiler.model.problem import Problem
+from tiler.model.program import Buffer
+from tiler.rules import all_checks
+
+MOST_CORES = 1024
+KEY_STEP = 10
+"""The tiling key is this times the variant, plus the kernel's own key."""
+_SHAPE, _PLATFORM = "const Shape& shape", "const Platform& platform"
+_ARGUMENTS = f"{_SHAPE}, const Tiling& tiling, {_PLATFORM}"
+
+_CHOICES = """\
+// The distinct values to try for one parameter.
+struct Choices {
+    int64_t values[%d];
+    int count = 0;
+
+    void Add(int64_t value)
+    {
+        for (int i = 0; i < count; ++i) {
+            if (values[i] == value) return;
+        }
+        values[count++] = value;
+    }
+    const int64_t* begin() const { return values; }
+    const int64_t* end() const { return values + count; }
+};"""
+
+
+@dataclass(frozen=True)
+class Served:
+    problem: Problem
+    ranges: Mapping[str, tuple[int, int]]
+    """The least and the most of each size."""
+    variants: Sequence[Mapping[str, int]]
+    """The parameters that are fixed before the kernel is compiled, pins included."""
+    command: str
+
+
+def host_code(served: Served) -> str:
+    return _Host(served).code()
+
+
+class _Host:
+    def __init__(self, served: Served) -> None:
+        self.served, self.problem, self.kernel = served, served.problem, served.problem.kernel
+        self.struct = cpp.struct_name(self.problem)
+        place = self.problem.operator.file and f"{self.problem.operator.file}:1"
+        for name in (*served.ranges, *(param.name for param in self.kernel.params)):
+            cpp.identifier(name, "parameter", place or "")
+            if name in ("Shape", "Tiling"):
+                raise InputError(f"{place}: the host code has a struct called {name}. Rename it.")
+        self.open = [p for p in self.kernel.params if p.name not in served.variants[0]]
+        self.known = {name: Code(f"shape.{name}", *ends) for name, ends in served.ranges.items()}
+        for name in served.variants[0]:
+            values = [variant[name] for variant in served.variants]
+            self.known[name] = Code(f"tiling.{name}", min(values), max(values))
+        self.known |= {
+            "cube_cores": Code("platform.cubeCores", 1, MOST_CORES),
+            "vector_cores": Code("platform.vectorCores", 1, MOST_CORES),
+            "capacity(ub)": Code("platform.ubBytes", 1, LARGEST_PARAM),
+        }
+        for param in self.open:
+            codes = [Body(self.known).code(_clipped(param, c)) for c in param.choices]
+            low, high = min(code.low for code in codes), max(code.high for code in codes)
+            self.known[param.name] = Code(f"tiling.{param.name}", low, high)
+        self.members: dict[Buffer, str] = {}
+        self.key_step = KEY_STEP * (len(served.variants) > 1 and not self.kernel.drop_in)
+        self.names = {leaf.value: leaf.name for leaf in leaves(self.kernel.fields)}
+
+    def body(self) -> Body:
+        return Body(self.known, self.names)
+
+    def code(self) -> str:
+        problem, space = self.problem, cpp.namespace(self.problem, "host")
+        estimate = list(self.estimate()) if self.kernel.phases else []
+        functions = [*self.buffers(), self.legal(), *estimate, self.fill(), *self.choose()]
+        sections = [
+            *definitions(problem, "initializer_list"),
+            f"namespace {space} {{",
+            *self.types(),
+            helpers_for("\n".join(functions)),
+            *functions,
+            f"}}  // namespace {space}",
+            tiling_func(problem, self.served.ranges, space),
+        ]
+        fixed = ", ".join(
+            f"{n}={v}" for n, v in problem.shape.items() if n not in self.served.ranges and v
+        )
+        about = [
+            f"Host tiling for {problem.operator.name} on {problem.chip.name}"
+            f"{f' ({fixed})' * bool(fixed)}, with dynamic shapes. {self.kernel.structure}",
+            "ChooseTiling needs no vendor header, so it can be tested anywhere. TilingFunc wraps "
+            "it wherever CANN's headers are found, unless TILER_NO_CANN is defined. Attach that "
+            "with AICore().SetTiling(optiling::TilingFunc).",
+        ]
+        return cpp.header(cpp.heading(about, self.served.command), space, sections)
+
+    def types(self) -> Iterator[str]:
+        sizes = [
+            (f"int64_t {name};", f"{low:,} to {high:,}" if low < high else f"{low:,}")
+            for name, (low, high) in self.served.ranges.items()
+        ]
+        yield _struct("Shape", sizes)
+        platform = [("cubeCores", ""), ("vectorCores", ""), ("ubBytes", "")]
+        platform.append(("systemWorkspace", "bytes that the vendor's libraries ask for"))
+        yield _struct("Platform", [(f"int64_t {name};", help) for name, help in platform])
+        yield _struct("Tiling", [(f"int64_t {p.name};", p.help) for p in self.kernel.params])
+        keyed = bool(self.key_step)
+        yield _struct(
+            "Launch",
+            [
+                (f"{self.struct} data;", ""),
+                ("Tiling tiling;", ""),
+                ("uint32_t blockDim;", ""),
+                (
+                    "uint64_t tilingKey;",
+                    f"{KEY_STEP} x the index in kTilings + the kernel's own" * keyed,
+                ),
+                ("uint64_t workspaceBytes;", "with the system's"),
+            ],
+        )
+        table = [[str(v.get(p.name, 0)) for p in self.kernel.params] for v in self.served.variants]
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        rows = [f"    {{{', '.join(map(str.rjust, row, widths))}}}," for row in table]
+        later = ", ".join(param.name for param in self.open)
+        yield "\n".join(
+            [
+                *[cpp.comment(f"Chosen for each shape, and 0 here: {later}.")] * bool(later),
+                *[cpp.comment(", ".join(p.name for p in self.kernel.params))] * bool(widths),
+                "constexpr Tiling kTilings[] = {",
+                *rows,
+                "};",
+            ]
+        )
+
+    def buffers(self) -> Iterator[str]:
+        body = self.body()
+        for buffer, name in buffer_names(self.kernel.buffers).items():
+            name = name[0].lower() + name[1:]
+            repeats = sum(other.rstrip("0123456789") == name for other in self.members.values())
+            self.members[buffer] = f"{name}{repeats + 1}" if name in self.members.values() else name
+        yield "struct Buffer {\n    int64_t slots;\n    int64_t bytes;  // of one slot\n};"
+        yield _struct("Buffers", [(f"Buffer {name};", "") for name in self.members.values()])
+        sizes = {name: f"{{{body(b.count)}, {body(b.bytes)}}}" for b, name in self.members.items()}
+        body.add("Buffers buffers{};")
+        for name, size in sizes.items():
+            body.add(f"buffers.{name} = {size};")
+        body.add("return buffers;")
+        yield "// What the kernel passes to InitBuffer.\n" + body.function(
+            f"constexpr Buffers BuffersOf({_ARGUMENTS})"
+        )
+
+    def legal(self) -> str:
+        kernel, body = self.kernel, self.body()
+        body.add("const Buffers buffers = BuffersOf(shape, tiling, platform);", "buffers")
+        for buffer, name in self.members.items():
+            body.alias(buffer.count, f"buffers.{name}.slots")
+            body.alias(buffer.bytes, f"buffers.{name}.bytes")
+        tests: list[tuple[Expr, str]] = []
+        for check in all_checks(kernel, self.problem.reserve):
+            planned = check.holds.names <= self.served.variants[0].keys()
+            if not planned and (
+                check.severity == "error" or (not self.problem.pins and check.rule == "reserved")
+            ):
+                tests.append((check.holds, f"{check.rule}: {check.subject}"))
+        if "ub" in kernel.memories:
+            reserve = self.problem.reserve or kernel.reserves.get("ub", kernel.held_back)
+            fits = kernel.used("ub") + reserve <= let("capacity(ub)", 0)
+            tests.append((fits, "overflow: this platform's UB"))
+        seen = {"true"}
+        for holds, why in tests:
+            if (text := body(holds)) not in seen:
+                seen.add(text)
+                body.remark(re.sub(r"(\w+) (= )?\{\1\}|\{(\w+)\}", r"\1\3", why))
+                body.add_if(body(~holds), "return false;")
+        body.add("return true;")
+        return body.function(f"inline bool IsLegal({_ARGUMENTS})")
+
+    def estimate(self) -> Iterator[str]:
+        estimate, total = Estimate(self.kernel, self.problem.cache), self.body()
+        costs, clock = self.kernel.chip.overheads, self.kernel.chip.clock_mhz
+        launch = costs.launch_us * clock + costs.block_us * clock * self.kernel.block_dim
+        total.add(f"double cycles = {total(launch)};")
+        phases: list[str] = []
+        first_units = self.kernel.phases[0].units
+        for phase in self.kernel.phases:
+            if (when := total(phase.when)) != "false":
+                body, name = self.body(), f"Phase{len(phases) + 1}Cycles"
+                body.add(f"return {body(estimate.phase_cycles(phase))};")
+                phases.append(body.function(f"inline double {name}({_ARGUMENTS})"))
+                barrier = f"{costs.barrier_us * clock:g} + " * (phase.units != first_units)
+                total.add_if(when, f"cycles += {barrier}{name}(shape, tiling, platform);")
+        total.add("return cycles;")
+        yield cpp.comment(
+            "A rough model of the time, in cycles, which serves only to rank legal tilings. `miss` "
+            "is the share of a tensor's bytes that miss L2, and `cores` share the bandwidth."
+        )
+        yield from estimate.functions.values()
+        yield from phases
+        yield total.function(f"inline double EstimateCycles({_ARGUMENTS})")
+
+    def fill(self) -> str:
+        kernel, body = self.kernel, self.body()
+        values = {leaf: body.code(leaf.value) for leaf in leaves(kernel.fields)}
+        block_dim, key, workspace = map(
+            body, (kernel.block_dim, kernel.tiling_key, kernel.workspace)
+        )
+        body.add("Launch launch{};")
+        for leaf, code in values.items():
+            if leaf.value.op != "const":
+                body.add(f"launch.data.{leaf.name} = static_cast<{leaf.type}>({code.text});")
+            elif leaf.value.value:
+                body.add(f"launch.data.{leaf.name} = {literal(leaf.at({}), leaf.type)};")
+        body.add("launch.tiling = tiling;")
+        body.add(f"launch.blockDim = static_cast<uint32_t>({block_dim});")
+        body.add(f"launch.tilingKey = {key};")
+        own = "" if workspace == "0" else f" + {workspace}"
+        body.add(f"launch.workspaceBytes = platform.systemWorkspace{own};")
+        body.add("return launch;")
+        return body.function(f"inline Launch LaunchOf({_ARGUMENTS})")
+
+    def choose(self) -> Iterator[str]:
+        lists = [self.choices(param) for param in self.open]
+        if lists:
+            yield _CHOICES % max(most for _, most in lists)
+            yield from (function for function, _ in lists)
+        limits = {f"shape.{name}": ends for name, ends in self.served.ranges.items()}
+        limits |= {"platform.cubeCores": (1, MOST_CORES), "platform.vectorCores": (1, MOST_CORES)}
+        limits["platform.ubBytes"] = (1, LARGEST_PARAM)
+        body = self.body()
+        for name, (low, high) in limits.items():
+            body.add_if(
+                f"{name} != {low}" if low == high else f"{name} < {low} || {name} > {high}",
+                "return false;",
+            )
+        body.add("")
+        body.add("bool found = false;")
+        body.add("double best = 0;")
+        body.add("for (const Tiling& planned : kTilings) {")
+        body.indent += 4
+        body.add("Tiling tiling = planned;")
+        for param in self.open:
+            body.add(f"for (int64_t value : {_lister(param)}(shape, tiling, platform)) {{")
+            body.indent += 4
+            body.add(f"tiling.{param.name} = value;")
+        body.add("if (!IsLegal(shape, tiling, platform)) continue;")
+        cost = "EstimateCycles(shape, tiling, platform)" if self.kernel.phases else "0"
+        body.add(f"const double cycles = {cost};")
+        body.add("if (found && cycles >= best) continue;")
+        body.add("found = true;")
+        body.add("best = cycles;")
+        body.add("launch = LaunchOf(shape, tiling, platform);")
+        if self.key_step:
+            body.add(f"launch.tilingKey += {self.key_step} * (&planned - kTilings);")
+        while body.indent > 4:
+            body.indent -= 4
+            body.add("}")
+        body.add("return found;")
+        yield "// False if the shape is out of range, or no tiling is legal on this platform.\n" + (
+            body.function(f"inline bool ChooseTiling({_SHAPE}, {_PLATFORM}, Launch& launch)")
+        )
+
+    def choices(self, param: Param) -> tuple[str, int]:
+        """The function that lists them, and how many there can be."""
+        body, most = self.body(), 0
+        adds = {}
+        for choice in param.choices:
+            numbers = next((node.value for node in walk([choice]) if node.op == "each"), ())
+            adds[f"choices.Add({body(_clipped(param, choice))});"] = numbers
+        body.add("Choices choices;")
+        for add, numbers in adds.items():
+            most += max(len(numbers), 1)
+            if numbers and "choice" in add.replace("choices", ""):
+                body.add(f"for (int64_t choice : {{{', '.join(map(str, numbers))}}}) {{")
+                body.add(f"    {add}")
+                body.add("}")
+            else:
+                body.add(add)
+        body.add("return choices;")
+        return body.function(f"inline Choices {_lister(param)}({_ARGUMENTS})"), most
+
+
+def _lister(param: Param) -> str:
+    return f"{cpp.camel(param.name)}Choices"
+
+
+def _clipped(param: Param, choice: Expr) -> Expr:
+    return minimum(maximum(choice, param.least), as_expr(param.most))
+
+
+def _struct(name: str, members: list[tuple[str, str]]) -> str:
+    return "\n".join([f"struct {name} {{", *(cpp.remarked(members) if members else ()), "};"])

@@ -1,0 +1,80 @@
+"""The TilingData header in the convention of `BEGIN_TILING_DATA_DEF`."""
+
+from collections.abc import Iterator, Sequence
+
+from tiler.emit import cpp
+from tiler.emit.budgets import plan_constants
+from tiler.emit.struct import has_tcube, literal, structs
+from tiler.model.errors import InputError
+from tiler.model.fields import TCUBE, Field, layout_of
+from tiler.model.plan import Plan
+
+_BASE_MEMBERS = ("data_ptr", "data_size", "class_name", "field_info", "struct_size")
+"""With the `_` that the macros add, these would hide members of the vendor's base class."""
+
+
+def macro_header(plan: Plan) -> str:
+    problem = plan._problem
+    name, space = cpp.struct_name(problem), cpp.namespace(problem, "macro")
+    fields = problem.kernel.fields
+    includes = ['#include "register/tilingdata_base.h"']
+    includes += ['#include "tiling/tiling_api.h"'] * has_tcube(problem)
+    sections = ["#include <cstdint>", "\n".join(includes), "namespace optiling {"]
+    for struct, members in structs(problem).items():
+        owner = cpp.op_type(problem) if struct == name else f"{struct}Op"
+        lines = [
+            f"BEGIN_TILING_DATA_DEF({struct})",
+            *cpp.remarked([(_definition(field, members), field.help) for field in members]),
+            "END_TILING_DATA_DEF;",
+            "",
+            f"REGISTER_TILING_DATA_CLASS({owner}, {struct})",
+        ]
+        sections.append("\n".join(lines))
+    inner = cpp.namespace(problem, "plan")
+    setters = [f"    {line}" for line in _setters(fields, "tiling", plan)]
+    sections += [
+        f"namespace {inner} {{",
+        "// Sets the planned values. Then call SaveToBuffer, and SetDataSize with GetDataSize().\n"
+        + "\n".join([f"inline void Fill({name}& tiling)", "{", *setters, "}"]),
+        f"constexpr uint32_t kTilingDataBytes = {layout_of(fields, 'macro').size};",
+        *plan_constants(plan),
+        f"}}  // namespace {inner}\n}}  // namespace optiling",
+    ]
+    about = f"TilingData for {plan.op} on {plan.chip}. {problem.kernel.structure}"
+    usage = (
+        f"This is for op_host; the build makes the kernel's copy. It is registered for the "
+        f"operator type {cpp.op_type(problem)}."
+    )
+    top = cpp.heading([about, usage, *cpp.remarks(plan)], cpp.plan_command(plan, "macro"))
+    return cpp.header(top, space, sections)
+
+
+def _definition(field: Field, siblings: Sequence[Field]) -> str:
+    taken = {
+        *_BASE_MEMBERS,
+        *(f"{f.name}{end}" for f in siblings for end in ("_offset", "_reserve_buf")),
+    }
+    if field.name.endswith(("PH", "_")) or field.name in taken:
+        raise InputError(
+            f"{field.place}: the vendor's macros make names like {field.name} for their own use. "
+            "Rename the field, or emit a plain struct."
+        )
+    if field.members:
+        return f"TILING_DATA_FIELD_DEF_STRUCT({field.type}, {field.name});"
+    if field.items:
+        return f"TILING_DATA_FIELD_DEF_ARR({field.type}, {len(field.items)}, {field.name});"
+    return f"TILING_DATA_FIELD_DEF({field.type}, {field.name});"
+
+
+def _setters(fields: Sequence[Field], owner: str, plan: Plan, zeros: bool = True) -> Iterator[str]:
+    for field in fields:
+        value = field.at(plan._values)
+        if field.members:
+            yield from _setters(field.members, f"{owner}.{field.name}", plan, field.type != TCUBE)
+        elif field.items:
+            yield "{"
+            yield cpp.wrapped(f"{field.type} values[] = {literal(value, field.type)};")
+            yield f"    {owner}.set_{field.name}(values);"
+            yield "}"
+        elif value or zeros:
+            yield f"{owner}.set_{field.name}({literal(value, field.type)});"

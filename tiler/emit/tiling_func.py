@@ -1,0 +1,107 @@
+"""The `TilingFunc` that connects generated host logic to CANN."""
+
+from collections.abc import Iterator, Mapping
+
+from tiler.emit import cpp
+from tiler.model.dtypes import BF16, FP16, FP32
+from tiler.model.problem import Problem
+from tiler.model.program import Tensor
+
+_DATA_TYPES = {FP16: "FLOAT16", FP32: "FLOAT", BF16: "BF16"}
+
+_TOP = """\
+#if !defined(TILER_NO_CANN) && __has_include("register/op_def_registry.h")
+#include "register/op_def_registry.h"
+#include "tiling/platform/platform_ascendc.h"
+
+namespace optiling {"""
+_SIDE = """\
+// A side of a tensor, seen as having `rank` of them: more are folded into the first, and missing
+// ones are 1. It is -1 if the tensor is absent.
+inline int64_t %s(const gert::StorageShape* tensor, int rank, int axis)
+{
+    if (tensor == nullptr) return -1;
+    const auto& shape = tensor->GetOriginShape();
+    const int last = static_cast<int>(shape.GetDimNum()) - rank + axis;
+    int64_t side = 1;
+    for (int i = axis == 0 ? 0 : last; i >= 0 && i <= last; ++i) side *= shape.GetDim(i);
+    return side;
+}"""
+_PLATFORM = """
+    const platform_ascendc::PlatformAscendC device(context->GetPlatformInfo());
+    uint64_t ubBytes = 0;
+    device.GetCoreMemSize(platform_ascendc::CoreMemType::UB, ubBytes);
+    {space}::Platform platform{{}};
+    platform.cubeCores = device.GetCoreNumAic();
+    platform.vectorCores = device.GetCoreNumAiv();
+    platform.ubBytes = static_cast<int64_t>(ubBytes);
+    platform.systemWorkspace = device.GetLibApiWorkSpaceSize();
+
+    {space}::Launch launch;
+    if (!{space}::ChooseTiling(shape, platform, launch)) return ge::GRAPH_FAILED;
+    auto* data = context->GetTilingData<{struct}>();
+    size_t* workspace = context->GetWorkspaceSizes(1);
+    if (data == nullptr || workspace == nullptr) return ge::GRAPH_FAILED;
+    *data = launch.data;
+    workspace[0] = launch.workspaceBytes;
+    context->SetBlockDim(launch.blockDim);
+    context->SetTilingKey(launch.tilingKey);
+    return ge::GRAPH_SUCCESS;
+}}
+
+}}  // namespace optiling
+#endif  // CANN"""
+
+
+def tiling_func(problem: Problem, ranges: Mapping[str, tuple[int, int]], space: str) -> str:
+    """A size comes from the first tensor that has it as a side, or else from an attribute."""
+    side = f"{cpp.op_type(problem)}Side"
+    lines = list(_reading(problem, ranges, side))
+    parts = [_TOP, *[_SIDE % side] * any(side in line for line in lines)]
+    parts.append(
+        "// Inputs, outputs and attributes must be in the order of the OpDef.\n"
+        "inline ge::graphStatus TilingFunc(gert::TilingContext* context)\n{\n"
+        f"    {space}::Shape shape{{}};\n"
+        + "".join(f"{line}\n" for line in lines)
+        + _PLATFORM.format(space=space, struct=cpp.struct_name(problem))
+    )
+    return "\n\n".join(parts)
+
+
+def _reading(problem: Problem, ranges: Mapping[str, tuple[int, int]], side: str) -> Iterator[str]:
+    read: set[str] = set()
+    for role in ("input", "output"):
+        tensors = [tensor for tensor in problem.kernel.tensors if tensor.role == role]
+        for index, tensor in enumerate(tensors):
+            shape = f"context->Get{role.title()}Shape({index})"
+            sides = {
+                at: s.value
+                for at, s in enumerate(tensor.shape)
+                if s.op == "var" and s.value in ranges
+            }
+            if not sides or (role == "output" and read.issuperset(sides.values())):
+                continue
+            yield f"    // {cpp.plain_text(tensor.name)}: {' x '.join(map(str, tensor.shape))}"
+            for axis, name in sides.items():
+                value = f"{side}({shape}, {len(tensor.shape)}, {axis})"
+                test = f"if (shape.{name} != {value}) return ge::GRAPH_FAILED;"
+                yield f"    {test}" if name in read else f"    shape.{name} = {value};"
+                read.add(name)
+            if role == "input" and problem.operator.dtypes:
+                yield _type_test(tensor, index)
+    attributes = [name for name, (low, high) in ranges.items() if name not in read and low < high]
+    yield from (f"    shape.{n} = {ranges[n][0]};" for n in ranges if n not in (*read, *attributes))
+    if attributes:
+        yield "    const auto* attrs = context->GetAttrs();"
+        yield "    if (attrs == nullptr) return ge::GRAPH_FAILED;"
+    for index, name in enumerate(attributes):
+        yield f"    if (attrs->GetInt({index}) == nullptr) return ge::GRAPH_FAILED;"
+        yield f"    shape.{name} = *attrs->GetInt({index});"
+
+
+def _type_test(tensor: Tensor, index: int) -> str:
+    kind, actual = (
+        _DATA_TYPES.get(tensor.dtype, tensor.dtype.name.upper()),
+        f"context->GetInputDesc({index})->GetDataType()",
+    )
+    return f"    if ({actual} != ge::DT_{kind}) return ge::GRAPH_FAILED;"
