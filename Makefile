@@ -15,7 +15,7 @@ plan: $(VENV)/.installed
 	@$(BIN)/tiler plan $(ARGS)
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check

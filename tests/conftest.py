@@ -1,4 +1,6 @@
 import os
+import shutil
+import subprocess
 import textwrap
 from pathlib import Path
 from typing import NamedTuple
@@ -59,3 +61,19 @@ def write(tmp_path):
         return file
 
     return save
+
+
+@pytest.fixture
+def cpp(tmp_path):
+    """Compiles statements after headers in the test's folder, and gives what they print."""
+    if not shutil.which("g++"):
+        pytest.skip("g++ is not installed")
+
+    def compile_and_run(headers, statements=""):
+        includes = "".join(f'#include "{name}"\n' for name in (*headers, "stdio.h"))
+        (tmp_path / "use.cpp").write_text(f"{includes}int main() {{\n{statements}\n}}\n")
+        flags = ["-std=c++17", "-Wall", "-Wextra", "-Werror", f"-I{ROOT}/tests/cann"]
+        subprocess.run(["g++", *flags, "use.cpp", "-o", "use"], cwd=tmp_path, check=True)
+        return subprocess.check_output([tmp_path / "use"], text=True)
+
+    return compile_and_run

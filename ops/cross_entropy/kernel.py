@@ -25,8 +25,8 @@ Op = d.Instruction
 
 def describe(k: d.Builder) -> None:
     k.kernel.held_back = HELD_BACK
-    k.kernel.drop_in = True
-    k.kernel.struct_name = "FusedCrossEntropyLossWithMaxSumRegBaseTilingData"
+    k.kernel.drop_in = "FusedCrossEntropyLossWithMaxSum"
+    k.kernel.struct_name = f"{k.kernel.drop_in}RegBaseTilingData"
     if k.flag("no_logits"):
         LossOnly(k).describe()
     else:

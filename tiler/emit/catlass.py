@@ -31,9 +31,9 @@ def catlass_header(problem: Problem) -> str:
     m, n, k1, k0, band = (plan._values[p] for p in (*sides, "BLOCK_KA", "L0_K", "swizzle"))
 
     budgets = {
-        "l1": "(L1TileShape::M + L1TileShape::N) * L1TileShape::K * kElementBytes * kStages",
-        "l0a": "L0TileShape::M * L0TileShape::K * kElementBytes * kStages",
-        "l0b": "L0TileShape::K * L0TileShape::N * kElementBytes * kStages",
+        "l1": "(L1TileShape::M + L1TileShape::N) * L1TileShape::K * kBytes * kStages",
+        "l0a": "L0TileShape::M * L0TileShape::K * kBytes * kStages",
+        "l0b": "L0TileShape::K * L0TileShape::N * kBytes * kStages",
         "l0c": "L0TileShape::M * L0TileShape::N * 4",
     }
     space = cpp.namespace(problem, "catlass")
@@ -46,7 +46,7 @@ def catlass_header(problem: Problem) -> str:
         f"using L0TileShape = Catlass::GemmShape<{m}, {n}, {k0}>;\n"
         f"using BlockScheduler = Catlass::Gemm::Block::GemmIdentityBlockSwizzle<{band}, 0>;",
         f"constexpr uint32_t kBlockDim = {plan.block_dim};\n"
-        f"constexpr uint32_t kElementBytes = {size};  // {problem.kernel.dtype}\n"
+        f"constexpr uint32_t kBytes = {size};  // of one {problem.kernel.dtype}\n"
         "constexpr uint32_t kStages = 2;",
         "\n".join(
             cpp.static_assert(

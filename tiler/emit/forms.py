@@ -77,7 +77,7 @@ def _host(request: Request, count: int) -> str:
     if request.operator.timed:
         variants = [{**problem.pins, **variant} for variant in variants_for(cases, count)]
     else:
-        values = best_plan(request)._values
+        values = best_plan(request)._values if problem.kernel.params else {}
         variants = [{param.name: values[param.name] for param in problem.kernel.params}]
 
     given = {name: _written(each[0]) for name, each in axes.items() if len(cases) == 1}

@@ -230,7 +230,8 @@ class _Host:
             elif leaf.value.value:
                 body.add(f"launch.data.{leaf.name} = {literal(leaf.at({}), leaf.type)};")
         body.add("launch.tiling = tiling;")
-        body.add(f"launch.blockDim = static_cast<uint32_t>({block_dim});")
+        cast = block_dim if block_dim.isdecimal() else f"static_cast<uint32_t>({block_dim})"
+        body.add(f"launch.blockDim = {cast};")
         body.add(f"launch.tilingKey = {key};")
         own = "" if workspace == "0" else f" + {workspace}"
         body.add(f"launch.workspaceBytes = platform.systemWorkspace{own};")

@@ -17,11 +17,12 @@ def macro_header(plan: Plan) -> str:
     problem = plan._problem
     name, space = cpp.struct_name(problem), cpp.namespace(problem, "macro")
     fields = problem.kernel.fields
+    op_type = problem.kernel.drop_in or cpp.op_type(problem)
     includes = ['#include "register/tilingdata_base.h"']
     includes += ['#include "tiling/tiling_api.h"'] * has_tcube(problem)
     sections = ["#include <cstdint>", "\n".join(includes), "namespace optiling {"]
     for struct, members in structs(problem).items():
-        owner = cpp.op_type(problem) if struct == name else f"{struct}Op"
+        owner = op_type if struct == name else f"{struct}Op"
         lines = [
             f"BEGIN_TILING_DATA_DEF({struct})",
             *cpp.remarked([(_definition(field, members), field.help) for field in members]),
@@ -43,7 +44,7 @@ def macro_header(plan: Plan) -> str:
     about = f"TilingData for {plan.op} on {plan.chip}. {problem.kernel.structure}"
     usage = (
         f"This is for op_host; the build makes the kernel's copy. It is registered for the "
-        f"operator type {cpp.op_type(problem)}."
+        f"operator type {op_type}."
     )
     top = cpp.heading([about, usage, *cpp.remarks(plan)], cpp.plan_command(plan, "macro"))
     return cpp.header(top, space, sections)

@@ -84,8 +84,8 @@ class Kernel:
     """The loop structure that the tiling is for, in a sentence or two."""
     block_dim: Expr = field(default_factory=lambda: as_expr(1))
     tiling_key: Expr = field(default_factory=lambda: as_expr(0))
-    drop_in: bool = False
-    """Whether it describes an existing kernel, which knows no other tiling keys."""
+    drop_in: str = ""
+    """The vendor's operator whose kernel it describes, which knows no other tiling keys."""
     flops: Expr = field(default_factory=lambda: as_expr(0))
     """The cube work that the result needs, without padding or masked blocks."""
     held_back: int = 0

@@ -91,7 +91,12 @@ class _Dealt:
         """The first task of every size that there is, so every kind of tail, and the last."""
         sizes = [size + np.zeros(self.count, int) for b in self.boxes.values() for _, size in b]
         kinds = np.unique(np.array(sizes), axis=1, return_index=True)[1]
-        return list(dict.fromkeys([*kinds.tolist(), self.count - 1]))
+        chosen = list(dict.fromkeys([*kinds.tolist(), self.count - 1]))
+        for column in self.columns.values():  # a tail along a sum shows in no box
+            ends = (column.min(), column.max())
+            if np.isin(column, ends).all():
+                chosen += [int(np.argmax(column == end)) for end in {*ends} - {*column[chosen]}]
+        return chosen
 
     def run(self, index: int) -> None:
         task = self.task(index)

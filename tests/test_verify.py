@@ -1,0 +1,127 @@
+"""`verify` passes on sound plans, and fails on a plan that is off by one."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from problems import CHIPS, OPS, problem_of, problems
+
+from tiler.search.planner import solve
+from tiler.verify import verdict
+from tiler.verify.coverage import first_gap
+from tiler.verify.verdict import verify
+
+ATTENTION = {"seq": 301, "kv_seq": 333, "heads": 2, "mask": True}
+CASES = {
+    "matmul": (
+        {"m": 301, "n": 333, "k": 701, "bias": True},
+        {"BLOCK_M": 64, "BLOCK_N": 96, "BLOCK_K": 128, "split_k": 2, "cores": 5},
+        ["mTail", "nTail", "kTail", "kPerSplit", "mTiles", "nTiles", "usedCoreNum", "blockM"],
+    ),
+    "flash-attn": (
+        ATTENTION,
+        {"Br": 128, "Bc": 128, "cores": 4},
+        ["qTail", "kvTail", "qBlocks", "kvBlocks", "usedCoreNum", "br"],
+    ),
+    "flash-attn decode": (
+        {"seq": 2, "kv_seq": 3001, "heads": 16, "kv_heads": 2},
+        {"kv_split": 5, "cores": 3},
+        ["qTail", "kvTail", "kvPerSplit", "usedCoreNum"],
+    ),
+    "cross-entropy": (
+        {"rows": 1001, "vocab": 333},
+        {"cores": 6, "vCores": 2, "vPerLoop": 64},
+        ["formerCoreNum", "formerRows", "latterRows", "vLen"],
+    ),
+}
+
+
+@pytest.fixture(autouse=True)
+def _small_samples(monkeypatch):
+    monkeypatch.setattr(verdict, "EFFORT", 2_000_000)
+
+
+def planned(case, chip="910b"):
+    shape, pins, _ = CASES[case]
+    return solve(problem_of(case.split()[0], chip, shape, pins))
+
+
+@pytest.mark.parametrize("chip", CHIPS)
+@pytest.mark.parametrize("op", OPS)
+@settings(max_examples=3)
+@given(data=st.data())
+def test_random_shapes_pass(op, chip, data):
+    result = verify(solve(data.draw(problems(op, chip, 1500))))
+    assert result.fault is None
+    assert result.replayed_tasks >= 1
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_tail_or_a_share_off_by_one_fails(case):
+    plan = planned(case)
+    assert verify(plan).ok
+    assert not verify(plan, {"block_dim": plan.block_dim - 1}).ok
+    for field in CASES[case][2]:
+        for change in (-1, 1):
+            assert not verify(plan, {field: plan.tiling_data[field] + change}).ok, (field, change)
+
+
+@pytest.mark.parametrize("chip", ["910b", "950", "310p"])
+@pytest.mark.parametrize("case", [case for case in CASES if "decode" not in case])
+def test_any_buffer_one_element_short_fails(case, chip):
+    plan = planned(case, chip)
+    kernel = plan._problem.kernel
+    for buffer in (*kernel.buffers, *kernel.rings):
+        if not buffer.count.at(plan._values) or buffer.name in ("sum", "partial sum"):
+            continue  # those two are larger than a core's share of this C
+        short = replace(buffer, bytes=buffer.bytes - buffer.dtype.size)
+        lists = {
+            n: [short if b is buffer else b for b in getattr(kernel, n)]
+            for n in ("buffers", "rings")
+        }
+        problem = replace(plan._problem, kernel=replace(kernel, **lists))
+        assert f"{buffer.name} in " in str(verify(replace(plan, _problem=problem)).fault)
+
+
+def test_too_few_slots_spoil_the_numbers():
+    plan = solve(problem_of("flash-attn", "910b", ATTENTION, {"Bc": 64, "slots": 3}))
+    kernel = plan._problem.kernel
+    rings = [replace(ring, count=ring.count - 1) for ring in kernel.rings]
+    problem = replace(plan._problem, kernel=replace(kernel, rings=rings))
+    assert "but should be" in verify(replace(plan, _problem=problem)).fault
+
+
+def test_a_large_problem_is_sampled_and_says_so(cli):
+    result = cli("verify matmul --m 30001 --n 30001 --k 100 --chip 910b")
+    assert result.status == 0
+    assert "a sample of" in " ".join(result.out.split())
+
+
+def test_a_plan_files_own_tiling_data_is_replayed(cli, tmp_path):
+    file = tmp_path / "plan.yaml"
+    cli("plan matmul --m 300 --n 500 --k 64 --chip 910b -o", file)
+    assert json.loads(cli("verify --json", file).out)["ok"]
+    saved = yaml.safe_load(file.read_text())
+    for name, value, fault in (
+        ("mTail", saved["tiling_data"]["mTail"] - 1, "C[0, 299, 0] is never written"),
+        ("blockKa", 0, "contradicts"),
+    ):
+        file.write_text(yaml.safe_dump({**saved, "tiling_data": {name: value}}))
+        result = cli("verify", file)
+        assert result.status == 1
+        assert fault in result.out
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 3), st.integers(1, 4)] * 2), max_size=5))
+def test_coverage_finds_the_first_element_not_covered_once(boxes):
+    counts = np.zeros((8, 8), int)
+    counts[:4, :4] = -1
+    for row, rows, col, cols in boxes:
+        counts[row : row + rows, col : col + cols] += 1
+    wrong = [(index.tolist(), counts[tuple(index)]) for index in np.argwhere(counts)]
+    found = first_gap([[box[:2], box[2:]] for box in boxes], [[(0, 4), (0, 4)]])
+    assert found == next(iter(wrong), None)
