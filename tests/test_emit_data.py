@@ -121,6 +121,7 @@ def test_the_command_in_a_file_makes_it_again(form, cli):
         ("fields: {größe: {type: u8, value: 1}}", 2, "is no C++ identifier"),
         ("fields: {a: {type: 2d, fields: {b: {type: u8, value: 1}}}}", 2, "the struct '2d'"),
         ("fields: {S: {type: S, fields: {b: {type: u8, value: 1}}}}", 2, "also a struct's name"),
+        ("fields: {a: {type: ge, fields: {b: {type: u8, value: 1}}}}", 2, "a namespace in CANN"),
         ("fields: {a: {type: u8, value: [1, 256]}}", 1, "a[1] is 256, but may be at most 255"),
         ("fields: {a: {type: float, value: 1e39}}", 1, "the float field a"),
         ("fields: {a: {type: u8, value: n}}\nparams: {n: [1, 2]}", 2, "--set n="),
@@ -139,3 +140,20 @@ def test_a_dump_of_another_layout_is_named(cli, write, tmp_path):
     file = write(f"{KERNEL}fields: {{{GOLDEN['C'][0]}}}")
     cli("emit --as bin --layout macro", file, "-o", tmp_path / "dump")
     assert "Try --layout macro" in cli("emit", file, "--decode", tmp_path / "dump").err
+
+
+@pytest.mark.parametrize(
+    ("edit", "status", "message"),
+    [
+        ({"tiling_data": {"blokM": 17}}, 2, "Did you mean 'blockM'?"),
+        ({"tiling_data": {"M": 301}}, 1, "M is 301, but the tiling gives 300"),
+        ({"tiling_key": 7}, 1, "tiling_key is 7"),
+        ({"workspace_bytes": 1}, 1, "the workspace needs"),
+        ({"workspace_bytes": 1 << 30}, 0, "Passed"),
+    ],
+)
+def test_verify_passes_over_no_edited_value(edit, status, message, cli, write):
+    plan = {"op": "matmul", "chip": "910b", "shape": {"m": 300, "n": 200, "k": 64}, **edit}
+    result = cli("verify", write(json.dumps(plan), "plan.yaml"))
+    assert result.status == status
+    assert message in result.out + result.err

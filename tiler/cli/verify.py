@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 from tiler.cli import options
-from tiler.model.errors import InputError
+from tiler.model.errors import InputError, unknown
 from tiler.model.plan import Plan
+from tiler.readers.plan_file import DERIVED
 from tiler.readers.request import Request
 from tiler.report.text import show
 from tiler.report.verify import verify_screen
@@ -51,10 +52,14 @@ def verify(
 
 def _saved_changes(request: Request, plan: Plan) -> dict[str, int]:
     """Where a plan file's values are not the tiling's, the kernel would get the file's."""
-    planned = {**plan.tiling_data, "block_dim": plan.block_dim}
-    changes = {}
+    planned = {**plan.tiling_data, **{name: getattr(plan, name) for name in DERIVED}}
+    changes: dict[str, int] = {}
+    if plan._problem.operator.replay is None:
+        return changes
     for given in request.derived.values():
-        if given.name in planned and given.value != planned[given.name]:
+        if given.name not in planned:
+            raise unknown("TilingData field", given.name, plan.tiling_data, given.place)
+        if given.value != planned[given.name]:
             if type(given.value) is not int or not 0 <= given.value < 1 << 63:
                 raise InputError(f"{given.place}: {given.name} must be a whole number from 0 up.")
             changes[given.name] = given.value

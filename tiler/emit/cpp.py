@@ -85,7 +85,7 @@ def comment(text: str, mark: str = "//") -> str:
 
 def remarked(rows: Sequence[tuple[str, str]], indent: int = 4) -> list[str]:
     """Lines of code, with their comments in a column."""
-    width = max(len(code) for code, _ in rows)
+    width = max((len(code) for code, remark in rows if remark), default=0)
     lines = (
         f"{code:<{width}}  // {plain_text(remark)}" if remark else code for code, remark in rows
     )

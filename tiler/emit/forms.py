@@ -91,11 +91,10 @@ def _host(request: Request, count: int) -> str:
         for p in problem.kernel.params
         if p.name in problem.pins
     }
-    named = (
-        problem
-        if len(cases) == 1
-        else replace(problem, operator=replace(problem.operator, file=request.file))
-    )
+    named = problem
+    if len(cases) > 1:  # only the file can list them
+        named = replace(problem, operator=replace(problem.operator, file=request.file))
+        shape = {each.name: str(each.value) for each in request.shape if not each.place}
     command = cpp.command(named, {**shape, **pins}, "host", "--variants", str(count))
     ranges = {name: (min(each), max(each)) for name, each in ends.items()}
     return host_code(Served(problem, ranges, variants, command))

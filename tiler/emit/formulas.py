@@ -87,6 +87,7 @@ class Body:
         self._known = dict(known)
         self._names = {signature(node): name for node, name in (names or {}).items() if node.args}
         self._printed: dict[Expr, Code] = {}
+        self._aliases: dict[int, Code] = {}
         self._declared: dict[tuple[str, str], str] = {}
         self._taken = {re.split(r"\W", code.text)[0] for code in known.values()} | _LOCALS
         self._lines: list[tuple[str, str]] = []
@@ -107,11 +108,10 @@ class Body:
     def remark(self, text: str) -> None:
         self._lines.append((cpp.comment(text, " " * self.indent + "//"), ""))
 
-    def alias(self, node: Expr, text: str) -> None:
-        """From now on, print it as that."""
-        code = self.code(node)
+    def alias(self, node: Expr, code: Code) -> None:
+        """From now on, print it as that, and whatever is built like it."""
         if node.args:
-            self._printed[node] = Code(text, code.low, code.high)
+            self._aliases.setdefault(signature(node), code)
 
     def text(self) -> str:
         """Without the declarations that nothing came to use."""
@@ -135,6 +135,8 @@ class Body:
         return self.code(as_expr(value)).text
 
     def code(self, node: Expr) -> Code:
+        if self._aliases and (alias := self._aliases.get(signature(node))):
+            return alias
         if node not in self._printed:
             code = self._print(node)
             if node.op != "let" and self._names and (name := self._names.get(signature(node))):

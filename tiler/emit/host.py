@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tiler.emit import cpp
 from tiler.emit.budgets import buffer_names
@@ -12,10 +12,11 @@ from tiler.emit.estimate import Estimate
 from tiler.emit.formulas import Body, Code, helpers_for
 from tiler.emit.struct import definitions, literal
 from tiler.emit.tiling_func import tiling_func
-from tiler.model.errors import InputError
-from tiler.model.expr import Expr, as_expr, let, maximum, minimum, walk
+from tiler.model.check import Check
+from tiler.model.errors import InputError, NoTilingError
+from tiler.model.expr import Expr, as_expr, let, maximum, minimum, var, walk
 from tiler.model.fields import leaves
-from tiler.model.kernel import LARGEST_PARAM, Param
+from tiler.model.kernel import LARGEST_PARAM, Param, extent
 from tiler.model.problem import Problem
 from tiler.model.program import Buffer
 from tiler.rules import all_checks
@@ -159,25 +160,59 @@ class _Host:
             self.members[buffer] = f"{name}{repeats + 1}" if name in self.members.values() else name
         yield "struct Buffer {\n    int64_t slots;\n    int64_t bytes;  // of one slot\n};"
         yield _struct("Buffers", [(f"Buffer {name};", "") for name in self.members.values()])
-        sizes = {name: f"{{{body(b.count)}, {body(b.bytes)}}}" for b, name in self.members.items()}
+        sizes = {name: (body(b.count), body(b.bytes)) for b, name in self.members.items()}
         body.add("Buffers buffers{};")
-        for name, size in sizes.items():
-            body.add(f"buffers.{name} = {size};")
+        for name, (slots, size) in sizes.items():
+            body.add(f"buffers.{name}.slots = {slots};")
+            body.add(f"buffers.{name}.bytes = {size};")
         body.add("return buffers;")
         yield "// What the kernel passes to InitBuffer.\n" + body.function(
             f"constexpr Buffers BuffersOf({_ARGUMENTS})"
         )
 
-    def legal(self) -> str:
-        kernel, body = self.kernel, self.body()
-        body.add("const Buffers buffers = BuffersOf(shape, tiling, platform);", "buffers")
+    def body_with_totals(self) -> Body:
+        """One that sums the buffers of each memory and phase once, from `BuffersOf`."""
+        known, bounds, named = dict(self.known), self.body(), {}
         for buffer, name in self.members.items():
-            body.alias(buffer.count, f"buffers.{name}.slots")
-            body.alias(buffer.bytes, f"buffers.{name}.bytes")
+            slots, size = f"buffers.{name}.slots", f"buffers.{name}.bytes"
+            for text, code in (
+                (slots, bounds.code(buffer.count)),
+                (size, bounds.code(buffer.bytes)),
+            ):
+                known[text] = Code(text, code.low, code.high)
+            named[buffer] = replace(buffer, count=var(slots), bytes=var(size))
+        body = Body(known, self.names)
+        body.add("const Buffers buffers = BuffersOf(shape, tiling, platform);", "buffers")
+        for memory in self.kernel.memories:
+            for phase, buffers in self.kernel.lifetimes(memory).items():
+                used = let(f"{memory} {phase or ''} used", extent([named[b] for b in buffers]))
+                body.alias(extent(buffers), body.code(used))
+        return body
+
+    def is_settled(self, check: Check) -> bool:
+        """Whether neither the shape nor the platform has a say in it."""
+        platform = any(n.op == "let" and n.value in self.known for n in walk([check.holds]))
+        return not platform and check.holds.names <= self.served.variants[0].keys()
+
+    def refuse_if_hopeless(self, check: Check) -> None:
+        """A function that could only ever return false is of no use."""
+        values = {name: int(code.low) for name, code in self.known.items()}
+        values |= self.served.variants[0]
+        decided = self.is_settled(check) or not self.body().code(check.holds).high
+        if decided and not check.holds.at(values):
+            breach = check.explain(values)
+            raise NoTilingError(
+                f"{check.place}{': ' * bool(check.place)}no shape in the range is legal: "
+                f"{breach.message}.\nFix: {breach.fix}"
+            )
+
+    def legal(self) -> str:
+        kernel, body = self.kernel, self.body_with_totals()
         tests: list[tuple[Expr, str]] = []
         for check in all_checks(kernel, self.problem.reserve):
-            planned = check.holds.names <= self.served.variants[0].keys()
-            if not planned and (
+            if check.severity == "error":
+                self.refuse_if_hopeless(check)
+            if not self.is_settled(check) and (
                 check.severity == "error" or (not self.problem.pins and check.rule == "reserved")
             ):
                 tests.append((check.holds, f"{check.rule}: {check.subject}"))
@@ -226,7 +261,10 @@ class _Host:
         body.add("Launch launch{};")
         for leaf, code in values.items():
             if leaf.value.op != "const":
-                body.add(f"launch.data.{leaf.name} = static_cast<{leaf.type}>({code.text});")
+                text = f"static_cast<{leaf.type}>({code.text})"
+                body.add(
+                    f"launch.data.{leaf.name} = {code.text if code.type == leaf.type else text};"
+                )
             elif leaf.value.value:
                 body.add(f"launch.data.{leaf.name} = {literal(leaf.at({}), leaf.type)};")
         body.add("launch.tiling = tiling;")

@@ -11,6 +11,7 @@ from tiler.model.plan import Plan
 from tiler.model.problem import Problem
 
 PLAIN_TCUBE = f"AscendC::tiling::{TCUBE}"
+_NAMESPACES = ("AscendC", "ge", "gert", "optiling", "platform_ascendc")
 
 
 def struct_header(plan: Plan) -> str:
@@ -41,6 +42,8 @@ def structs(problem: Problem) -> dict[str, Sequence[Field]]:
     found: dict[str, Sequence[Field]] = {}
 
     def add(name: str, fields: Sequence[Field], place: str) -> None:
+        if name in _NAMESPACES:
+            raise InputError(f"{place}: {name} is a namespace in CANN. Rename the struct.")
         for field in fields:
             cpp.identifier(field.name, "field", field.place)
             if field.members and field.type != TCUBE:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from tiler.emit import cpp
 from tiler.model.dtypes import BF16, FP16, FP32
 from tiler.model.problem import Problem
-from tiler.model.program import Tensor
 
 _DATA_TYPES = {FP16: "FLOAT16", FP32: "FLOAT", BF16: "BF16"}
 
@@ -27,7 +26,14 @@ inline int64_t %s(const gert::StorageShape* tensor, int rank, int axis)
     for (int i = axis == 0 ? 0 : last; i >= 0 && i <= last; ++i) side *= shape.GetDim(i);
     return side;
 }"""
+_HOLDS = """\
+inline bool %s(gert::TilingContext* context, size_t input, ge::DataType type)
+{
+    const auto* description = context->GetInputDesc(input);
+    return description != nullptr && description->GetDataType() == type;
+}"""
 _PLATFORM = """
+    if (context->GetPlatformInfo() == nullptr) return ge::GRAPH_FAILED;
     const platform_ascendc::PlatformAscendC device(context->GetPlatformInfo());
     uint64_t ubBytes = 0;
     device.GetCoreMemSize(platform_ascendc::CoreMemType::UB, ubBytes);
@@ -55,9 +61,11 @@ _PLATFORM = """
 
 def tiling_func(problem: Problem, ranges: Mapping[str, tuple[int, int]], space: str) -> str:
     """A size comes from the first tensor that has it as a side, or else from an attribute."""
-    side = f"{cpp.op_type(problem)}Side"
-    lines = list(_reading(problem, ranges, side))
-    parts = [_TOP, *[_SIDE % side] * any(side in line for line in lines)]
+    side, holds = (f"{cpp.op_type(problem)}{helper}" for helper in ("Side", "InputIs"))
+    lines = list(_reading(problem, ranges, side, holds))
+    parts = [_TOP]
+    for name, helper in ((side, _SIDE), (holds, _HOLDS)):
+        parts += [helper % name] * any(f"{name}(" in line for line in lines)
     parts.append(
         "// Inputs, outputs and attributes must be in the order of the OpDef.\n"
         "inline ge::graphStatus TilingFunc(gert::TilingContext* context)\n{\n"
@@ -68,7 +76,9 @@ def tiling_func(problem: Problem, ranges: Mapping[str, tuple[int, int]], space: 
     return "\n\n".join(parts)
 
 
-def _reading(problem: Problem, ranges: Mapping[str, tuple[int, int]], side: str) -> Iterator[str]:
+def _reading(
+    problem: Problem, ranges: Mapping[str, tuple[int, int]], side: str, holds: str
+) -> Iterator[str]:
     read: set[str] = set()
     for role in ("input", "output"):
         tensors = [tensor for tensor in problem.kernel.tensors if tensor.role == role]
@@ -88,7 +98,8 @@ def _reading(problem: Problem, ranges: Mapping[str, tuple[int, int]], side: str)
                 yield f"    {test}" if name in read else f"    shape.{name} = {value};"
                 read.add(name)
             if role == "input" and problem.operator.dtypes:
-                yield _type_test(tensor, index)
+                kind = _DATA_TYPES.get(tensor.dtype, tensor.dtype.name.upper())
+                yield f"    if (!{holds}(context, {index}, ge::DT_{kind})) return ge::GRAPH_FAILED;"
     attributes = [name for name, (low, high) in ranges.items() if name not in read and low < high]
     yield from (f"    shape.{n} = {ranges[n][0]};" for n in ranges if n not in (*read, *attributes))
     if attributes:
@@ -97,11 +108,3 @@ def _reading(problem: Problem, ranges: Mapping[str, tuple[int, int]], side: str)
     for index, name in enumerate(attributes):
         yield f"    if (attrs->GetInt({index}) == nullptr) return ge::GRAPH_FAILED;"
         yield f"    shape.{name} = *attrs->GetInt({index});"
-
-
-def _type_test(tensor: Tensor, index: int) -> str:
-    kind, actual = (
-        _DATA_TYPES.get(tensor.dtype, tensor.dtype.name.upper()),
-        f"context->GetInputDesc({index})->GetDataType()",
-    )
-    return f"    if ({actual} != ge::DT_{kind}) return ge::GRAPH_FAILED;"

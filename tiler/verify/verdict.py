@@ -33,20 +33,23 @@ class Verified:
 
 
 def verify(plan: Plan, changes: Mapping[str, Any] | None = None) -> Verified:
-    """`changes` overrides TilingData fields or `block_dim`, as a plan file may."""
+    """`changes` overrides TilingData fields or launch settings, as a plan file may."""
     operator = plan._problem.operator
     if operator.replay is None:
         raise InputError(
             f"{plan.op} has no replay, so there is nothing to compare with a formula. "
             "`tiler check` proves that its buffers fit."
         )
-    data = {**plan.tiling_data, "block_dim": plan.block_dim, **(changes or {})}
-    values = {**plan.shape, **plan._values, "block_dim": data.pop("block_dim")}
+    changes = changes or {}
+    data = {name: changes.get(name, value) for name, value in plan.tiling_data.items()}
+    values = {**plan.shape, **plan._values, "block_dim": changes.get("block_dim", plan.block_dim)}
     run, result = Replay(plan._problem.kernel, values, data), Verified()
+    run.data = watched = _Watched(data)
     try:
         with np.errstate(all="ignore"):
             operator.replay(run)
             _check(run, result)
+        _check_unreplayed(plan, changes, watched.fields_read)
     except TooLarge:
         raise InputError(
             f"the plan has more than the limit of {MOST_TASKS:,} tasks. Verify a smaller shape."
@@ -57,6 +60,29 @@ def verify(plan: Plan, changes: Mapping[str, Any] | None = None) -> Verified:
         result.ok, result.fault = False, f"the TilingData contradicts itself ({error})"
     result.max_error = max((output.error for output in run.outputs), default=0.0)
     return result
+
+
+class _Watched(SimpleNamespace):
+    """TilingData that notes which of its fields are read."""
+
+    def __init__(self, data: Mapping[str, Any]) -> None:
+        super().__init__(fields_read=set(), **data)
+
+    def __getattribute__(self, name: str) -> Any:
+        super().__getattribute__("fields_read").add(name)
+        return super().__getattribute__(name)
+
+
+def _check_unreplayed(plan: Plan, changes: Mapping[str, Any], read: set[str]) -> None:
+    """A replay vouches for no value that it did not use."""
+    if changes.get("workspace_bytes", plan.workspace_bytes) < plan.workspace_bytes:
+        raise Fault(f"the workspace needs {plan.workspace_bytes:,} B")
+    for name, planned in {**plan.tiling_data, "tiling_key": plan.tiling_key}.items():
+        if name not in read and changes.get(name, planned) != planned:
+            raise Fault(
+                f"{name} is {changes[name]}, but the tiling gives {planned}, and the replay does "
+                "not read it, so it cannot vouch for another value"
+            )
 
 
 class _Dealt:
