@@ -92,9 +92,11 @@ def tune(
         (export and measure is None, "--export saves real timings, so it needs --measure."),
         (variants is not None and variants < 1, "--variants must be at least 1."),
         (
-            variants and (measure or storage or pareto or cold),
-            "--variants runs no study: leave out --measure, --storage, --pareto and --cold.",
+            variants and (trials or measure or storage or pareto or cold),
+            "--variants runs no study: leave out --trials, --measure, --storage, --pareto and "
+            "--cold.",
         ),
+        (study != Settings.study and storage is None, "--study needs --storage."),
     ):
         if clash:
             raise InputError(message)

@@ -52,12 +52,16 @@ class Output:
 
 
 def run_studies(jobs: Sequence[Job], settings: Settings, out: Output) -> int:
+    from tiler.tuning.study import TOO_EARLY
     from tiler.tuning.sweep import tune_all
 
     results: list[Tuned | str] = []
     with _progress_bar(len(jobs) * settings.budget) as progress:
         for result in tune_all([job.problem for job in jobs], settings, progress):
             if isinstance(result, str) and out.single:
+                if result == TOO_EARLY:
+                    print(TOO_EARLY.capitalize(), file=sys.stderr)
+                    return INTERRUPTED
                 raise NoTilingError(result)
             results.append(result)
             if isinstance(result, Tuned):
@@ -67,14 +71,16 @@ def run_studies(jobs: Sequence[Job], settings: Settings, out: Output) -> int:
             if out.form == "json":
                 _print_line(jobs[len(results) - 1], result)
     if out.form == "csv":
-        print(csv_text(list(map(report.sweep_row, jobs, results))), end="")
+        rows = [row for each in map(report.sweep_rows, jobs, results) for row in each]
+        print(csv_text(rows), end="")
     elif out.form == "table":
         first = results[0]
         if out.single and isinstance(first, Tuned):
             show(report.study_screen(first))
         else:
             show(report.sweep_screen(jobs, results))
-    if len(results) < len(jobs) or any(getattr(r, "stopped", "") == "interrupted" for r in results):
+    cut = (r == TOO_EARLY if isinstance(r, str) else r.stopped == "interrupted" for r in results)
+    if len(results) < len(jobs) or any(cut):
         return INTERRUPTED
     return int(any(isinstance(result, str) for result in results))
 

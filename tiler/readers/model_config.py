@@ -55,7 +55,7 @@ class Transformer:
         while isinstance(config, dict):
             dtype = config.get("dtype") or config.get("torch_dtype") or dtype
             self.config: dict[str, Any] = config
-            config = next((config[key] for key in _NESTED if key in config), None)
+            config = next((config[key] for key in _NESTED if config.get(key)), None)
         if not hasattr(self, "config"):
             raise InputError(f"{self.file}:1: a model's config is a JSON object, with hidden_size.")
         if self.config.get("is_encoder_decoder"):

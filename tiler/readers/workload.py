@@ -31,8 +31,9 @@ def jobs_of(request: Request, shapes: str | None = None) -> list[Job]:
         if shapes
         else [(request, {}, "")]
     )
+    weighted = any(_weight_cell(columns) for _, columns, _ in rows)
     return _limited(
-        Job(problem, _weight(columns, place), columns)
+        Job(problem, _weight(_weight_cell(columns), place) if weighted else 1, columns)
         for each, columns, place in rows
         for problem in _problems(each)
     )
@@ -77,10 +78,13 @@ def _limited(jobs: Iterable[Job]) -> list[Job]:
     return found
 
 
-def _weight(columns: Mapping[str, str], place: str) -> float:
-    text = next((v for n, v in columns.items() if name_key(n) in ("weight", "weights")), "").strip()
+def _weight_cell(columns: Mapping[str, str]) -> str:
+    return next((v for n, v in columns.items() if name_key(n) in ("weight", "weights")), "").strip()
+
+
+def _weight(text: str, place: str) -> float:
     if not text:
-        return 1
+        raise InputError(f"{place}: this row has no weight, but others do. Give it one, or 0.")
     if "," in text and len(text.rpartition(",")[2]) == 3:
         raise InputError(f"{place}: the weight {text!r} is ambiguous. Write it without a comma.")
     try:

@@ -46,7 +46,8 @@ def study_screen(tuned: Tuned) -> list[Line]:
     ]
 
 
-def front(tuned: Tuned) -> list[Line]:
+def front(tuned: Tuned, point: Sequence[str] = ()) -> list[Line]:
+    """`point` tells it from the other fronts of a sweep."""
     if not tuned.pareto:
         return []
     tilings = [each["tiling"] for each in tuned.pareto]
@@ -56,7 +57,8 @@ def front(tuned: Tuned) -> list[Line]:
         [duration(e["time_us"]), f"{e['bytes'] / 1024:,.1f}", *(str(e["tiling"][n]) for n in names)]
         for e in tuned.pareto
     ]
-    return [[], [("Time against on-chip bytes", "bold")], *table([kind, "KiB", *names], rows)]
+    title = packed([f"Time against on-chip bytes{':' * bool(point)}", *point], 80, " ")
+    return [[], *([(text, "bold")] for text in title), *table([kind, "KiB", *names], rows)]
 
 
 def _differing(rows: Sequence[Mapping[str, Any]]) -> list[str]:
@@ -103,7 +105,9 @@ def sweep_screen(jobs: Sequence[Job], results: Sequence[Tuned | str]) -> list[Li
                 each["measured"] = duration(result.measured_us)
         lines += [[], *([(text, "bold")] for text in packed(common.split(), 80, " "))]
         lines += plan_table([(each, result) for each, (_, result) in zip(cells, mine, strict=True)])
-        lines += [line for _, result in mine if isinstance(result, Tuned) for line in front(result)]
+        for each, (_, result) in zip(cells, mine, strict=True):
+            if isinstance(result, Tuned):
+                lines += front(result, [f"{n}={v}" for n, v in each.items() if n != "measured"])
     if len(results) < len(jobs):
         lines.append([(f"Interrupted after {len(results)} of {len(jobs)} points.", "yellow")])
     return lines[1:]
@@ -121,6 +125,20 @@ def sweep_row(job: Job, result: Plan | str, **more: Any) -> dict[str, Any]:
         row |= {"measured_us": result.measured_us} if result.measured_us else {}
         row["trials"] = result.trials
     return {**row, **more}
+
+
+def sweep_rows(job: Job, result: Tuned | str) -> list[dict[str, Any]]:
+    """One row of CSV or, for a front, one for each of its tilings."""
+    row = sweep_row(job, result)
+    if isinstance(result, str) or not result.pareto:
+        return [row]
+    time = "measured_us" if result.measured_us else "predicted_us"
+    winners = {*result.tiling, "block_dim", "predicted_us", "measured_us"}
+    shared = {name: value for name, value in row.items() if name not in winners}
+    return [
+        {**shared, **each["tiling"], time: each["time_us"], "on_chip_bytes": each["bytes"]}
+        for each in result.pareto
+    ]
 
 
 def variant_fields(jobs: Sequence[Job], selection: Selection) -> list[dict[str, Any]]:

@@ -24,8 +24,9 @@ class Settings:
     heartbeat: int = 15
 
     def __post_init__(self) -> None:
+        needs_trials = self.cold or self.pareto or self.measure is not None
         for name, value, least, most in (
-            ("trials", self.budget, int(self.cold or self.measure is not None), MOST_TRIALS),
+            ("trials", self.budget, int(needs_trials), MOST_TRIALS),
             ("seed", self.seed, 0, 2**32 - 1),
             ("timeout", self.timeout, 0.001, 10**6),
             ("heartbeat", self.heartbeat, 1, 3600),
@@ -34,6 +35,8 @@ class Settings:
                 raise InputError(f"--{name} is {value:,}, but must be from {least:,} to {most:,}.")
         if isinstance(self.measure, str) and not self.measure.strip():
             raise InputError("--measure is empty. Give the command that times one tiling.")
+        if self.storage == "":
+            raise InputError("--storage is empty. Give a file's path, or a database's URL.")
 
     @property
     def budget(self) -> int:

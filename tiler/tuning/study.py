@@ -28,6 +28,7 @@ SHORTLIST = 8
 WORTH_A_CHANGE = 0.002
 """What a predicted tiling must gain to displace `plan`'s, which is the simplest of its equals."""
 FINALISTS = 8
+TOO_EARLY = "the study stopped before any trial had a time."
 
 Progress = Callable[[int, float | None], None]
 """Takes the number of finished trials, and the best time so far."""
@@ -143,10 +144,12 @@ class _Study:
         best = self.winner(sorted(dict.fromkeys(p for p, _ in timed), key=times.__getitem__))
         if best is None:
             reasons = [trial.user_attrs["failure"] for trial in finished if not trial.values]
+            stored = " They are stored, and will not run again: name a new --study to start over."
             raise NoTilingError(
                 f"all {len(reasons)} trials failed. The last: {reasons[-1]}."
+                + stored * bool(self.settings.storage)
                 if reasons
-                else "the study stopped before any trial had a time."
+                else TOO_EARLY
             )
         history: list[dict[str, Any]] = []
         for number, trial in enumerate(finished, 1):

@@ -6,8 +6,9 @@ import multiprocessing
 import os
 import signal
 import sys
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -19,6 +20,7 @@ from tiler.model.problem import Problem
 from tiler.tuning.settings import Settings
 from tiler.tuning.study import Progress, tune
 
+REFRESH_SECONDS = 0.2
 _inherited: dict[str, Any] = {}
 """What a forked worker finds: a description holds functions, which cannot be sent to it."""
 
@@ -32,7 +34,8 @@ def tune_all(
     alone = settings.measure is not None or sys.platform == "win32" or min(cores, len(problems)) < 2
     context = multiprocessing.get_context(None if alone else "fork")
     stop = context.RawValue("b", 0)
-    _inherited.update(problems=problems, settings=settings, stop=stop)
+    done = context.RawArray("q", len(problems))
+    _inherited.update(problems=problems, settings=settings, stop=stop, done=done)
     with _catching_interrupts(lambda: setattr(stop, "value", 1)):
         if alone:
             for index in range(len(problems)):
@@ -41,9 +44,12 @@ def tune_all(
             return
         with ProcessPoolExecutor(min(cores, len(problems)), context) as pool:
             try:
-                for index, result in enumerate(pool.map(_run, range(len(problems)))):
-                    progress((index + 1) * settings.budget, None)
-                    yield from _restored(index, result)
+                futures = deque(pool.submit(_run_counted, at) for at in range(len(problems)))
+                for index in range(len(problems)):
+                    future = futures.popleft()
+                    while not wait([future], REFRESH_SECONDS).done:
+                        progress(sum(done), None)
+                    yield from _restored(index, future.result())
             finally:
                 stop.value = 1
 
@@ -52,7 +58,12 @@ def _after(progress: Progress, earlier: int, done: int, best: float | None) -> N
     progress(earlier + done, best)
 
 
-def _run(index: int, progress: Progress = lambda done, best: None) -> Any:
+def _run_counted(index: int) -> Any:
+    """In a worker, which leaves its count of trials where the progress bar finds it."""
+    return _run(index, lambda done, best: _inherited["done"].__setitem__(index, done))
+
+
+def _run(index: int, progress: Progress) -> Any:
     settings, stop = _inherited["settings"], _inherited["stop"]
     if stop.value and index:
         return None
