@@ -82,6 +82,7 @@ bandwidth:
   l2_tbps: {value: 1.05, source: "INI l2_rate over all cores at the observed clock"}
   l2_bytes: {value: 16777216, source: INI}
   l2_usable: {value: 0.8, source: "assumed: hits end abruptly, somewhat below the capacity"}
+  atomic_cost: {value: 2, source: "assumed: no figure is published; an atomic add reads a line and writes it"}
 
 cube:
   head: {value: 10, source: "assumed: as on the 910B"}
@@ -91,6 +92,7 @@ cube:
 
 vector:
   dtypes: {value: [fp16, fp32, int8, uint8, int16, int32], source: INI}
+  cast_only: {value: [], source: INI}
   registers: {value: false, source: ARCH}
   head: {value: 24, source: "assumed: as on the 910B"}
   cycles:

@@ -88,6 +88,7 @@ bandwidth:
   l2_tbps: {value: 5.05, source: "assumed: the 910B1's 5.2, scaled by the vendor's 7.78 / 8"}
   l2_bytes: {value: 201326592, source: INI}
   l2_usable: {value: 0.8, source: "assumed: hits end abruptly, somewhat below the capacity"}
+  atomic_cost: {value: 2, source: "assumed: no figure is published; an atomic add reads a line and writes it"}
 
 cube:
   head: {value: 10, source: "MM derived from cube time on a 910B1"}
@@ -99,6 +100,7 @@ cube:
 
 vector:
   dtypes: {value: [fp16, bf16, fp32, int8, uint8, int16, int32, int64], source: "APX bf16 by a cast"}
+  cast_only: {value: [bf16], source: APX}
   registers: {value: false, source: ARCH}
   head: {value: 24, source: "PTO measured on a 910B3"}
   cycles:

@@ -96,6 +96,7 @@ bandwidth:
   l2_tbps: {value: 5.2, source: "COPY reads on a 32-core 950PR"}
   l2_bytes: {value: 134217728, source: INI}
   l2_usable: {value: 0.8, source: "assumed: hits end abruptly, somewhat below the capacity"}
+  atomic_cost: {value: 2, source: "assumed: no figure is published; an atomic add reads a line and writes it"}
 
 cube:
   head: {value: 9, source: "MM derived from cube time on a 950PR"}
@@ -107,6 +108,7 @@ cube:
 
 vector:
   dtypes: {value: [fp16, bf16, fp32, int8, uint8, int16, int32, int64], source: APX}
+  cast_only: {value: [], source: APX}
   registers: {value: true, source: ARCH}
   head: {value: 60, source: "PTO tile operations start at 52 to 66 cycles"}
   cycles:

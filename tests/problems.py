@@ -3,6 +3,7 @@
 import random
 
 from hypothesis import strategies as st
+from tiler.ops.elementwise import FUNCTIONS
 
 import tiler
 from tiler.model.errors import InputError
@@ -22,6 +23,10 @@ def random_shape(op, rng, largest):
     for size in operator.sizes:
         low, high = RANGES.get(size.name, (1, largest))
         shape[size.name] = round(low * (high / low) ** rng.random())
+    if "fn" in operator.options:
+        shape["fn"] = "+".join(rng.choices(list(FUNCTIONS), k=rng.randint(1, 3)))
+    if "kv_seq" in shape and rng.random() < 0.2:
+        shape["seq"] = rng.choice([1, 3])
     if "kv_heads" in shape:
         shape["kv_heads"] = rng.choice([1, shape["heads"]])
     return shape

@@ -32,6 +32,31 @@ CASES = {
         {"kv_split": 5, "cores": 3},
         ["qTail", "kvTail", "kvPerSplit", "usedCoreNum"],
     ),
+    "flash-attn-grad": (
+        ATTENTION,
+        {"Br": 128, "Bc": 128, "cores": 4},
+        ["qTail", "kvTail", "qBlocks", "kvBlocks", "usedCoreNum"],
+    ),
+    "elementwise": (
+        {"elements": 70_001, "fn": "add+gelu+mask"},
+        {"tile": 2048, "cores": 4},
+        ["lastCore", "usedCoreNum"],
+    ),
+    "softmax": (
+        {"rows": 1001, "cols": 333, "mask": True},
+        {"tile": 4 * 352, "cores": 4},
+        ["lastCoreRows", "rowsPerCore", "cols", "usedCoreNum"],
+    ),
+    "rms-norm": (
+        {"rows": 11, "cols": 5001},
+        {"tile": 2048, "cores": 4},
+        ["lastCoreRows", "rowsPerCore", "cols", "usedCoreNum"],
+    ),
+    "embedding-grad": (
+        {"indices": 1001, "vocab": 300, "dim": 333},
+        {"path": "merge", "rows": 32, "cols": 128, "cores": 4},
+        ["lastRun", "perRun", "runs", "lastCols", "chunks", "usedCoreNum"],
+    ),
     "cross-entropy": (
         {"rows": 1001, "vocab": 333},
         {"cores": 6, "vCores": 2, "vPerLoop": 64},
@@ -76,8 +101,8 @@ def test_any_buffer_one_element_short_fails(case, chip):
     plan = planned(case, chip)
     kernel = plan._problem.kernel
     for buffer in (*kernel.buffers, *kernel.rings):
-        if not buffer.count.at(plan._values) or buffer.name in ("sum", "partial sum"):
-            continue  # those two are larger than a core's share of this C
+        if not buffer.count.at(plan._values) or buffer.name in ("sum", "partial sum", "run"):
+            continue  # those are larger than a core's share of this output
         short = replace(buffer, bytes=buffer.bytes - buffer.dtype.size)
         lists = {
             n: [short if b is buffer else b for b in getattr(kernel, n)]

@@ -3,6 +3,7 @@
 from tiler.model.builder import Builder
 from tiler.model.chip import BLOCK_BYTES, REPEAT_BYTES
 from tiler.model.dtypes import BF16, FP16, FP32, INT8, INT32, UINT8
+from tiler.model.errors import InputError, unknown
 from tiler.model.expr import (
     Expr,
     Value,
@@ -17,7 +18,8 @@ from tiler.model.expr import (
     tail,
     where,
 )
-from tiler.model.operator import Choice, Flag, Operator, Size
+from tiler.model.given import Given
+from tiler.model.operator import Choice, Flag, Operator, Shape, Size
 from tiler.model.program import Buffer, Instruction, Reuse, Tensor, Tile
 from tiler.model.replay import Global, Replay, Slots, Span
 
@@ -35,11 +37,14 @@ __all__ = [
     "Choice",
     "Expr",
     "Flag",
+    "Given",
     "Global",
+    "InputError",
     "Instruction",
     "Operator",
     "Replay",
     "Reuse",
+    "Shape",
     "Size",
     "Slots",
     "Span",
@@ -55,5 +60,6 @@ __all__ = [
     "maximum",
     "minimum",
     "tail",
+    "unknown",
     "where",
 ]

@@ -1,5 +1,8 @@
 """The kernel: its parameters, buffers, steps and TilingData."""
 
+from collections.abc import Callable
+from functools import partial
+
 from tiler import describe as d
 
 BR = (*range(16, 257, 16), 320, 384, 448, 512)
@@ -10,6 +13,8 @@ STAT_LANES = 8
 """A row's max or sum is repeated over a 32 B block, so that it can be broadcast."""
 
 Op = d.Instruction
+Sink = Callable[[d.Tile, d.Expr, d.Expr], None]
+"""Takes a tile of results out of L0C, given its rows and columns."""
 
 
 def describe(k: d.Builder) -> None:
@@ -29,11 +34,7 @@ class Attention:
 
     def describe(self) -> None:
         k = self.k
-        k.require(
-            (self.heads % self.kv_heads).eq(0),
-            "--heads {heads} is not a multiple of --kv-heads {kv_heads}",
-            "each key head must serve a whole number of query heads",
-        )
+        self.require_whole_groups()
         self.split_work()
         self.cut_blocks()
         self.declare_tensors()
@@ -50,6 +51,13 @@ class Attention:
             self.store_part()
         self.merge_parts()
         self.declare_tiling_data()
+
+    def require_whole_groups(self) -> None:
+        self.k.require(
+            (self.heads % self.kv_heads).eq(0),
+            "--heads {heads} is not a multiple of --kv-heads {kv_heads}",
+            "each key head must serve a whole number of query heads",
+        )
 
     def split_work(self) -> None:
         k, most = self.k, self.k.cube_cores
@@ -135,11 +143,6 @@ class Attention:
     def declare_tensors(self) -> None:
         k, seq, kv_seq, dim = self.k, self.seq, self.kv_seq, self.dim
         self.q = k.tensor("Q", "input", k.dtype, (self.batch, self.heads, seq, dim))
-        self.o = k.tensor("O", "output", k.dtype, (self.batch, self.heads, seq, dim))
-        self.all_rows = self.batch * self.heads * seq
-        parts = (d.where(self.kv_split > 1, self.kv_split, 0), self.all_rows)
-        self.partial = k.tensor("partial O", "workspace", d.FP32, (*parts, dim))
-        self.weights = k.tensor("log sums", "workspace", d.FP32, (*parts, STAT_LANES))
         # Cores that work on one key head at the same time share its loads. Later waves find it in
         # L2 only if it fits there, beside the other heads in progress.
         readers = d.maximum(self.heads // self.kv_heads // self.pack, 1) * self.blocks.count
@@ -159,15 +162,28 @@ class Attention:
             every_head = d.Reuse(seq * kv_seq + head_bytes, self.batch * self.heads)
             self.mask = k.tensor("mask", "input", d.UINT8, (seq, kv_seq), [every_head])
         k.kernel.flops = 4 * pairs * self.batch * self.heads * dim
+        self.declare_outputs()
+
+    def declare_outputs(self) -> None:
+        k, seq, dim = self.k, self.seq, self.dim
+        self.o = k.tensor("O", "output", k.dtype, (self.batch, self.heads, seq, dim))
+        self.all_rows = self.batch * self.heads * seq
+        parts = (d.where(self.kv_split > 1, self.kv_split, 0), self.all_rows)
+        self.partial = k.tensor("partial O", "workspace", d.FP32, (*parts, dim))
+        self.weights = k.tensor("log sums", "workspace", d.FP32, (*parts, STAT_LANES))
+
+    def cube_tile(self) -> tuple[d.Expr, d.Expr]:
+        """The most rows and the greatest depth of one Mmad."""
+        depth = d.minimum(d.maximum(self.wide, self.bc), self.cube_depth)
+        return d.minimum(self.br, CUBE_TILE), depth
 
     def declare_cube_buffers(self) -> None:
         k, dtype, depth = self.k, self.k.dtype, self.cube_depth
-        rows, keys = d.minimum(self.br, CUBE_TILE), d.minimum(self.bc, CUBE_TILE)
+        (rows, inner), keys = self.cube_tile(), d.minimum(self.bc, CUBE_TILE)
         self.out_cols = d.minimum(self.wide, depth)
         self.q_l1 = k.buffer("Q", "l1", dtype, (self.br, self.wide), self.io_depth)
         self.k_l1 = k.buffer("K", "l1", dtype, (keys, self.wide), 2)
         self.v_l1 = k.buffer("V", "l1", dtype, (self.bc, self.out_cols), self.v_depth)
-        inner = d.minimum(d.maximum(self.wide, self.bc), depth)
         cols = d.maximum(keys, self.out_cols)
         self.left = k.buffer("Q or P", "l0a", dtype, (rows, inner), self.l0_depth)
         self.right = k.buffer("K or V", "l0b", dtype, (inner, cols), self.l0_depth)
@@ -224,10 +240,10 @@ class Attention:
         k.copy(self.q, q, rows, self.dim, (self.dim,))
         with k.loop(keys, self.bc) as block:
             s, p, pv = self.scores.tile(), self.probabilities.tile(), self.products.tile()
-            self.multiply_keys(q, s, block)
+            self.multiply_keys(q, self.key, s, block)
             self.softmax(s, p, self.mine, block)
             k.lag(self.slots - 1)
-            self.multiply_values(p, pv, block)
+            self.multiply_values(p, self.value, block, partial(self.hand_over, pv))
             self.update(pv, self.mine)
         if k.flag("causal"):
             # Only the square on the diagonal is masked, with a triangle that is made in UB.
@@ -271,30 +287,35 @@ class Attention:
             k.compute([out], Op("div", wide, rows.size), Op("cast", rows.size * wide))
             k.copy(out, self.o, rows.size, self.dim)
 
-    def multiply_keys(self, q: d.Tile, s: d.Tile, block: d.Expr) -> None:
+    def multiply_keys(self, q: d.Tile, tensor: d.Tensor, s: d.Tile, block: d.Expr) -> None:
         k = self.k
         with k.loop(block, CUBE_TILE) as keys:
             key = self.k_l1.tile()
-            k.copy(self.key, key, keys, self.dim, (self.dim,))
+            k.copy(tensor, key, keys, self.dim, (self.dim,))
             with k.loop(self.rows, CUBE_TILE) as rows:
                 result = self.result.tile()
                 with k.loop(self.wide, self.cube_depth) as depth:
                     self.mmad(q, key, result, rows, keys, depth)
-                self.hand_over(result, s, rows, keys)
+                self.hand_over(s, result, rows, keys)
 
-    def multiply_values(self, p: d.Tile, pv: d.Tile, block: d.Expr) -> None:
+    def multiply_values(self, p: d.Tile, tensor: d.Tensor, block: d.Expr, sink: Sink) -> None:
         k = self.k
         with k.loop(self.dim, self.out_cols) as cols:
             value = self.v_l1.tile()
-            k.copy(self.value, value, block, cols, (self.dim, self.cube_depth))
+            k.copy(tensor, value, block, cols, (self.dim, self.cube_depth))
             with k.loop(self.rows, CUBE_TILE) as rows:
                 result = self.result.tile()
                 with k.loop(block, self.cube_depth) as keys:
-                    piece = p if self.on_chip else self.p_l1.tile()
-                    if not self.on_chip:
-                        k.copy(p, piece, rows, keys)
-                    self.mmad(piece, value, result, rows, cols, keys)
-                self.hand_over(result, pv, rows, cols)
+                    self.mmad(self.in_l1(p, rows, keys), value, result, rows, cols, keys)
+                sink(result, rows, cols)
+
+    def in_l1(self, block: d.Tile, rows: d.Expr, cols: d.Expr) -> d.Tile:
+        """A piece of a block that the vector units have made."""
+        if self.on_chip:
+            return block
+        piece = self.p_l1.tile()
+        self.k.copy(block, piece, rows, cols)
+        return piece
 
     def mmad(self, a: d.Tile, b: d.Tile, c: d.Tile, m: d.Expr, n: d.Expr, depth: d.Expr) -> None:
         k, left, right = self.k, self.left.tile(), self.right.tile()
@@ -302,7 +323,7 @@ class Attention:
         k.copy(b, right, d.align_up(depth, 16), d.align_up(n, 16))
         k.mmad([left, right, c], m, n, depth)
 
-    def hand_over(self, result: d.Tile, target: d.Tile, rows: d.Expr, cols: d.Expr) -> None:
+    def hand_over(self, target: d.Tile, result: d.Tile, rows: d.Expr, cols: d.Expr) -> None:
         """On chip, every vector core gets its rows at the same time."""
         at_once = self.k.chip.vectors_per_core if self.on_chip else 1
         self.k.copy(result, target, d.ceil_div(rows, at_once), cols)
@@ -342,7 +363,6 @@ class Attention:
 
     def declare_tiling_data(self) -> None:
         k = self.k
-        k.kernel.struct_name = "FlashAttnTilingData"
         route = "on chip" if self.on_chip else "through a ring of slots in the workspace"
         k.kernel.structure = (
             "Each task is br query rows of one head, or of `pack` heads, and walks the keys bc at "
@@ -352,10 +372,22 @@ class Attention:
             "vector units merge them after a barrier."
         )
         k.kernel.tiling_key = d.where(self.kv_split > 1, 1, 0)
-        last_share = d.let("last_share", d.tail(self.kv_seq, self.share))
+        self.declare_block_fields(
+            self.queries, d.let("last_share", d.tail(self.kv_seq, self.share))
+        )
         k.fields(
             "uint32_t",
-            usedCoreNum=(k.kernel.block_dim, "block dim"),
+            updateRows=(self.update_rows, "rows of O per vector slice"),
+            pack=(self.pack, "query heads that share tiles"),
+            kvSplit=(self.kv_split, "tasks that share a tile's keys"),
+            kvPerSplit=(d.minimum(self.share, self.kv_seq), "keys for each but the last"),
+            mergeRows=(d.where(self.kv_split > 1, self.merge_rows, 0), "rows per merge task"),
+        )
+
+    def declare_block_fields(self, queries: d.Expr, keys: d.Expr) -> None:
+        self.k.fields(
+            "uint32_t",
+            usedCoreNum=(self.k.kernel.block_dim, "block dim"),
             batch=(self.batch, "sequences"),
             heads=(self.heads, "query heads"),
             kvHeads=(self.kv_heads, "key and value heads"),
@@ -364,18 +396,13 @@ class Attention:
             headDim=(self.dim, "elements per query"),
             br=(self.br, "query rows per task"),
             bc=(self.bc, "keys per block"),
-            qBlocks=(self.blocks.count, "tiles down the rows of `pack` heads"),
-            qTail=(d.tail(self.queries, self.br), "rows of the last of those"),
-            kvBlocks=(d.ceil_div(last_share, self.bc), "blocks in the last share of keys"),
-            kvTail=(d.tail(last_share, self.bc), "keys in the last of those"),
+            qBlocks=(self.blocks.count, "tiles down a head, or a pack of heads"),
+            qTail=(d.tail(queries, self.br), "rows of the last of those"),
+            kvBlocks=(d.ceil_div(keys, self.bc), "blocks of keys, in the last share if split"),
+            kvTail=(d.tail(keys, self.bc), "keys in the last of those"),
             vecRows=(self.vec_rows, "rows of S per vector slice"),
-            updateRows=(self.update_rows, "rows of O per vector slice"),
             slots=(self.slots, "blocks in flight"),
-            causal=(int(k.flag("causal")), "1 if later keys are skipped"),
-            pack=(self.pack, "query heads that share tiles"),
-            kvSplit=(self.kv_split, "tasks that share a tile's keys"),
-            kvPerSplit=(d.minimum(self.share, self.kv_seq), "keys for each but the last"),
-            mergeRows=(d.where(self.kv_split > 1, self.merge_rows, 0), "rows per merge task"),
+            causal=(int(self.k.flag("causal")), "1 if later keys are skipped"),
         )
 
 

@@ -1,6 +1,8 @@
 """The kernel in NumPy, for `tiler verify`. Q and O are seen as one matrix of all heads' rows."""
 
 from collections import deque
+from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,25 +17,25 @@ HIDDEN = -1e30
 
 def replay(run: d.Replay) -> None:
     t, plain = run.data, Plain(run)
-    kernel = Attention(run, plain)
+    kernel, deal = Attention(run, plain), partial(deal_blocks, run, t.pack, t.kvSplit)
     if t.kvSplit == 1:
-        run.phase(kernel.deal, lambda w: {plain.o: plain.box(w)}, kernel.whole_task)
+        run.phase(deal, lambda w: {plain.o: plain.box(w)}, kernel.whole_task)
         return
 
     def share(part: d.Span, rows: d.Span) -> tuple[Any, Any]:
         start = part[0] * t.kvPerSplit
         return plain.attend(rows, (start, min(t.kvPerSplit, plain.kv_seq - start)))
 
-    partial = run.output("partial O", lambda part, rows, _: share(part, rows)[0])
+    outputs = run.output("partial O", lambda part, rows, _: share(part, rows)[0])
     weights = run.output("log sums", lambda part, rows, _: share(part, rows)[1].repeat(STAT_LANES))
 
     def writes(w: Any) -> dict[d.Global, list[d.Span]]:
         rows = [(w.part, 1), (w.row, w.rows)]
-        return {partial: [*rows, (0, t.headDim)], weights: [*rows, (0, STAT_LANES)]}
+        return {outputs: [*rows, (0, t.headDim)], weights: [*rows, (0, STAT_LANES)]}
 
     def part_task(w: Any) -> None:
         for row, out, log_sum in kernel.attend(w):
-            partial.write(out, (w.part, 1), (row, len(out)), (0, t.headDim))
+            outputs.write(out, (w.part, 1), (row, len(out)), (0, t.headDim))
             weights.write(log_sum.repeat(STAT_LANES), (w.part, 1), (row, len(out)), (0, STAT_LANES))
 
     def deal_merges(core: int) -> dict[str, Any]:
@@ -42,7 +44,7 @@ def replay(run: d.Replay) -> None:
         return {"row": row, "rows": np.minimum(t.mergeRows, rows - row)}
 
     def merge(w: Any) -> None:
-        parts = run.buffer("ub", "PV" if kernel.on_chip else "PV slice")
+        parts = run.buffer("ub", "PV" if run.buffer("ub", "PV") else "PV slice")
         log_sums = run.buffer("ub", "log sums")
         out = run.buffer("ub", "O sum").put(np.zeros((w.rows, t.headDim)), (16,))
         so_far = np.full((w.rows, 1), -np.inf)
@@ -50,26 +52,49 @@ def replay(run: d.Replay) -> None:
             weight = log_sums.put(weights.matrix((part, 1), (w.row, w.rows), (0, STAT_LANES)))[
                 :, :1
             ]
-            piece = parts.put(partial.matrix((part, 1), *plain.box(w)), (16,))
+            piece = parts.put(outputs.matrix((part, 1), *plain.box(w)), (16,))
             before, so_far = so_far, np.logaddexp(so_far, weight)
             out[...] = out * np.exp(before - so_far) + piece * np.exp(weight - so_far)
         plain.o.write(run.buffer("ub", "O slice").put(out, (16,)), *plain.box(w))
 
     cores = run.block_dim * run.chip.vectors_per_core
-    run.phase(kernel.deal, writes, part_task)
+    run.phase(deal, writes, part_task)
     run.phase(deal_merges, lambda w: {plain.o: plain.box(w)}, merge, cores)
 
 
-class Plain:
-    """The tensors, and the formula."""
+def deal_blocks(run: d.Replay, pack: int, parts: int, core: int) -> dict[str, Any]:
+    t = run.data
+    groups = t.batch * t.heads // pack
+    if t.causal and parts == 1 and groups * t.qBlocks > t.usedCoreNum:
+        pairs = -(-t.qBlocks // 2)  # a long block goes with a short one
+        group, block = np.divmod(run.range(core, groups * pairs, t.usedCoreNum), pairs)
+        other = t.qBlocks - 1 - block
+        group, block = (
+            np.append(group, group[other > block]),
+            np.append(other, block[other > block]),
+        )
+        part = 0 * group
+    else:
+        task = run.range(core, groups * t.qBlocks * parts, t.usedCoreNum)
+        group, block = np.divmod(task // parts, t.qBlocks)
+        part = task % parts
+    rows = np.where(block == t.qBlocks - 1, t.qTail, t.br)
+    keys = (t.kvBlocks - 1) * t.bc + t.kvTail
+    if parts > 1:
+        keys = np.where(part == parts - 1, keys, t.kvPerSplit)
+    elif t.causal:
+        keys = np.minimum(keys, block * t.br + rows + max(t.kvSeq - t.seq, 0))
+    row, head = group * pack * t.seq + block * t.br, group * pack // (t.heads // t.kvHeads)
+    return {"row": row, "rows": rows, "head": head, "part": part, "keys": keys}
 
+
+class Inputs:
     def __init__(self, run: d.Replay) -> None:
         self.run = run
         self.seq, self.kv_seq, self.dim = map(run.option, ("seq", "kv_seq", "head_dim"))
         self.q = run.input("Q", lambda values: 4 * values, axes=2)
         self.k, self.v = run.input("K", axes=3), run.input("V", axes=3)
         self.mask = run.input("mask", lambda values: values > 0.5) if run.option("mask") else None
-        self.o = run.output("O", lambda rows, _: self.attend(rows, (0, self.kv_seq))[0], axes=2)
 
     def box(self, w: Any) -> list[d.Span]:
         return [(w.row, w.rows), (0, self.run.data.headDim)]
@@ -84,6 +109,12 @@ class Plain:
                 key > 0
             )
         return hidden
+
+
+class Plain(Inputs):
+    def __init__(self, run: d.Replay) -> None:
+        super().__init__(run)
+        self.o = run.output("O", lambda rows, _: self.attend(rows, (0, self.kv_seq))[0], axes=2)
 
     def attend(self, rows: d.Span, keys: d.Span) -> tuple[Any, Any]:
         """The output over those keys, and the log of each row's sum."""
@@ -127,71 +158,20 @@ class VectorCore:
         self.top[:], self.total[:] = -np.inf, 0
 
 
-class Attention:
-    def __init__(self, run: d.Replay, plain: Plain) -> None:
-        self.run, self.t, self.plain = run, run.data, plain
+class Cube:
+    """The cube unit of one task, with its buffers."""
+
+    def __init__(self, run: d.Replay, in_l1: Iterable[str]) -> None:
+        self.run, self.dim = run, run.data.headDim
         self.on_chip = run.chip.has_path("l0c", "ub") and run.chip.has_path("ub", "l1")
         self.depth = 256 // run.dtype.size
         self.units = (16, min(16, d.BLOCK_BYTES // run.dtype.size))
-
-    def deal(self, core: int) -> dict[str, Any]:
-        t = self.t
-        groups = t.batch * t.heads // t.pack
-        if t.causal and t.kvSplit == 1 and groups * t.qBlocks > t.usedCoreNum:
-            pairs = -(-t.qBlocks // 2)  # a long block goes with a short one
-            group, block = np.divmod(self.run.range(core, groups * pairs, t.usedCoreNum), pairs)
-            other = t.qBlocks - 1 - block
-            group, block = (
-                np.append(group, group[other > block]),
-                np.append(other, block[other > block]),
-            )
-            part = 0 * group
-        else:
-            task = self.run.range(core, groups * t.qBlocks * t.kvSplit, t.usedCoreNum)
-            group, block = np.divmod(task // t.kvSplit, t.qBlocks)
-            part = task % t.kvSplit
-        rows = np.where(block == t.qBlocks - 1, t.qTail, t.br)
-        keys = np.where(part == t.kvSplit - 1, (t.kvBlocks - 1) * t.bc + t.kvTail, t.kvPerSplit)
-        if t.causal and t.kvSplit == 1:
-            keys = np.minimum(keys, block * t.br + rows + max(t.kvSeq - t.seq, 0))
-        row, head = group * t.pack * t.seq + block * t.br, group * t.pack // (t.heads // t.kvHeads)
-        return {"row": row, "rows": rows, "head": head, "part": part, "keys": keys}
-
-    def whole_task(self, w: Any) -> None:
-        slices = self.run.buffer("ub", "O slice")
-        results = list(self.attend(w))
-        out = np.vstack([slices.put(piece, (16,)).copy() for _, piece, _ in results])
-        self.plain.o.write(out, *self.plain.box(w))
-
-    def attend(self, w: Any) -> list[tuple[int, Any, Any]]:
-        """For each slice of the task: its first row, its output, and the logs of its sums."""
-        run, t = self.run, self.t
         self.left, self.right = run.buffer("l0a", "Q or P"), run.buffer("l0b", "K or V")
         self.result = run.buffer("l0c", "S or PV")
-        self.l1 = {name: run.buffer("l1", name) for name in "QKVP"}
-        self.rings = {name: run.buffer("gm", name) for name in ("S", "P", "PV")}
-        halves = run.pieces(0, w.rows, -(-w.rows // run.chip.vectors_per_core))
-        cores = [VectorCore(run, rows, self.on_chip) for rows in halves]
-        q = self.l1["Q"].put(self.plain.q.read(*self.plain.box(w)), (16, 16))
-        waiting: deque[tuple[int, d.Span, Any]] = deque()
-        for turn, keys in enumerate(run.pieces(w.part * t.kvPerSplit, w.keys, t.bc)):
-            waiting.append(
-                (turn, keys, self.softmax(w, cores, turn, keys, self.scores(w, q, keys)))
-            )
-            if len(waiting) == t.slots:
-                self.update(w, cores, *waiting.popleft())
-        for block in waiting:
-            self.update(w, cores, *block)
-        slices = []
-        for core in cores:
-            total = core.total[:, :1]
-            out, log_sum = core.out / total, core.top[:, :1] + np.log(total)
-            for at, rows in run.pieces(0, core.rows[1], t.updateRows):
-                slices.append((w.row + core.rows[0] + at, out[at:][:rows], log_sum[at:][:rows]))
-        return slices
+        self.l1 = {name: run.buffer("l1", name) for name in in_l1}
 
-    def cube(self, a: Any, b: Any, through: d.Slots | None = None) -> Any:
-        """a × b for one tile of columns. `through` is where pieces of `a` are loaded first."""
+    def multiply(self, a: Any, b: Any, through: d.Slots | None = None) -> Any:
+        """For one tile of columns. `through` is where pieces of `a` are loaded first."""
         results = []
         for row, rows in self.run.pieces(0, len(a), CUBE_TILE):
             c = self.result.put(np.zeros((rows, b.shape[1])), (16, 16))
@@ -204,12 +184,59 @@ class Attention:
             results.append(c.copy())
         return np.vstack(results)
 
-    def scores(self, w: Any, q: Any, block: d.Span) -> Any:
-        tiles = []
-        for keys in self.run.pieces(*block, CUBE_TILE):
-            key = self.plain.k.matrix((w.head, 1), keys, (0, self.t.headDim))
-            tiles.append(self.cube(q, self.l1["K"].put(key, (16, 16)).T))
-        return np.hstack(tiles) if self.on_chip else self.rings["S"].put(np.hstack(tiles))
+    def by_keys(self, a: Any, tensor: d.Global, head: int, block: d.Span) -> Any:
+        """a × the transpose of a block of the tensor."""
+        tiles = (
+            tensor.matrix((head, 1), keys, (0, self.dim))
+            for keys in self.run.pieces(*block, CUBE_TILE)
+        )
+        return np.hstack([self.multiply(a, self.l1["K"].put(tile, (16, 16)).T) for tile in tiles])
+
+    def by_values(
+        self, a: Any, tensor: d.Global, head: int, block: d.Span, through: d.Slots | None
+    ) -> Any:
+        tiles = (
+            tensor.matrix((head, 1), block, cols)
+            for cols in self.run.pieces(0, self.dim, self.depth)
+        )
+        return np.hstack([self.multiply(a, self.l1["V"].put(t, (16, 16)), through) for t in tiles])
+
+
+class Attention:
+    def __init__(self, run: d.Replay, plain: Plain) -> None:
+        self.run, self.t, self.plain = run, run.data, plain
+
+    def whole_task(self, w: Any) -> None:
+        slices = self.run.buffer("ub", "O slice")
+        results = list(self.attend(w))
+        out = np.vstack([slices.put(piece, (16,)).copy() for _, piece, _ in results])
+        self.plain.o.write(out, *self.plain.box(w))
+
+    def attend(self, w: Any) -> list[tuple[int, Any, Any]]:
+        """For each slice of the task: its first row, its output, and the logs of its sums."""
+        run, t = self.run, self.t
+        self.cube = Cube(run, "QKVP")
+        self.l1, self.on_chip = self.cube.l1, self.cube.on_chip
+        self.rings = {name: run.buffer("gm", name) for name in ("S", "P", "PV")}
+        halves = run.pieces(0, w.rows, -(-w.rows // run.chip.vectors_per_core))
+        cores = [VectorCore(run, rows, self.on_chip) for rows in halves]
+        q = self.l1["Q"].put(self.plain.q.read(*self.plain.box(w)), (16, 16))
+        waiting: deque[tuple[int, d.Span, Any]] = deque()
+        for turn, keys in enumerate(run.pieces(w.part * t.kvPerSplit, w.keys, t.bc)):
+            s = self.cube.by_keys(q, self.plain.k, w.head, keys)
+            s = s if self.on_chip else self.rings["S"].put(s)
+            waiting.append((turn, keys, self.softmax(w, cores, turn, keys, s)))
+            if len(waiting) == t.slots:
+                self.update(w, cores, *waiting.popleft())
+        for block in waiting:
+            self.update(w, cores, *block)
+        slices = []
+        for core in cores:
+            total = core.total[:, :1]
+            out, log_sum = core.out / total, core.top[:, :1] + np.log(total)
+            for at, rows in run.pieces(0, core.rows[1], t.updateRows):
+                slices.append((w.row + core.rows[0] + at, out[at:][:rows], log_sum[at:][:rows]))
+        return slices
 
     def softmax(self, w: Any, cores: list[VectorCore], turn: int, keys: d.Span, s: Any) -> Any:
         t = self.t
@@ -234,11 +261,9 @@ class Attention:
         return p
 
     def update(self, w: Any, cores: list[VectorCore], turn: int, keys: d.Span, p: Any) -> None:
-        t, tiles = self.t, []
-        for cols in self.run.pieces(0, t.headDim, self.depth):
-            value = self.l1["V"].put(self.plain.v.matrix((w.head, 1), keys, cols), (16, 16))
-            tiles.append(self.cube(p, value, None if self.on_chip else self.l1["P"]))
-        pv = np.hstack(tiles) if self.on_chip else self.rings["PV"].put(np.hstack(tiles), (16,))
+        t, through = self.t, None if self.on_chip else self.l1["P"]
+        pv = self.cube.by_values(p, self.plain.v, w.head, keys, through)
+        pv = pv if self.on_chip else self.rings["PV"].put(pv, (16,))
         for core in cores:
             first, count = core.rows
             for at, rows in self.run.pieces(0, count, count if self.on_chip else t.updateRows):

@@ -8,7 +8,7 @@ import typer
 from tiler.model.errors import InputError, unknown
 from tiler.model.given import find_name
 from tiler.model.operator import option_flag
-from tiler.readers.operators import all_operators, operator_key
+from tiler.readers.operators import all_operators, is_operator, operator_key, operator_names
 from tiler.readers.request import Request
 from tiler.readers.targets import open_target
 from tiler.report.operators import operator_details, operator_list
@@ -68,12 +68,12 @@ def read_request(
     **settings: str | None,
 ) -> Request:
     words = list(words or ())
-    named = (i for i, word in enumerate(words) if operator_key(word) in all_operators())
+    named = (i for i, word in enumerate(words) if word[:1] != "-" and is_operator(word))
     at = next(named, None) if words and words[0].startswith("-") else 0
     if not words or at is None:
         raise InputError(
             f"name an operator or a file first, as in: tiler {context.info_name} flash-attn "
-            f"--seq 32768 --chip 910b. The operators are: {', '.join(all_operators())}."
+            f"--seq 32768 --chip 910b. The operators are: {', '.join(operator_names())}."
         )
     request = open_target(words.pop(at))
     shape = _shape_options(context, [request], words)

@@ -105,7 +105,7 @@ class Estimate:
         for node in body:
             if isinstance(node, Loop):
                 extent, name = node.extent.given(sizes), _about(node.tile)
-                trips = e.let(f"{name} trips", e.ceil_div(extent, node.tile))
+                trips = e.let(f"{name} trips", e.ceil_div(extent, node.tile.given(sizes)))
                 inner = {**sizes, node.size.value: e.let(f"{name} mean", e.ceil_div(extent, trips))}
                 runs = e.let(f"{name} runs", e.apply("ceil", times * trips))
                 yield from self._runs(node.body + node.late, inner, runs, wiring)

@@ -16,6 +16,7 @@ from tiler.model.expr import (
     align_up,
     as_expr,
     ceil_div,
+    each,
     let,
     minimum,
     product,
@@ -41,6 +42,7 @@ from tiler.model.program import (
 )
 
 WORKSPACE_ALIGN = 512
+CORE_COUNTS = (1, 2, 4, 8, 12, 16, 20, 24, 32, 40, 48, 56, 64)
 
 
 class Builder:
@@ -108,8 +110,23 @@ class Builder:
         )
 
     def note(self, when: Value, text: str) -> None:
-        """Something to tell the user, as `in a few words: in full`."""
+        """Something to tell the user, as `in a few words: in full`.
+
+        `{name}` stands for a size, a parameter or a figure.
+        """
         self.kernel.notes.append((as_expr(when), text))
+
+    def figures(self, **figures: Value) -> None:
+        """Numbers to report with a plan."""
+        self.kernel.figures.update({name: as_expr(value) for name, value in figures.items()})
+
+    def core_param(self) -> Expr:
+        """The parameter `cores`, for a kernel that runs on the vector cores alone."""
+        choices = [minimum(each(CORE_COUNTS), self.vector_cores), self.vector_cores]
+        cores = self.param(
+            "cores", "the most cores to use", "split", choices, upto=self.vector_cores
+        )
+        return let("usable_cores", minimum(cores, self.vector_cores))
 
     def fields(self, type: str, **fields: tuple[Value, str]) -> None:
         """TilingData members of one C type, each as `name=(value, help)`."""
@@ -130,6 +147,12 @@ class Builder:
         tensor = Tensor(name, role, dtype, product(dims) * dtype.size, tuple(reuse), dims)
         self.kernel.tensors.append(tensor)
         return tensor
+
+    def touched(self, tensor: Tensor, elements: Value) -> Tensor:
+        """In place of a tensor of which the kernel reaches only so many elements."""
+        sparse = replace(tensor, bytes=as_expr(elements) * tensor.dtype.size)
+        self.kernel.tensors[self.kernel.tensors.index(tensor)] = sparse
+        return sparse
 
     def buffer(
         self,
@@ -216,6 +239,8 @@ class Builder:
         rows: Value,
         cols: Value = 1,
         strides: Sequence[Value] = (),
+        *,
+        atomic: bool = False,
     ) -> None:
         """`rows` × `cols` elements of the target's dtype.
 
@@ -226,10 +251,15 @@ class Builder:
         if not strides:
             rows, cols = 1, as_expr(rows) * cols
         in_bytes = tuple(as_expr(stride) * size for stride in strides)
-        self._body.append(Copy(source, target, as_expr(rows), as_expr(cols) * size, in_bytes))
+        self._body.append(
+            Copy(source, target, as_expr(rows), as_expr(cols) * size, in_bytes, atomic)
+        )
 
     def mmad(self, tiles: Sequence[Tile], m: Value, n: Value, k: Value) -> None:
-        self._body.append(Mmad(tuple(tiles), as_expr(m), as_expr(n), as_expr(k), self.dtype))
+        """The first of `tiles` is an input."""
+        self._body.append(
+            Mmad(tuple(tiles), as_expr(m), as_expr(n), as_expr(k), tiles[0].buffer.dtype)
+        )
 
     def compute(self, tiles: Sequence[Tile], *instructions: Instruction) -> None:
         self._body.append(Compute(tuple(tiles), instructions))

@@ -1,7 +1,7 @@
 """A rule, applied to one part of a kernel."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 from tiler.model.expr import Expr
@@ -44,6 +44,20 @@ class Check:
     @property
     def key(self) -> tuple[str, str, str, str]:
         return self.rule, self.subject, self.place, self.severity
+
+    def given(self, known: Mapping[str, Expr]) -> "Check":
+        """With some variables replaced."""
+        if not known:
+            return self
+        return replace(
+            self,
+            holds=self.holds.given(known),
+            explain=lambda values: self.explain(
+                {**values, **{n: e.at(values) for n, e in known.items()}}
+            ),
+            excess=None if self.excess is None else self.excess.given(known),
+            remedy=None,
+        )
 
 
 def breaches(checks: Iterable[Check], values: Values) -> list[tuple[Check, Breach]]:

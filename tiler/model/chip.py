@@ -36,6 +36,8 @@ INSTRUCTIONS = (
     "fold",  # one pass of a row's max or sum, leaving at most a repeat per row
     "reduce",  # a whole repeat to one value
 )
+PACKED = ("add", "mul", "scalar", "div", "select")
+"""A repeat of these takes as long on twice as many 16-bit values."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ class Bandwidth:
     l2_bytes: int
     l2_usable: float
     """The share of L2 that a working set may take and still hit."""
+    atomic_cost: float = 2.0
+    """How many times as long a copy takes when it adds atomically."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +95,8 @@ class Vector:
     """Cycles per instruction or, with registers, per chain."""
     cycles: Mapping[str, float]
     """Cycles per fp32 repeat, for each of INSTRUCTIONS."""
+    cast_only: tuple[str, ...] = ()
+    """Those of `dtypes` that it must turn into fp32 to compute."""
 
 
 @dataclass(frozen=True)

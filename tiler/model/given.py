@@ -1,5 +1,6 @@
 """A value as the user gave it, with where they gave it, for error messages."""
 
+import os
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
@@ -13,6 +14,11 @@ class Given(NamedTuple):
     def label(self, typed: str) -> str:
         """What to call it in a message. `typed` is its name on the command line."""
         return f"{self.place}: {self.name}" if self.place else typed
+
+    @property
+    def path(self) -> str:
+        """The value as a path. One that a file gives is relative to that file."""
+        return os.path.join(os.path.dirname(line_of(self.place)[0]), str(self.value))
 
 
 def name_key(name: object) -> str:

@@ -77,6 +77,7 @@ class Kernel:
     requirements: list[Requirement] = field(default_factory=list)
     notes: list[tuple[Expr, str]] = field(default_factory=list)
     """What to tell the user, and when."""
+    figures: dict[str, Expr] = field(default_factory=dict)
     fields: list[Field] = field(default_factory=list)
     struct_name: str = ""
     """By default, it is named after the operator."""

@@ -92,6 +92,10 @@ class Operator:
     """The forms of `tiler emit` for libraries that have this kernel."""
     triton: tuple[tuple[str, str], ...] = ()
     """The usual name of each block size in a Triton kernel, and its parameter here."""
+    unfused: Callable[[Shape], list[tuple[Operator, Shape]]] | None = None
+    """The separate kernels that it does the work of, for a shape."""
+    derive: Callable[[dict[str, Given]], dict[str, Given]] | None = None
+    """Replaces options that stand for others, such as a file to take sizes from."""
 
     @cached_property
     def words(self) -> dict[str, tuple[Callable[[object, str], Any], object]]:
@@ -116,7 +120,7 @@ class Operator:
                 known = map(spell, self.options)
                 raise unknown(f"option of {self.name}", spell(option.name), known, option.place)
             found[name] = option
-        return found
+        return self.derive(found) if self.derive else found
 
     def shape(self, given: Iterable[Given]) -> Shape:
         """Every option's value: parsed, checked, and with the defaults filled in."""

@@ -78,6 +78,8 @@ class Plan:
     policy: str
     warnings: list[dict[str, str]]
     notes: list[str]
+    figures: dict[str, float]
+    """What is particular to the operator, such as the bytes that fusing saves."""
     _problem: Problem = field(repr=False, compare=False)
     _values: dict[str, int] = field(repr=False, compare=False)
     """Every size and parameter, as the description names them."""

@@ -12,7 +12,10 @@ from tiler.model.expr import FACTOR, Expr, Value, maximum, minimum, product
 
 @dataclass(frozen=True, eq=False)
 class Reuse:
-    """A tensor is read `passes` times over, with `working_set` bytes touched between passes."""
+    """A tensor is read `passes` times over, with `working_set` bytes touched between passes.
+
+    A workspace tensor that has one passes through L2 that many times. Any other stays there.
+    """
 
     working_set: Value
     passes: Value
@@ -88,6 +91,7 @@ class Copy:
     row_bytes: Expr
     strides: tuple[Expr, ...]
     """In global memory, rows start at sums of multiples of these bytes. Empty if contiguous."""
+    atomic: bool = False
 
     @property
     def tiles(self) -> tuple[Tile, ...]:
@@ -115,12 +119,14 @@ class Mmad:
 
 @dataclass(frozen=True, eq=False)
 class Instruction:
-    """One of the chip's vector instructions, over `rows` of `elements` fp32 values."""
+    """One of the chip's vector instructions, over `rows` of `elements` values."""
 
     name: str
     elements: Value
     rows: Value = 1
     """A row takes at least one repeat, so one instruction covers a limited number of rows."""
+    size: int = 4
+    """Bytes per value."""
 
 
 @dataclass(frozen=True, eq=False)

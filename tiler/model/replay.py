@@ -71,14 +71,17 @@ class Global:
         expected = self.read(*box)
         if np.size(values) != expected.size:
             raise Fault(f"{np.size(values):,} values are written to {self.at(box)}")
-        errors = abs(np.reshape(values, expected.shape) - expected) / (1 + abs(expected))
+        self.compare(np.reshape(values, expected.shape), expected, [start for start, _ in box])
+        self.written.append(box)
+
+    def compare(self, values: Any, expected: Any, corner: Sequence[int]) -> None:
+        """For a part of it that starts at `corner`, or for what one task adds to such a part."""
+        errors = abs(values - expected) / (1 + abs(expected))
         worst = np.unravel_index(np.argmax(errors), errors.shape)  # a NaN counts as largest
         if not errors[worst] <= TOLERANCE:
-            index = ", ".join(str(start + at) for (start, _), at in zip(box, worst, strict=True))
-            got = np.reshape(values, expected.shape)[worst]
-            raise Fault(f"{self.name}[{index}] is {got:.6g}, but should be {expected[worst]:.6g}")
+            place = self.at([(start + at, 1) for start, at in zip(corner, worst, strict=True)])
+            raise Fault(f"{place} is {values[worst]:.6g}, but should be {expected[worst]:.6g}")
         self.error = max(self.error, float(errors[worst]))
-        self.written.append(box)
 
     def check_inside(self, box: Box) -> None:
         for (start, length), side in zip(box, self.shape, strict=True):
@@ -98,6 +101,10 @@ class Slots:
         self._run, self._title, self._size, self._element = run, title, size, element
         self._slots = [np.full(size // element, np.nan) for _ in range(count)]
         self._turn = 0
+
+    def __bool__(self) -> bool:
+        """Whether the plan has this buffer."""
+        return bool(self._slots)
 
     def take(self, *shape: int, pad: Sequence[int] = ()) -> Any:
         """The next slot, as it was left. `pad` rounds up the last axes, as the hardware does."""
@@ -172,6 +179,10 @@ class Replay:
         self.outputs.append(Global(name, self._shape(name, axes), formula))
         return self.outputs[-1]
 
+    def sums(self, name: str, axes: int = 0) -> Global:
+        """A tensor that tasks add to. They `compare` what they add."""
+        return Global(name, self._shape(name, axes), np.zeros)
+
     def _shape(self, name: str, axes: int) -> tuple[int, ...]:
         tensor = next(tensor for tensor in self._kernel.tensors if tensor.name == name)
         sides = [side.at(self._values) for side in tensor.shape]
@@ -203,6 +214,12 @@ class Replay:
         if len(range(start, stop, step)) > MOST_TASKS:
             raise TooLarge
         return np.arange(start, stop, step)
+
+    def runs(self, core: int, share: int, tail: int, tile: int) -> dict[str, Any]:
+        """The `start` and `length` of a core's tiles, where the last core's share is `tail`."""
+        stop = core * share + (tail if core == self.data.usedCoreNum - 1 else share)
+        start = self.range(core * share, stop, tile)
+        return {"start": start, "length": np.minimum(tile, stop - start)}
 
     @staticmethod
     def pieces(start: int, length: int, tile: int) -> list[Span]:

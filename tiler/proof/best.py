@@ -6,6 +6,7 @@ from tiler.model.check import breaches
 from tiler.model.errors import NoTilingError
 from tiler.model.plan import Plan
 from tiler.readers.request import Request
+from tiler.report.text import duration
 from tiler.rules.saved import saved_checks
 from tiler.search.planner import solve
 from tiler.search.space import NothingFitsError
@@ -32,4 +33,28 @@ def best_plan(request: Request) -> Plan:
         message = stale[0][1].message + f", and {len(stale) - 1} more differ" * (len(stale) > 1)
         warning = {"rule": "require", "message": message, "fix": "save the plan again with -o"}
         plan = replace(plan, warnings=[*plan.warnings, warning])
-    return plan
+    return _with_savings(plan)
+
+
+def _with_savings(plan: Plan) -> Plan:
+    """Against separate kernels, each at its best."""
+    problem = plan._problem
+    parts = problem.operator.unfused(problem.shape) if problem.operator.unfused else []
+    if len(parts) < 2:
+        return plan
+    separate = []
+    for operator, shape in parts:
+        kernel = operator.kernel(problem.chip, shape, operator.policies[0])
+        separate.append(
+            solve(replace(problem, operator=operator, kernel=kernel, shape=shape, pins={}))
+        )
+    us = sum(each.time_us for each in separate)
+    moved, own = (sum(round(p.gbps * p.time_us * 1e3) for p in ps) for ps in (separate, [plan]))
+    figures = {"separate_us": us, "saved_us": us - plan.time_us}
+    figures |= {"separate_bytes": moved, "saved_bytes": moved - own}
+    note = (
+        f"fused: {len(parts)} separate kernels are predicted to take {duration(us)} and move "
+        f"{moved:,} B. This saves {1 - plan.time_us / us:.0%} of the time and "
+        f"{1 - own / moved:.0%} of the traffic"
+    )
+    return replace(plan, figures={**plan.figures, **figures}, notes=[*plan.notes, note])

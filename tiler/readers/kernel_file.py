@@ -48,7 +48,7 @@ def read_kernel(data: object, file: str) -> Request:
         digest=sha256(
             repr([keys[k].value for k in ("free", "let", *PARTS) if k in keys]).encode()
         ).hexdigest()[:16],
-        timed=False,
+        timed=_timed(keys),
     )
     return Request(operator, keys.get("chip"), tuple(params), rows=shapes, file=file)
 
@@ -105,7 +105,17 @@ def _describe(keys: dict[str, Given], options: list[str], dtypes: list[str], k: 
     parts = Parts(k.kernel, scope)
     for given in pairs(keys.get("let")):
         scope.define(*given)
-    parts.read(keys)
+    parts.read_storage(keys)
+    if _timed(keys):
+        from tiler.readers.kernel_steps import Steps, assign_roles
+
+        Steps(k, parts).read(keys)
+        assign_roles(k.kernel)
+    parts.read_rest(keys)
+
+
+def _timed(keys: dict[str, Given]) -> bool:
+    return "work" in keys or "steps" in keys
 
 
 def _free(given: Given) -> Param:

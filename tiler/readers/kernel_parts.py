@@ -19,7 +19,7 @@ from tiler.rules.limits import multiple, only_if, within
 
 PARTS = (
     *("reserve", "buffers", "tensors", "copies", "accesses", "instructions", "splits"),
-    *("block_dim", "fields", "require", "maximize"),
+    *("block_dim", "fields", "require", "maximize", "work", "steps"),
 )
 ITEM_KEYS = {
     "buffers": (
@@ -52,12 +52,15 @@ class Parts:
             self.chip.memories[self.memory(name, place)].capacity
         )
 
-    def read(self, keys: Keys) -> None:
+    def read_storage(self, keys: Keys) -> None:
         kernel = self.kernel
         self.reserve(keys.get("reserve"))
         self.each(keys, "buffers", "a buffer", ("name", "dtype", "shape"), self.buffer)
         self.scope.queries["used"] = lambda name, place: kernel.used(self.memory(name, place))
         self.each(keys, "tensors", "a tensor", ("name", "dtype", "shape"), self.tensor)
+
+    def read_rest(self, keys: Keys) -> None:
+        kernel = self.kernel
         self.each(keys, "copies", "a copy", ("buffer", "elements"), self.copy)
         self.each(keys, "accesses", "an access", ("buffer", "elements"), self.access)
         self.each(keys, "instructions", "an instruction", (), self.instruction)

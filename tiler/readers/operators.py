@@ -1,34 +1,77 @@
-"""Finds operators: every module of `tiler.ops` that has an `OPERATOR`."""
+"""Finds operators: the modules of `tiler.ops` that have an `OPERATOR`, and other packages'."""
 
+import sys
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
+from typing import Any
 
 from tiler.model.chip import Chip
-from tiler.model.errors import unknown
+from tiler.model.errors import InputError, unknown
 from tiler.model.given import name_key
 from tiler.model.kernel import Param
 from tiler.model.operator import Operator
 from tiler.readers.profile import bundled_chips
 
-
-@cache
-def all_operators() -> dict[str, Operator]:
-    package = import_module("tiler.ops")
-    modules = (import_module(f"tiler.ops.{each.name}") for each in iter_modules(package.__path__))
-    found = (module.OPERATOR for module in modules if hasattr(module, "OPERATOR"))
-    return {operator.name: operator for operator in found}
+ENTRY_POINTS = "tiler.operators"
 
 
 def operator_key(name: object) -> str:
     return name_key(name).replace("_", "-")
 
 
+@cache
+def _modules() -> dict[str, str]:
+    found = iter_modules(import_module("tiler.ops").__path__)
+    return {operator_key(each.name): each.name for each in found if each.name[0] != "_"}
+
+
+@cache
+def _plugins() -> dict[str, Any]:
+    from importlib.metadata import entry_points  # this takes longer than planning does
+
+    return {operator_key(entry.name): entry for entry in entry_points(group=ENTRY_POINTS)}
+
+
+def is_operator(name: object) -> bool:
+    key = operator_key(name)
+    return key in _modules() or (key.replace("-", "_").isidentifier() and key in _plugins())
+
+
+def operator_names() -> list[str]:
+    return list({**_modules(), **_plugins()})
+
+
 def load_operator(name: object, place: str = "") -> Operator:
-    operators = all_operators()
-    if operator_key(name) not in operators:
-        raise unknown("operator", name, operators, place)
-    return operators[operator_key(name)]
+    key = operator_key(name)
+    if not is_operator(key):
+        raise unknown("operator", name, operator_names(), place)
+    if key in _modules():
+        operator: Operator = import_module(f"tiler.ops.{_modules()[key]}").OPERATOR
+        return operator
+    entry = _plugins()[key]
+    try:
+        operator = entry.load()
+        if not isinstance(operator, Operator) or operator.name != key:
+            raise TypeError(f"it is not an Operator with the name {key!r}")
+    except Exception as error:
+        raise InputError(
+            f"cannot load the operator {key} from {entry.value}: {error}. Mend or uninstall its "
+            "package."
+        ) from None
+    return operator
+
+
+@cache
+def all_operators() -> dict[str, Operator]:
+    """One that cannot be loaded is left out, with a warning."""
+    found = {}
+    for name in operator_names():
+        try:
+            found[name] = load_operator(name)
+        except InputError as error:
+            print(f"warning: {error}", file=sys.stderr)
+    return found
 
 
 def richest_chip() -> Chip:

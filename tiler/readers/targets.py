@@ -6,13 +6,23 @@ from collections.abc import Collection, Iterator
 
 from tiler.model.errors import InputError, unknown
 from tiler.model.given import name_key
-from tiler.readers.operators import all_operators, load_operator, operator_key
+from tiler.readers.operators import is_operator, load_operator, operator_names
 from tiler.readers.request import Request
 from tiler.readers.yaml_file import MAX_FILE_BYTES, SUFFIXES, read_yaml
 
 _MARKS = {"op", "tiling", "buffers", "chip", "chips"}
 _PLAIN = "shape shapes params let free source require block_dim name copies accesses fields reserve"
-_KEYS = {*_MARKS, *_PLAIN.split(), "tensors", "instructions", "splits", "maximize", "format"}
+_KEYS = {
+    *_MARKS,
+    *_PLAIN.split(),
+    "tensors",
+    "instructions",
+    "splits",
+    "work",
+    "steps",
+    "maximize",
+    "format",
+}
 _ASCEND = re.compile(r"910|950|310|\b(a3|[ah]100)\b|\.(ya?ml|ini)|ascend", re.IGNORECASE)
 _TOP_KEY = re.compile(rb"""(?m)^\W{0,4}?(?<![ -])["']?(\w+)["']?[ \t]*:""")
 
@@ -20,11 +30,11 @@ _TOP_KEY = re.compile(rb"""(?m)^\W{0,4}?(?<![ -])["']?(\w+)["']?[ \t]*:""")
 def open_target(target: str | os.PathLike[str]) -> Request:
     """The request that an operator's name, or a file, starts."""
     text = os.fspath(target)
-    if isinstance(target, str) and operator_key(text) in all_operators():
+    if isinstance(target, str) and is_operator(text):
         return Request(load_operator(text))
     if os.path.isfile(text) or os.sep in text or text.lower().endswith(SUFFIXES):
         return open_file(text)
-    raise unknown("operator", text, all_operators())
+    raise unknown("operator", text, operator_names())
 
 
 def open_file(file: str) -> Request:

@@ -19,6 +19,7 @@ def operator_json(operator: Operator) -> dict[str, Any]:
         "summary": operator.summary,
         "sizes": {s.name: {"help": s.help, "default": s.default} for s in operator.sizes},
         "flags": {flag.name: {"help": flag.help} for flag in operator.flags},
+        "choices": {c.name: {"help": c.help, "default": c.default} for c in operator.choices},
         "dtypes": [dtype.name for dtype in operator.dtypes],
         "policies": list(operator.policies),
         "tiling": {param.name: {"help": param.help} for param in described_params(operator)},

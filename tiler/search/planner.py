@@ -30,6 +30,7 @@ def make_plan(problem: Problem, tiling: dict[str, int], timing: Timing | None) -
     found = breaches(checks, values)
     if any(check.severity == "error" for check, _ in found):
         raise NothingFitsError(problem, checks, values)
+    figures = {name: value.at(values) for name, value in kernel.figures.items()}
     plan = Plan(
         op=problem.operator.name,
         chip=problem.chip.name,
@@ -43,7 +44,8 @@ def make_plan(problem: Problem, tiling: dict[str, int], timing: Timing | None) -
         cache=problem.cache,
         policy=problem.policy,
         warnings=[{"rule": c.rule, "message": b.message, "fix": b.fix} for c, b in found],
-        notes=[text.format_map(values) for when, text in kernel.notes if when.at(values)],
+        notes=[text.format(**values, **figures) for when, text in kernel.notes if when.at(values)],
+        figures=figures,
         _problem=problem,
         _values=values,
     )

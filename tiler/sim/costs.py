@@ -1,6 +1,6 @@
 """How many cycles a step holds its pipe: a fixed head, plus size over rate."""
 
-from tiler.model.chip import BLOCK_BYTES, FRACTAL_ROWS, REPEAT_BYTES, Chip, Path
+from tiler.model.chip import BLOCK_BYTES, FRACTAL_ROWS, PACKED, REPEAT_BYTES, Chip, Path
 from tiler.model.expr import (
     Expr,
     Value,
@@ -49,6 +49,8 @@ def _copy_cycles(copy: Copy, chip: Chip, issuers: int) -> Expr:
     hit, miss = 1 / path.rate, 1 / min(path.rate, chip.bandwidth.core_memory_rate)
     alone = hit + var(miss_name(copy.tensor)) * (miss - hit)
     cycles = size * maximum(alone, var(share_name(copy.tensor)) * issuers)
+    if copy.atomic:
+        cycles = cycles * chip.bandwidth.atomic_cost
     if not copy.strides:
         return path.head + maximum(cycles, size * (path.request_cycles / path.request_bytes))
     by_request = copy.rows * requests_per_row(copy, path) * path.request_cycles
@@ -84,12 +86,13 @@ def _mmad_cycles(mmad: Mmad, chip: Chip) -> Expr:
 def _vector_cycles(compute: Compute, chip: Chip) -> Expr:
     vector = chip.vector
     terms: list[Value] = [vector.head] if vector.registers else []
-    alike: dict[tuple[int, int], list[Instruction]] = {}
+    alike: dict[tuple[int, int, int], list[Instruction]] = {}
     for instruction in compute.instructions:
-        key = (signature(instruction.elements), signature(instruction.rows))
+        lanes = REPEAT_BYTES // instruction.size if instruction.name in PACKED else LANES
+        key = (signature(instruction.elements), signature(instruction.rows), lanes)
         alike.setdefault(key, []).append(instruction)
-    for group in alike.values():
-        repeats = let("repeats", ceil_div(group[0].elements, LANES) * group[0].rows)
+    for (_, _, lanes), group in alike.items():
+        repeats = let("repeats", ceil_div(group[0].elements, lanes) * group[0].rows)
         terms.append(repeats * round(sum(vector.cycles[each.name] for each in group), 9))
         if not vector.registers:
             terms.append(ceil_div(repeats, chip.limits.repeats) * (vector.head * len(group)))

@@ -24,8 +24,10 @@ class MemorySystem:
         self.memory_rate = chip.bandwidth.memory_tbps * bytes_per_cycle
         self.l2_rate = max(chip.bandwidth.l2_tbps * bytes_per_cycle, self.memory_rate)
         self._tensors = kernel.tensors
+        hot = [t.bytes for t in kernel.tensors if t.role == "workspace" and not t.reuse]
         self._room = int(chip.bandwidth.l2_bytes * chip.bandwidth.l2_usable)
-        self._workspace = let("workspace", kernel.workspace)
+        self._workspace = let("hot_workspace", total(hot))
+        self._kernel_workspace = kernel.workspace
         self.data = total(t.bytes for t in kernel.tensors if t.role != "workspace")
         """The bytes that any kernel for this problem must move."""
         self.resident = (self.data <= self._room) & (cache == "warm")
@@ -34,8 +36,11 @@ class MemorySystem:
 
     def miss_bytes(self, tensor: Tensor) -> Expr:
         """The most of its traffic that can miss L2."""
-        if tensor.role == "workspace":
+        if tensor.role == "workspace" and not tensor.reuse:
             return where(self._workspace <= self._room, 0.0, EVERYTHING)
+        if tensor.role == "workspace":
+            fits = self.data + self._kernel_workspace <= self._room
+            return where(fits, 0.0, 1.0 * tensor.bytes * product(r.passes for r in tensor.reuse))
         passes = product(
             where(self._workspace + reuse.working_set <= self._room, 1, reuse.passes)
             for reuse in tensor.reuse

@@ -1,0 +1,264 @@
+"""table[index[i]] += grad[i], as in EmbeddingDenseGrad. The table is in fp32.
+
+A task is a run of indices and a chunk of columns. It adds every row to the table atomically, or
+first merges the rows of a pass that have the same index.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from tiler import describe as d
+
+ATOMIC, MERGE = range(2)
+INDEX_UNIT = 8
+"""Indices in a 32 B block."""
+COLUMN_UNIT = 16
+CERTAIN = 1 << 16
+"""A probability of 1."""
+WINDOW = 64
+"""A file's collisions are counted among this many neighbours."""
+MOST_INDICES = 1 << 27
+
+VOCAB = d.Size("vocab", "rows of the table")
+
+Op = d.Instruction
+
+
+def describe(k: d.Builder) -> None:
+    EmbeddingGrad(k).describe()
+
+
+class EmbeddingGrad:
+    def __init__(self, k: d.Builder) -> None:
+        self.k = k
+        self.count, self.vocab, self.dim = map(k.size, ("indices", "vocab", "dim"))
+        self.unique = d.let("distinct", d.minimum(k.size("unique"), self.count, self.vocab))
+        # Without a padded copy, rows that end off a block cannot move in one instruction.
+        self.ragged = (self.dim * k.dtype.size % d.BLOCK_BYTES > 0) & (not k.chip.padded_copy)
+        if "fp32" not in k.chip.atomic_dtypes:
+            raise d.InputError(f"{k.chip.name} has no atomic add for fp32, which the table needs.")
+
+    def describe(self) -> None:
+        self.declare_params()
+        self.declare_storage()
+        for merge in (False, True):
+            with self.k.phase(
+                self.runs, self.chunks, cores=self.cores, when=self.merge if merge else ~self.merge
+            ):
+                with self.k.loop(self.runs.size, self.rows) as rows:
+                    self.one_pass(rows, self.chunks.size, merge)
+        self.declare_notes()
+        self.declare_tiling_data()
+
+    def declare_params(self) -> None:
+        k, count, dim = self.k, self.count, self.dim
+        help = "an atomic add for each row, or for each distinct index of a pass"
+        paths: list[d.Value] = [ATOMIC, d.where(self.unique < count, MERGE, ATOMIC)]
+        self.merge = k.param("path", help, "split", paths, labels=("atomic", "merge")).eq(MERGE)
+        self.cores = k.core_param()
+        pieces = d.ceil_div(dim, d.each((128, 256, 512, 1024, 2048, 4096, 8192)))
+        self.cols = k.param(
+            "cols",
+            "columns per chunk",
+            "tile",
+            [d.align_up(d.ceil_div(dim, pieces), COLUMN_UNIT)],
+            step=COLUMN_UNIT,
+            upto=dim,
+        )
+        self.chunks = k.tiles(dim, self.cols)
+        # Where indices alone would leave cores idle, chunks of columns take the rest.
+        self.share = d.let("share", d.align_up(d.ceil_div(count, self.cores), INDEX_UNIT))
+        self.runs = k.tiles(count, self.share)
+        k.kernel.block_dim = d.minimum(self.cores, self.runs.count * self.chunks.count)
+        rows = d.minimum(d.each((1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024)), self.share)
+        self.rows = k.param("rows", "indices per pass", "tile", [rows], upto=self.share)
+        self.depth = k.param("depth", "slots for rows", "depth", [1, 2], most=4, upto=4)
+
+    def declare_storage(self) -> None:
+        k, tile = self.k, (self.rows, self.cols)
+        self.grad = k.tensor("grad", "input", k.dtype, (self.count, self.dim))
+        self.indices = k.tensor("indices", "input", d.INT32, (self.count,))
+        # Only rows that some index names are touched. Each is fetched to be added to.
+        self.table = k.tensor("table", "output", d.FP32, (self.vocab, self.dim))
+        self.table = k.touched(self.table, self.unique * self.dim)
+        self.grad_ub = k.buffer("grad", "ub", k.dtype, tile, self.depth)
+        self.index_ub = k.buffer("indices", "ub", d.INT32, (self.rows,), self.depth)
+        self.widened = k.dtype is not d.FP32
+        self.sums = k.buffer("sums", "ub", d.FP32, tile, self.depth, self.merge | self.widened)
+        k.buffer("sorted", "ub", d.FP32, (d.align_up(self.rows, 32), 2), 2, self.merge)
+
+    def distinct(self, rows: d.Expr) -> d.Expr:
+        """Among that many neighbours, if each pair is equal with the same chance."""
+        count, spread = self.count, d.minimum(self.k.size("spread"), self.unique)
+        chance = d.let("chance", (count - spread) * CERTAIN // (spread * d.maximum(count - 1, 1)))
+        expected = d.ceil_div(2 * CERTAIN * rows, 2 * CERTAIN + (rows - 1) * chance)
+        return d.let("distinct_rows", d.minimum(expected, self.unique))
+
+    def one_pass(self, rows: d.Expr, cols: d.Expr, merge: bool) -> None:
+        k, index, grad = self.k, self.index_ub.tile(), self.grad_ub.tile()
+        k.copy(self.indices, index, rows)
+        with k.loop(rows, d.where(self.ragged, 1, rows)) as some:
+            k.copy(self.grad, grad, some, cols, (self.dim, self.cols))
+        sums = self.sums.tile() if merge or self.widened else grad
+        if self.widened:
+            k.compute([grad, sums], Op("cast", rows * d.align_up(cols, COLUMN_UNIT)))
+        if merge:
+            k.compute([index], *[Op("gather", rows)] * 4)  # a merge sort of the pass's indices
+            with k.loop(rows, 1):
+                k.compute([grad, sums], Op("add", cols))
+        with k.loop(self.distinct(rows) if merge else rows, 1):
+            k.copy(sums, self.table, 1, cols, (self.dim, self.cols), atomic=True)
+
+    def declare_notes(self) -> None:
+        k, chip = self.k, self.k.chip
+        size = self.vocab * self.dim * 4
+        launch = chip.overheads.launch_us + chip.overheads.block_us * chip.vector_cores
+        k.figures(zeroing_bytes=size, zeroing_us=launch + size / (chip.bandwidth.memory_tbps * 1e6))
+        k.note(
+            True,
+            "zeroing is apart: clearing the table's {zeroing_bytes:,} B first is predicted to take "
+            "another {zeroing_us:,.1f} us",
+        )
+        k.note(
+            True,
+            f"assumed: an atomic add takes {chip.bandwidth.atomic_cost:g} times as long as a plain "
+            "copy (bandwidth.atomic_cost), as no figure is published",
+        )
+        k.note(
+            self.unique.eq(self.count) & (self.count > 1),
+            "no collisions: if indices repeat, give --unique N or --indices FILE.npy",
+        )
+        k.note(
+            self.ragged,
+            "no padded copy: each row moves alone, and its last block overlaps the one before, "
+            "with the lanes that are already added set to zero",
+        )
+
+    def declare_tiling_data(self) -> None:
+        k = self.k
+        k.kernel.tiling_key = d.where(self.merge, 1, 0)
+        k.kernel.structure = (
+            "Each task is perRun indices and one chunk of columns, rowsPerPass rows at a time. It "
+            "adds each row to the zeroed fp32 table atomically or, with tiling key 1, merges a "
+            "pass's equal indices in UB first."
+        )
+        k.fields(
+            "uint32_t",
+            usedCoreNum=(k.kernel.block_dim, "block dim"),
+            indices=(self.count, "rows of grad"),
+            vocab=(self.vocab, "rows of the table"),
+            dim=(self.dim, "columns"),
+            runs=(self.runs.count, "runs of indices"),
+            perRun=(d.minimum(self.share, self.count), "indices in each"),
+            lastRun=(d.tail(self.count, self.share), "indices in the last"),
+            chunks=(self.chunks.count, "chunks of columns"),
+            cols=(self.cols, "columns in each"),
+            lastCols=(d.tail(self.dim, self.cols), "columns in the last"),
+            rowsPerPass=(self.rows, "rows in UB at a time"),
+            depth=(self.depth, "slots in each queue"),
+        )
+
+
+def replay(run: d.Replay) -> None:
+    """Sums add up in any order, so it is enough that every element of grad is taken once, and
+    that each pass adds the right amounts."""
+    t, vocab = run.data, run.option("vocab")
+    unique = min(run.option("unique"), vocab)
+    grad = run.input("grad")
+    indices = run.input("indices", lambda x: np.floor((x + 1) / 2 * unique) * (vocab // unique))
+    table, taken = run.sums("table"), run.output("grad", grad.formula)
+
+    def deal(core: int) -> dict[str, Any]:
+        share, chunk = np.divmod(run.range(core, t.runs * t.chunks, t.usedCoreNum), t.chunks)
+        length = np.where(share == t.runs - 1, t.lastRun, t.perRun)[:, None]
+        at = run.range(0, max(t.perRun, t.lastRun), t.rowsPerPass)
+        task, turn = np.nonzero(at < length)
+        return {
+            "row": share[task] * t.perRun + at[turn],
+            "rows": np.minimum(t.rowsPerPass, length[task, 0] - at[turn]),
+            "col": chunk[task] * t.cols,
+            "cols": np.where(chunk[task] == t.chunks - 1, t.lastCols, t.cols),
+        }
+
+    def one_pass(w: Any) -> None:
+        box = (w.row, w.rows), (w.col, w.cols)
+        index = run.buffer("ub", "indices").put(indices.read(box[0])).astype(int)
+        rows = run.buffer("ub", "grad").put(grad.read(*box), (COLUMN_UNIT,))
+        taken.write(rows, *box)
+        if sums := run.buffer("ub", "sums"):
+            rows = sums.put(rows, (COLUMN_UNIT,))
+        if run.option("path") == MERGE:
+            run.buffer("ub", "sorted").take(2, w.rows, pad=(32,))
+            order = np.argsort(index, kind="stable")
+            firsts = np.flatnonzero(np.diff(index[order], prepend=-1))
+            index, rows = index[order][firsts], np.add.reduceat(rows[order], firsts)
+        named = indices.read(box[0])
+        for row in np.unique(named).astype(int).tolist()[:WINDOW]:
+            table.check_inside([(row, 1), box[1]])
+            added, due = rows[index == row], grad.read(*box)[named == row]
+            table.compare(added.sum(0, keepdims=True), due.sum(0, keepdims=True), (row, w.col))
+
+    run.phase(deal, lambda w: {taken: [(w.row, w.rows), (w.col, w.cols)]}, one_pass)
+
+
+def from_file(options: dict[str, d.Given]) -> dict[str, d.Given]:
+    """A `.npy` in place of `indices` or `unique` gives both, and how closely its indices repeat."""
+    files = (options[name] for name in ("indices", "unique") if name in options)
+    given = next((each for each in files if str(each.value).lower().endswith(".npy")), None)
+    if given is None:
+        return options
+    indices = read_indices(given)
+    vocab = options.get("vocab", d.Given("vocab", "")).value
+    if not {",", ":", "["} & {*str(vocab)} and indices.max() >= VOCAB.parse(
+        vocab or 1 << 30, "--vocab"
+    ):
+        raise d.InputError(
+            f"{given.value} has the index {indices.max():,}, but --vocab is {vocab}."
+        )
+    count, window = len(indices), min(WINDOW, len(indices))
+    passes = np.sort(indices[: count // window * window].reshape(-1, window))
+    distinct = 1 + np.count_nonzero(np.diff(passes)) / len(passes)
+    chance = 2 * (window / distinct - 1) / max(window - 1, 1)
+    unique = len(np.unique(indices))
+    spread = min(max(round(count / (chance * (count - 1) + 1)), 1), unique)
+    found = {"indices": count, "unique": unique, "spread": spread}
+    own = {name: each for name, each in options.items() if each.value != given.value}
+    return {**{name: d.Given(name, n, given.place) for name, n in found.items()}, **own}
+
+
+def read_indices(given: d.Given) -> Any:
+    try:
+        array = np.lib.format.open_memmap(given.path, mode="r")
+    except (OSError, ValueError) as error:
+        reason = error.strerror if isinstance(error, OSError) else "it is no plain .npy array"
+        raise d.InputError(
+            f"{given.value}: cannot read it ({reason}). Save it with numpy.save."
+        ) from None
+    if array.dtype.kind not in "iu" or not 0 < array.size <= MOST_INDICES:
+        raise d.InputError(
+            f"{given.value}: it holds {array.size:,} of {array.dtype}, but indices are from 1 to "
+            f"{MOST_INDICES:,} integers."
+        )
+    if array.min() < 0:
+        raise d.InputError(f"{given.value}: it has the index {array.min()}. Leave padding out.")
+    return array.ravel()
+
+
+OPERATOR = d.Operator(
+    name="embedding-grad",
+    summary="Gradient of an embedding table, by atomic adds",
+    example="--indices 32k --vocab 150k --dim 4k --unique 6000",
+    sizes=(
+        d.Size("indices", "how many there are, or a .npy file of them"),
+        VOCAB,
+        d.Size("dim", "columns"),
+        d.Size("unique", "how many indices are distinct", "indices"),
+        d.Size("spread", "as many evenly used values would collide as often", "unique"),
+    ),
+    flags=(),
+    dtypes=(d.FP16, d.BF16, d.FP32),
+    describe=describe,
+    replay=replay,
+    derive=from_file,
+)
