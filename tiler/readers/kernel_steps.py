@@ -9,7 +9,7 @@ from itertools import product as combinations
 from tiler.model.builder import Builder
 from tiler.model.check import Check
 from tiler.model.errors import InputError, unknown
-from tiler.model.expr import Expr, as_expr, ceil_div, let, maximum, minimum, tail, walk
+from tiler.model.expr import Expr, as_expr, ceil_div, let, maximum, minimum, tail, walk, where
 from tiler.model.given import Given, name_key
 from tiler.model.kernel import Kernel
 from tiler.model.program import Buffer, Instruction, Place, Reuse, Tile, memory_of
@@ -205,6 +205,9 @@ class Steps:
             raise InputError(f"{place}: {chip.name} adds atomically only to tensors of {usable}.")
         length, rows = self.positive(entry["elements"]), self.rows(entry)
         strides = [self.positive(entry["pitch"])] if "pitch" in entry else []
+        for pitch in strides:
+            overlap, fix = where(rows > 1, length - pitch, 0), "make `pitch` at least `elements`"
+            self.check([within("limit", "the overlap of the rows", overlap, None, 0, place, fix)])
         self.k.copy(source, target, rows, length, strides, atomic=atomic)
         zero, padded = as_expr(0), flag(entry, "padded") if "padded" in entry else chip.padded_copy
         for end in ends:
@@ -230,7 +233,26 @@ class Steps:
             if name not in known:
                 raise unknown("instruction", given.value, (*known, *ALIASES), given.place)
             work.append(Instruction(name, length, rows, size))
+        if not work:
+            raise InputError(f"{entry['vector'].place}: vector is empty. Name an instruction.")
+        self.computable(tiles, any(each.name == "cast" for each in work), entry["on"].place)
         self.k.compute(tiles, *work)
+
+    def computable(self, tiles: list[Tile], casts: bool, place: str) -> None:
+        chip = self.k.chip
+        for buffer in (tile.buffer for tile in tiles):
+            name, unit = buffer.dtype.name, f"the vector unit of {chip.name}"
+            # Masks and offsets are unsigned whatever the chip computes in.
+            if name not in chip.vector.dtypes and not name.startswith(("uint", "bool", "fp8")):
+                raise InputError(
+                    f"{place}: {buffer.name} is {name}, which {unit} lacks. "
+                    f"Choose from: {', '.join(chip.vector.dtypes)}."
+                )
+            if name in chip.vector.cast_only and not casts:
+                raise InputError(
+                    f"{place}: {buffer.name} is {name}, which {unit} can only cast. "
+                    "Add `cast` steps, and compute in an fp32 buffer."
+                )
 
     def cube(self, entry: Keys) -> None:
         tiles, place = [self.tile(name) for name in items(entry["on"])], entry["cube"].place
