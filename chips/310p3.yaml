@@ -77,11 +77,12 @@ paths:
     head: {value: 10, source: "assumed: no published measurement"}
 
 bandwidth:
-  memory_tbps: {value: 0.17, source: "assumed: the 910B's 83% of the datasheet's 0.2048"}
+  memory_tbps: {value: 0.135, source: "assumed: the 910B's 83% of the datasheet's 0.2048"}
   core_memory_rate: {value: 52, source: "assumed: a miss takes 2.2 times as long as a hit, as on the 910B"}
-  l2_tbps: {value: 1.05, source: "INI l2_rate over all cores at the observed clock"}
+  l2_tbps: {value: 0.5, source: "INI l2_rate over all cores at the observed clock"}
   l2_bytes: {value: 16777216, source: INI}
   l2_usable: {value: 0.8, source: "assumed: hits end abruptly, somewhat below the capacity"}
+  queueing: {value: 0.06, source: "assumed: as on the 910B"}
   atomic_cost: {value: 2, source: "assumed: no figure is published; an atomic add reads a line and writes it"}
 
 cube:
@@ -107,12 +108,16 @@ vector:
     select: {value: 2, source: "assumed: as on the 910B"}
     gather: {value: 12, source: "assumed: as on the 910B"}
     broadcast: {value: 1, source: "assumed: as on the 910B"}
-    fold: {value: 1.3, source: "assumed: as on the 910B"}
+    fold: {value: 2.2, source: "assumed: as on the 910B"}
+    accumulate: {value: 13.5, source: "assumed: as on the 910B"}
     reduce: {value: 7, source: "assumed: as on the 910B"}
 
 overheads:
   launch_us: {value: 0.5, source: "assumed: as on the 910B"}
   block_us: {value: 0.05, source: "assumed: as on the 910B"}
+  cube_launch_us: {value: 3, source: "assumed: as on the 910B"}
+  mixed_launch_us: {value: 0, source: "assumed: cube and vector share a core"}
+  row_setup_cycles: {value: 0, source: "assumed: tasks overlap where tiles stay on the chip"}
   barrier_us: {value: 1.5, source: "assumed: no published measurement"}
   flag_cycles: {value: 100, source: "assumed: less than on the 910B, as cube and vector share a core"}
   issue_cycles: {value: 19, source: "assumed: as on the 910B"}

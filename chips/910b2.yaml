@@ -43,11 +43,13 @@ memories:
 paths:
   gm_to_l1:
     pipe: {value: mte2, source: APX}
-    rate: {value: 80, source: "fitted: to published matmul tiling sweeps; with conversion to NZ and all cores busy, where a lone plain copy reaches 170"}
+    rate: {value: 104, source: "fitted: to published matmul tiling sweeps; with conversion to NZ and all cores busy, where a lone plain copy reaches 170"}
     head: {value: 13, source: "assumed: as for GM to UB"}
     latency: {value: 450, source: "fitted: to published matmul tiling sweeps; a lone copy takes 200 cycles, or 800 with conversion to NZ"}
     request_bytes: {value: 512, source: ARCH}
-    request_cycles: {value: 4.4, source: "fitted: to published matmul tiling sweeps on the 910B3 and 910B4"}
+    request_cycles: {value: 3.6, source: "fitted: to published matmul tiling sweeps on the 910B3 and 910B4"}
+    alias_cost: {value: 1.3, source: "fitted: x"}
+    row_overhead: {value: 68, source: "fitted: x"}
   gm_to_ub:
     pipe: {value: mte2, source: APX}
     rate: {value: 126, source: "KPP slope of time against size, 910B3"}
@@ -62,6 +64,7 @@ paths:
     latency: {value: 200, source: "assumed: as for a read"}
     request_bytes: {value: 512, source: ARCH}
     request_cycles: {value: 4, source: "assumed: a full request at the nominal 128 B a cycle"}
+    ragged_cycles: {value: 125, source: "fitted: x"}
   l1_to_l0a:
     pipe: {value: mte1, source: APX}
     rate: {value: 256, source: APX}
@@ -84,10 +87,11 @@ paths:
 
 bandwidth:
   memory_tbps: {value: 1.45, source: "assumed: the 910B1's measured 1.49, scaled by the vendor's 1.75 / 1.8"}
-  core_memory_rate: {value: 57, source: "KPP a miss takes a little over twice as long as a hit"}
-  l2_tbps: {value: 5.05, source: "assumed: the 910B1's 5.2, scaled by the vendor's 7.78 / 8"}
+  core_memory_rate: {value: 40, source: "KPP a miss takes a little over twice as long as a hit"}
+  l2_tbps: {value: 4.8, source: "assumed: the 910B1's 5.2, scaled by the vendor's 7.78 / 8"}
   l2_bytes: {value: 201326592, source: INI}
-  l2_usable: {value: 0.8, source: "assumed: hits end abruptly, somewhat below the capacity"}
+  l2_usable: {value: 0.7, source: "assumed: hits end abruptly, somewhat below the capacity"}
+  queueing: {value: 0.06, source: "fitted: x"}
   atomic_cost: {value: 2, source: "assumed: no figure is published; an atomic add reads a line and writes it"}
 
 cube:
@@ -115,14 +119,18 @@ vector:
     select: {value: 2, source: "KPP measured on a 910B1"}
     gather: {value: 12, source: "KPP measured on a 910B1"}
     broadcast: {value: 1, source: APX}
-    fold: {value: 1.3, source: "ATT max of two tensors, or of each block"}
+    fold: {value: 2.2, source: "ATT max of two tensors, or of each block"}
+    accumulate: {value: 12.5, source: "fitted: x"}
     reduce: {value: 7, source: APX}
 
 overheads:
-  launch_us: {value: 0.5, source: "fitted: to task time less core time in published 910B profiles"}
-  block_us: {value: 0.05, source: "fitted: to task time less core time in published 910B profiles"}
+  launch_us: {value: 2.0, source: "fitted: to task time less core time in published 910B profiles"}
+  block_us: {value: 0.04, source: "fitted: to task time less core time in published 910B profiles"}
+  cube_launch_us: {value: 3.4, source: "fitted: x"}
+  mixed_launch_us: {value: 13, source: "fitted: x"}
+  row_setup_cycles: {value: 12, source: "fitted: x"}
   barrier_us: {value: 1.5, source: "assumed: no published measurement"}
-  flag_cycles: {value: 300, source: "assumed: the vendor's attention models use 220 to 1000"}
+  flag_cycles: {value: 220, source: "assumed: the vendor's attention models use 220 to 1000"}
   issue_cycles: {value: 19, source: "MM 57 scalar cycles for the three steps of a K tile, 910B1"}
 
 limits:

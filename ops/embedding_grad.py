@@ -105,7 +105,7 @@ class EmbeddingGrad:
             k.compute([grad, sums], Op("cast", rows * d.align_up(cols, COLUMN_UNIT)))
         if merge:
             k.compute([index], *[Op("gather", rows)] * 4)  # a merge sort of the pass's indices
-            with k.loop(rows, 1):
+            with k.loop(rows - self.distinct(rows) + 1, 1):
                 k.compute([grad, sums], Op("add", cols))
         with k.loop(self.distinct(rows) if merge else rows, 1):
             k.copy(sums, self.table, 1, cols, (self.dim, self.cols), atomic=True)

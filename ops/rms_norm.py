@@ -30,13 +30,13 @@ class RmsNorm(_rows.RowKernel):
     def measure(self, rows: d.Value, cols: d.Expr) -> list[Op]:
         every = rows * d.align_up(cols, self.unit)
         squares = [Op(name, every) for name in (*self.casts, "mul")]
-        return [*squares, Op("fold", cols, rows), Op("reduce", 1, rows)]
+        return [*squares, Op("accumulate", cols, rows), Op("reduce", 1, rows)]
 
     def apply(self, rows: d.Value, cols: d.Expr, again: bool) -> list[Op]:
         root = [Op(name, rows * 8) for name in ("scalar", "scalar", "sqrt", "div", "broadcast")]
         casts = [Op(name, rows * d.align_up(cols, self.unit)) for name in self.casts * (1 + again)]
         gamma = [Op(name, cols) for name in self.casts]
-        return [*root, Op("scalar", cols, rows), *gamma, Op("mul", cols, rows), *casts]
+        return [*root, Op("mul", cols, rows), *gamma, Op("mul", cols, rows), *casts]
 
 
 def replay(run: d.Replay) -> None:

@@ -20,16 +20,16 @@ class Softmax(_rows.RowKernel):
         return [Op(name, rows * d.align_up(cols, self.unit)) for name in names]
 
     def exponentials(self, rows: d.Value, cols: d.Expr) -> list[Op]:
-        return [Op("scalar", cols, rows), Op("exp", rows * d.align_up(cols, self.unit))]
+        return [Op("add", cols, rows), Op("exp", rows * d.align_up(cols, self.unit))]
 
     def measure(self, rows: d.Value, cols: d.Expr) -> list[Op]:
-        reduce = [Op("fold", cols, rows), Op("reduce", 1, rows), Op("broadcast", rows * 8)]
+        reduce = [Op("accumulate", cols, rows), Op("reduce", 1, rows), Op("broadcast", rows * 8)]
         return [*self.prepare(rows, cols), *reduce, *self.exponentials(rows, cols), *reduce]
 
     def apply(self, rows: d.Value, cols: d.Expr, again: bool) -> list[Op]:
         before = [*self.prepare(rows, cols), *self.exponentials(rows, cols)] if again else []
         casts = [Op(name, rows * d.align_up(cols, self.unit)) for name in self.casts]
-        return [*before, Op("div", rows * 8), Op("scalar", cols, rows), *casts]
+        return [*before, Op("div", rows * 8), Op("mul", cols, rows), *casts]
 
 
 def replay(run: d.Replay) -> None:

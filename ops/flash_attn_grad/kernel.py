@@ -104,6 +104,7 @@ class Backward(Attention):
         k, rows = self.k, self.blocks.size
         self.rows, mine = rows, d.ceil_div(rows, k.chip.vectors_per_core)
         q, do, stats = self.q_l1.tile(), self.do_l1.tile(), self.stats.tile()
+        self.turn = [k.turn()] * self.drains
         k.copy(self.q, q, rows, self.dim, (self.dim,))
         k.copy(self.do, do, rows, self.dim, (self.dim,))
         k.copy(self.log_sums, stats, mine, STAT_LANES)
@@ -122,6 +123,7 @@ class Backward(Attention):
             self.multiply_transposed(p, do, self.sums["dV"], block)
             self.multiply_transposed(ds, q, self.sums["dK"], block)
             self.multiply_values(ds, self.key, block, partial(self.add_to, self.sums["dQ"]))
+        self.drain()
 
     def differentiate(
         self, taken: list[d.Tile], made: list[d.Tile], mine: d.Expr, keys: d.Expr
@@ -134,7 +136,7 @@ class Backward(Attention):
             for block, piece in zip(taken * (not self.on_chip), pieces, strict=False):
                 k.copy(block, piece, rows, keys)
             work = [Op(name, rows * keys) for name in ("scalar", "exp", "mul", "cast", "cast")]
-            work += [Op("scalar", keys, rows)] * 2
+            work += [Op("add", keys, rows)] * 2
             if k.flag("mask"):
                 tiles.append(self.mask_slice.tile())
                 k.copy(self.mask, tiles[-1], rows, keys, (self.kv_seq, self.bc))

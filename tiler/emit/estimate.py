@@ -14,7 +14,7 @@ from tiler.emit.formulas import Body, Code, call
 from tiler.model import expr as e
 from tiler.model.expr import Expr, Value
 from tiler.model.kernel import Kernel
-from tiler.model.program import Buffer, Copy, Loop, Mmad, Phase, Step, Tensor, unit_of
+from tiler.model.program import Buffer, Compute, Copy, Loop, Phase, Step, Tensor, unit_of
 from tiler.sim.costs import miss_name, share_name, step_cycles
 from tiler.sim.memory import MemorySystem
 from tiler.sim.wiring import Wiring
@@ -164,4 +164,4 @@ def _about(size: Expr) -> str:
 def _title(step: Step) -> str:
     if isinstance(step, Copy):
         return f"{step.tiles[0].buffer.name} to {step.route[1]}"
-    return "mmad" if isinstance(step, Mmad) else "vector step"
+    return "vector step" if isinstance(step, Compute) else type(step).__name__

@@ -19,6 +19,7 @@ from tiler.model.fields import leaves
 from tiler.model.kernel import LARGEST_PARAM, Param, extent
 from tiler.model.problem import Problem
 from tiler.model.program import Buffer
+from tiler.sim.simulator import launch_cycles
 from tiler.rules import all_checks
 
 MOST_CORES = 1024
@@ -231,18 +232,14 @@ class _Host:
 
     def estimate(self) -> Iterator[str]:
         estimate, total = Estimate(self.kernel, self.problem.cache), self.body()
-        costs, clock = self.kernel.chip.overheads, self.kernel.chip.clock_mhz
-        launch = costs.launch_us * clock + costs.block_us * clock * self.kernel.block_dim
-        total.add(f"double cycles = {total(launch)};")
+        total.add(f"double cycles = {total(launch_cycles(self.kernel))};")
         phases: list[str] = []
-        first_units = self.kernel.phases[0].units
         for phase in self.kernel.phases:
             if (when := total(phase.when)) != "false":
                 body, name = self.body(), f"Phase{len(phases) + 1}Cycles"
                 body.add(f"return {body(estimate.phase_cycles(phase))};")
                 phases.append(body.function(f"inline double {name}({_ARGUMENTS})"))
-                barrier = f"{costs.barrier_us * clock:g} + " * (phase.units != first_units)
-                total.add_if(when, f"cycles += {barrier}{name}(shape, tiling, platform);")
+                total.add_if(when, f"cycles += {name}(shape, tiling, platform);")
         total.add("return cycles;")
         yield cpp.comment(
             "A rough model of the time, in cycles, which serves only to rank legal tilings. `miss` "

@@ -34,6 +34,7 @@ INSTRUCTIONS = (
     "gather",
     "broadcast",  # per repeat written
     "fold",  # one pass of a row's max or sum, leaving at most a repeat per row
+    "accumulate",  # the same, where each repeat waits for the one before, as in the libraries
     "reduce",  # a whole repeat to one value
 )
 PACKED = ("add", "mul", "scalar", "div", "select")
@@ -62,6 +63,13 @@ class Path:
     request_bytes: int = 512
     """A strided row moves in naturally aligned requests of at most this size."""
     request_cycles: float = 0.0
+    row_overhead: float = 0.0
+    """Bytes of the chip's bandwidth that each strided row wastes."""
+    alias_bytes: int = 32768
+    alias_cost: float = 1.0
+    """Rows whose pitch is a multiple of `alias_bytes` collide, and take this many times as long."""
+    ragged_cycles: float = 0.0
+    """The least that a strided row takes if it ends off a 32 B boundary."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +83,9 @@ class Bandwidth:
     """The share of L2 that a working set may take and still hit."""
     atomic_cost: float = 2.0
     """How many times as long a copy takes when it adds atomically."""
+    queueing: float = 0.0
+    """A copy takes the longer of its time alone and its time at a fair share of the bandwidth,
+    plus this much of the shorter."""
 
 
 @dataclass(frozen=True)
@@ -110,6 +121,12 @@ class Overheads:
     """For a cube core and its vector cores to hand over a tile."""
     issue_cycles: int
     """Scalar work per copy or compute step."""
+    cube_launch_us: float = 0.0
+    """Added to the launch of a kernel that uses the cube."""
+    mixed_launch_us: float = 0.0
+    """Added again if it uses the vector units too."""
+    row_setup_cycles: float = 0.0
+    """What a kernel that drains its pipeline after a task spends on each row of the next."""
 
 
 @dataclass(frozen=True)

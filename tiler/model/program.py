@@ -92,10 +92,13 @@ class Copy:
     strides: tuple[Expr, ...]
     """In global memory, rows start at sums of multiples of these bytes. Empty if contiguous."""
     atomic: bool = False
+    holding: tuple[Tile, ...] = ()
+    """Slots that it waits for, besides its ends."""
 
     @property
     def tiles(self) -> tuple[Tile, ...]:
-        return tuple(each for each in (self.source, self.target) if isinstance(each, Tile))
+        ends = (each for each in (self.source, self.target) if isinstance(each, Tile))
+        return (*ends, *self.holding)
 
     @property
     def route(self) -> tuple[str, str]:
@@ -137,7 +140,15 @@ class Compute:
     instructions: tuple[Instruction, ...]
 
 
-Step: TypeAlias = Copy | Mmad | Compute
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """Scalar work, which holds its tiles for so many cycles."""
+
+    tiles: tuple[Tile, ...]
+    cycles: Expr
+
+
+Step: TypeAlias = Copy | Mmad | Compute | Setup
 
 
 @dataclass(eq=False)

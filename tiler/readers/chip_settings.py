@@ -34,7 +34,8 @@ DEFAULT_SOURCE = "assumed: the default"
 _NOT_CONSTANTS = (*HEADER, "sources", "file")
 _TABLE_KEYS = {"memories": MEMORIES, "paths": PATHS, "vector.cycles": INSTRUCTIONS}
 _REMOVABLE = ("memories", "paths", "cube.cycles")
-_MAY_BE_ZERO = re.compile(r"overheads\..*|.*\.(head|latency|request_cycles)|system_workspace")
+_MAY_BE_ZERO = re.compile(
+r"overheads\..*|.*\.(head|latency|request_cycles|queueing|row_overhead|ragged_cycles)|system_workspace")
 # Wide enough for any chip, narrow enough that cycle and byte counts stay within 64 bits.
 _SMALLEST = 1e-3
 _LARGEST = {"cores": 1024, "vectors_per_core": 8, "l2_usable": 1, "l2_bytes": 1 << 40}

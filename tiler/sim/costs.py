@@ -15,7 +15,7 @@ from tiler.model.expr import (
     var,
     where,
 )
-from tiler.model.program import Compute, Copy, Instruction, Mmad, Step, Tensor
+from tiler.model.program import Compute, Copy, Instruction, Mmad, Setup, Step, Tensor
 
 LANES = REPEAT_BYTES // 4
 
@@ -36,6 +36,8 @@ def step_cycles(step: Step, chip: Chip, issuers: int) -> Expr:
         cycles = _copy_cycles(step, chip, issuers)
     elif isinstance(step, Mmad):
         cycles = _mmad_cycles(step, chip)
+    elif isinstance(step, Setup):
+        cycles = step.cycles
     else:
         cycles = _vector_cycles(step, chip)
     return apply("ceil", cycles)
@@ -48,12 +50,20 @@ def _copy_cycles(copy: Copy, chip: Chip, issuers: int) -> Expr:
         return path.head + size / path.rate
     hit, miss = 1 / path.rate, 1 / min(path.rate, chip.bandwidth.core_memory_rate)
     alone = hit + var(miss_name(copy.tensor)) * (miss - hit)
-    cycles = size * maximum(alone, var(share_name(copy.tensor)) * issuers)
+    alone, shared = let("alone", alone), var(share_name(copy.tensor)) * issuers
+    if copy.strides and path.alias_cost != 1:
+        alone = alone * where((copy.strides[0] % path.alias_bytes).eq(0), path.alias_cost, 1)
+    if copy.strides and path.row_overhead:
+        shared = let("shared", shared * (1 + path.row_overhead / copy.row_bytes))
+    cycles = size * (maximum(alone, shared) + chip.bandwidth.queueing * minimum(alone, shared))
     if copy.atomic:
         cycles = cycles * chip.bandwidth.atomic_cost
     if not copy.strides:
         return path.head + maximum(cycles, size * (path.request_cycles / path.request_bytes))
-    by_request = copy.rows * requests_per_row(copy, path) * path.request_cycles
+    per_row = requests_per_row(copy, path) * path.request_cycles
+    if path.ragged_cycles:
+        per_row = maximum(per_row, where(copy.row_bytes % BLOCK_BYTES > 0, path.ragged_cycles, 0))
+    by_request = copy.rows * per_row
     return path.head * ceil_div(copy.rows, chip.limits.copy_rows) + maximum(cycles, by_request)
 
 

@@ -1,6 +1,7 @@
 """What reaches device memory and what L2 serves.
 
 L2 is a cliff: data is still there on its next use only if all that was touched in between fits.
+Writes land in L2, and reach memory only as they are pushed out.
 """
 
 from collections.abc import Mapping
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tiler.model.expr import Expr, let, product, total, where
+from tiler.model.expr import Expr, let, maximum, product, total, where
 from tiler.model.kernel import Kernel
 from tiler.model.program import Tensor
 from tiler.model.tape import Tape
@@ -30,9 +31,17 @@ class MemorySystem:
         self._kernel_workspace = kernel.workspace
         self.data = total(t.bytes for t in kernel.tensors if t.role != "workspace")
         """The bytes that any kernel for this problem must move."""
-        self.resident = (self.data <= self._room) & (cache == "warm")
-        """Whether they are all in L2 from the start."""
+        self._warm = cache == "warm"
+        self._evicted = let("evicted", maximum(1 - self._room / maximum(self.data, 1), 0))
+        """The share of what is written that L2 must pass on before the kernel ends."""
+        self.least = total(self._first_misses(t) for t in kernel.tensors if t.role != "workspace")
+        """The bytes that any kernel must move to or from memory."""
         self._misses = Tape(map(self.miss_bytes, kernel.tensors))
+
+    def _first_misses(self, tensor: Tensor) -> Expr:
+        if tensor.role == "output":
+            return tensor.bytes * self._evicted
+        return where((self.data <= self._room) & self._warm, 0.0, 1.0 * tensor.bytes)
 
     def miss_bytes(self, tensor: Tensor) -> Expr:
         """The most of its traffic that can miss L2."""
@@ -45,7 +54,10 @@ class MemorySystem:
             where(self._workspace + reuse.working_set <= self._room, 1, reuse.passes)
             for reuse in tensor.reuse
         )
-        stays = (self.data + self._workspace <= self._room) & self.resident
+        if tensor.role == "output":
+            crowded = maximum(1 - self._room / maximum(self.data + self._workspace, 1), 0)
+            return tensor.bytes * let("evicted", crowded)
+        stays = (self.data + self._workspace <= self._room) & self._warm
         return where(stays, 0.0, 1.0 * tensor.bytes * passes)
 
     def serve(
@@ -62,12 +74,19 @@ class MemorySystem:
             l2_bytes, memory_bytes = l2_bytes + moved, memory_bytes + missed
         return misses, l2_bytes, memory_bytes
 
-    def variables(self, misses: Mapping[Tensor, Any], sharers: Any) -> dict[str, Any]:
+    def crowding(self, misses: Mapping[Tensor, Any], traffic: Mapping[Tensor, Any]) -> Any:
+        """How much longer a load from memory takes for the writes that it pushes out of L2."""
+        read, written = (
+            sum(misses[t] * moved for t, moved in traffic.items() if t.role == role)
+            for role in ("input", "output")
+        )
+        return 1 + np.minimum(written / np.maximum(read, 1.0), 1)
+
+    def variables(self, misses: Mapping[Tensor, Any], sharers: Any, crowding: Any = 1) -> dict[str, Any]:
         """What the cost of a copy depends on, while `sharers` cores draw on the bandwidth."""
         values = {}
         for tensor, miss in misses.items():
             values[miss_name(tensor)] = miss
-            values[share_name(tensor)] = sharers * (
-                miss / self.memory_rate + (1 - miss) / self.l2_rate
-            )
+            slowed = miss * crowding if tensor.role == "input" else miss
+            values[share_name(tensor)] = sharers * (slowed / self.memory_rate + (1 - miss) / self.l2_rate)
         return values

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tiler.model.expr import maximum, total, where
+from tiler.model.expr import Expr, as_expr, let, maximum, total, where
 from tiler.model.kernel import Kernel
 from tiler.model.plan import Timing
 from tiler.model.program import Phase, Tensor
@@ -42,6 +42,17 @@ class Stage:
         return reduce(np.multiply, sizes, counts).sum(axis=0)
 
 
+def launch_cycles(kernel: Kernel) -> Expr:
+    costs = kernel.chip.overheads
+    us = as_expr(costs.launch_us) + costs.block_us * kernel.block_dim
+    if any("cube" in phase.units for phase in kernel.phases):
+        vector = reduce(Expr.__or__, (p.when for p in kernel.phases if "vector" in p.units), as_expr(False))
+        us = us + costs.cube_launch_us + where(vector, costs.mixed_launch_us, 0.0)
+    barriers = maximum(total(where(phase.when, 1, 0) for phase in kernel.phases) - 1, 0)
+    us = us + costs.barrier_us * let("barriers", barriers)
+    return us * kernel.chip.clock_mhz
+
+
 class _Model:
     """What does not depend on the sizes. A phase is wired only if some tiling runs it."""
 
@@ -49,10 +60,7 @@ class _Model:
         self.kernel = kernel
         self.memory = MemorySystem(kernel, cache)
         self.runs = Tape(phase.when for phase in kernel.phases)
-        costs, clock = kernel.chip.overheads, kernel.chip.clock_mhz
-        barriers = maximum(total(where(phase.when, 1, 0) for phase in kernel.phases) - 1, 0)
-        launch = costs.launch_us + costs.block_us * kernel.block_dim + costs.barrier_us * barriers
-        self.launch = Tape([launch * clock])
+        self.launch = Tape([launch_cycles(kernel)])
         self._stages: dict[int, Stage] = {}
 
     def stage(self, index: int) -> Stage:
@@ -101,17 +109,23 @@ class Simulator:
         return int(self.model.memory.data.at(self.sizes))
 
     @property
+    def compute_us(self) -> float:
+        """The needed work at the cube's peak."""
+        kernel = self.model.kernel
+        flops, dtype = kernel.flops.at(self.sizes), kernel.dtype
+        return float(flops and flops / kernel.chip.peak_flops(dtype.name, dtype.size) * 1e6)
+
+    @property
+    def moving_us(self) -> float:
+        """The data, moved once."""
+        memory = self.model.memory
+        cycles = (self.data_bytes / memory.l2_rate, memory.least.at(self.sizes) / memory.memory_rate)
+        return float(max(cycles) / self.model.kernel.chip.clock_mhz)
+
+    @property
     def roofline_us(self) -> float:
-        """What no kernel can beat: the needed work at the cube's peak, or the data moved once."""
-        kernel, memory = self.model.kernel, self.model.memory
-        chip, flops = kernel.chip, kernel.flops.at(self.sizes)
-        rate = memory.l2_rate if memory.resident.at(self.sizes) else memory.memory_rate
-        moving = self.data_bytes / rate / chip.clock_mhz
-        if not flops:
-            return moving
-        return max(
-            moving, float(flops / chip.peak_flops(kernel.dtype.name, kernel.dtype.size) * 1e6)
-        )
+        """What no kernel can beat."""
+        return max(self.compute_us, self.moving_us)
 
 
 class Batch:
@@ -128,6 +142,7 @@ class Batch:
                 self._add_part(model.stage(index), rows, traffic)
         misses, l2_bytes, memory_bytes = model.memory.serve(traffic, values)
         self._misses = {t: misses[t] for t in traffic}
+        self._crowding = np.broadcast_to(model.memory.crowding(misses, traffic), length)
         self.l2_bytes = np.broadcast_to(l2_bytes, length)
         self.memory_bytes = np.broadcast_to(memory_bytes, length)
         self.l2_floor = self.l2_bytes / model.memory.l2_rate
@@ -149,7 +164,8 @@ class Batch:
 
     def _with_shares(self, part: _Part) -> Values:
         misses = {tensor: miss[part.rows] for tensor, miss in self._misses.items()}
-        return {**part.values, **self._simulator.model.memory.variables(misses, part.sharers)}
+        memory, crowding = self._simulator.model.memory, self._crowding[part.rows]
+        return {**part.values, **memory.variables(misses, part.sharers, crowding)}
 
     def busiest_pipe(self) -> Any:
         """A lower bound on core time that finer loops and other depths can only raise."""
@@ -182,7 +198,8 @@ class Batch:
             at = part.rows.searchsorted(row)
             if at < len(part.rows) and part.rows[at] == row:
                 misses = {tensor: miss.item(row) for tensor, miss in self._misses.items()}
-                shares = self._simulator.model.memory.variables(misses, part.sharers.item(at))
+                memory, crowding = self._simulator.model.memory, self._crowding.item(row)
+                shares = memory.variables(misses, part.sharers.item(at), crowding)
                 phases.append((part.stage, {**tiling, **shares}))
         return phases
 

@@ -1,0 +1,110 @@
+"""Reads measurements: a CSV file with an operator, a chip, a shape and a time on each row."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tiler.model.chip import Chip
+from tiler.model.errors import InputError
+from tiler.model.problem import SETTINGS, Problem
+from tiler.readers.operators import all_operators, described_params, load_operator
+from tiler.readers.request import Request
+from tiler.readers.table import Row, read_table
+
+PIPE_COLUMNS = {
+    **{"mac_us": "cube", "cube_us": "cube", "vec_us": "vector", "mte1_us": "mte1"},
+    **{"mte2_us": "mte2", "mte3_us": "mte3", "fixpipe_us": "fixpipe"},
+}
+ABOUT = ("op", "chip", "time_us", "source", "group", "reason", *PIPE_COLUMNS)
+UNKNOWN_CACHE = "warm"
+"""Most kernels run on what the one before has just written."""
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    row: Row
+    file: str
+    problem: Problem | None
+    """None if the row cannot be modelled."""
+    reason: str = ""
+    time_us: float = math.nan
+
+    @property
+    def op(self) -> str:
+        return self.problem.operator.name if self.problem else self.row.values.get("op", "")
+
+    @property
+    def source(self) -> str:
+        return self.row.values.get("source", os.path.basename(self.file))
+
+    @property
+    def group(self) -> tuple[object, ...] | None:
+        """The same for rows that differ only in their tiling."""
+        name, problem = self.row.values.get("group"), self.problem
+        return (name, self.source, problem.chip, *self.shape_key) if name and problem else None
+
+    @property
+    def shape_key(self) -> tuple[object, ...]:
+        assert self.problem
+        return self.op, *self.problem.shape.values()
+
+    @property
+    def pipes(self) -> dict[str, float]:
+        """The busy times that it gives."""
+        cells = {pipe: _number(self.row.values.get(column, "")) for column, pipe in PIPE_COLUMNS.items()}
+        return {pipe: us for pipe, us in cells.items() if us > 0}
+
+
+def read_measurements(files: Sequence[str], chip: Chip | None = None) -> list[Measurement]:
+    """`chip` is for rows that name none."""
+    from tiler.readers.profiler import is_profile
+
+    names = {name for operator in all_operators().values() for name in operator.options}
+    names |= {p.name for operator in all_operators().values() for p in described_params(operator)}
+    found = []
+    for file in files:
+        if is_profile(file):
+            from tiler.accuracy.profile import measurement_rows
+
+            rows: Sequence[Row] = measurement_rows(file, chip)
+        else:
+            table = read_table(file, [*ABOUT, *SETTINGS, *sorted(names)])
+            for column in ("op", "time_us", *["chip"] * (chip is None)):
+                if column not in table.columns:
+                    fix = ", or give --chip" * (column == "chip")
+                    raise InputError(f"{file}:1: there is no column {column}. Add it{fix}.")
+            rows = table.rows
+        found += [_measurement(row, file, chip) for row in rows]
+    return found
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def _measurement(row: Row, file: str, chip: Chip | None) -> Measurement:
+    cells, us = row.values, _number(row.values.get("time_us", ""))
+    try:
+        if "op" not in cells:
+            raise InputError(cells.get("reason", "it names no op"))
+        if not 1e-3 <= us <= 1e12:
+            raise InputError("time_us is no positive number of microseconds, such as 12.5")
+        operator = load_operator(cells["op"])
+        given = {name: cell for name, cell in cells.items() if name not in (*ABOUT, *SETTINGS)}
+        params = {param.name for param in described_params(operator)}
+        tiling = {name: cell for name, cell in given.items() if name in params}
+        # In a file of several operators, a 0 or a `no` often stands for an option that one lacks.
+        shape = {n: c for n, c in given.items() if n not in params and (n in operator.options or c.lower() not in ("0", "false", "no"))}
+        settings = {"cache": UNKNOWN_CACHE, **{n: cells[n] for n in SETTINGS if n in cells}}
+        request = Request(operator).overridden(cells.get("chip", chip), shape, tiling, settings, row.place)
+        problem = request.problem()
+        problem.check_shape()
+    except InputError as error:
+        return Measurement(row, file, None, str(error).removeprefix(f"{row.place}: "), us)
+    return Measurement(row, file, problem, time_us=us)
