@@ -77,9 +77,9 @@ paths:
     head: {value: 10, source: "assumed: no published measurement"}
 
 bandwidth:
-  memory_tbps: {value: 0.135, source: "assumed: the 910B's 83% of the datasheet's 0.2048"}
-  core_memory_rate: {value: 52, source: "assumed: a miss takes 2.2 times as long as a hit, as on the 910B"}
-  l2_tbps: {value: 0.5, source: "INI l2_rate over all cores at the observed clock"}
+  memory_tbps: {value: 0.135, source: "fitted: to published times of two copies on a 310P3; the datasheet says 0.2048"}
+  core_memory_rate: {value: 40, source: "assumed: as on the 910B"}
+  l2_tbps: {value: 0.5, source: "fitted: to the published time of one copy on a 310P3"}
   l2_bytes: {value: 16777216, source: INI}
   l2_usable: {value: 0.8, source: "assumed: hits end abruptly, somewhat below the capacity"}
   queueing: {value: 0.06, source: "assumed: as on the 910B"}
@@ -108,14 +108,14 @@ vector:
     select: {value: 2, source: "assumed: as on the 910B"}
     gather: {value: 12, source: "assumed: as on the 910B"}
     broadcast: {value: 1, source: "assumed: as on the 910B"}
-    fold: {value: 2.2, source: "assumed: as on the 910B"}
-    accumulate: {value: 13.5, source: "assumed: as on the 910B"}
+    fold: {value: 2.5, source: "assumed: as on the 910B"}
+    accumulate: {value: 12.5, source: "assumed: as on the 910B"}
     reduce: {value: 7, source: "assumed: as on the 910B"}
 
 overheads:
-  launch_us: {value: 0.5, source: "assumed: as on the 910B"}
-  block_us: {value: 0.05, source: "assumed: as on the 910B"}
-  cube_launch_us: {value: 3, source: "assumed: as on the 910B"}
+  launch_us: {value: 2.0, source: "assumed: as on the 910B"}
+  block_us: {value: 0.04, source: "assumed: as on the 910B"}
+  cube_launch_us: {value: 4.1, source: "assumed: as on the 910B"}
   mixed_launch_us: {value: 0, source: "assumed: cube and vector share a core"}
   row_setup_cycles: {value: 0, source: "assumed: tasks overlap where tiles stay on the chip"}
   barrier_us: {value: 1.5, source: "assumed: no published measurement"}

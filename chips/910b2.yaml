@@ -43,13 +43,13 @@ memories:
 paths:
   gm_to_l1:
     pipe: {value: mte2, source: APX}
-    rate: {value: 104, source: "fitted: to published matmul tiling sweeps; with conversion to NZ and all cores busy, where a lone plain copy reaches 170"}
+    rate: {value: 110, source: "fitted: to published matmul times; with conversion to NZ and all cores busy, where a lone plain copy reaches 170"}
     head: {value: 13, source: "assumed: as for GM to UB"}
     latency: {value: 450, source: "fitted: to published matmul tiling sweeps; a lone copy takes 200 cycles, or 800 with conversion to NZ"}
     request_bytes: {value: 512, source: ARCH}
-    request_cycles: {value: 3.6, source: "fitted: to published matmul tiling sweeps on the 910B3 and 910B4"}
-    alias_cost: {value: 1.3, source: "fitted: x"}
-    row_overhead: {value: 68, source: "fitted: x"}
+    request_cycles: {value: 4.5, source: "fitted: to published matmul tiling sweeps on the 910B3"}
+    alias_cost: {value: 1.3, source: "fitted: to published times of matmuls with rows of 32 KiB"}
+    row_overhead: {value: 68, source: "fitted: to published decode times; the vendor's copies of 128 B and 512 B rows imply 60"}
   gm_to_ub:
     pipe: {value: mte2, source: APX}
     rate: {value: 126, source: "KPP slope of time against size, 910B3"}
@@ -64,7 +64,7 @@ paths:
     latency: {value: 200, source: "assumed: as for a read"}
     request_bytes: {value: 512, source: ARCH}
     request_cycles: {value: 4, source: "assumed: a full request at the nominal 128 B a cycle"}
-    ragged_cycles: {value: 125, source: "fitted: x"}
+    ragged_cycles: {value: 125, source: "fitted: to published softmax and RMS norm times with short rows"}
   l1_to_l0a:
     pipe: {value: mte1, source: APX}
     rate: {value: 256, source: APX}
@@ -86,12 +86,12 @@ paths:
     head: {value: 2, source: "assumed: as for L1 to L0"}
 
 bandwidth:
-  memory_tbps: {value: 1.45, source: "assumed: the 910B1's measured 1.49, scaled by the vendor's 1.75 / 1.8"}
-  core_memory_rate: {value: 40, source: "KPP a miss takes a little over twice as long as a hit"}
-  l2_tbps: {value: 4.8, source: "assumed: the 910B1's 5.2, scaled by the vendor's 7.78 / 8"}
+  memory_tbps: {value: 1.45, source: "fitted: to published times on the 910B2; a plain copy on the 910B1 reaches 1.49"}
+  core_memory_rate: {value: 50, source: "fitted: to published times on the 910B2"}
+  l2_tbps: {value: 4.8, source: "fitted: to published times on the 910B2; plain reads on the 910B1 reach 5.2"}
   l2_bytes: {value: 201326592, source: INI}
-  l2_usable: {value: 0.7, source: "assumed: hits end abruptly, somewhat below the capacity"}
-  queueing: {value: 0.06, source: "fitted: x"}
+  l2_usable: {value: 0.7, source: "fitted: to published times on the 910B; hits end abruptly"}
+  queueing: {value: 0.06, source: "fitted: to published times on the 910B2"}
   atomic_cost: {value: 2, source: "assumed: no figure is published; an atomic add reads a line and writes it"}
 
 cube:
@@ -119,18 +119,18 @@ vector:
     select: {value: 2, source: "KPP measured on a 910B1"}
     gather: {value: 12, source: "KPP measured on a 910B1"}
     broadcast: {value: 1, source: APX}
-    fold: {value: 2.2, source: "ATT max of two tensors, or of each block"}
-    accumulate: {value: 12.5, source: "fitted: x"}
+    fold: {value: 2.5, source: "fitted: to published attention times on the 910B2"}
+    accumulate: {value: 12.5, source: "fitted: to published softmax and RMS norm times on the 910B2"}
     reduce: {value: 7, source: APX}
 
 overheads:
-  launch_us: {value: 2.0, source: "fitted: to task time less core time in published 910B profiles"}
-  block_us: {value: 0.04, source: "fitted: to task time less core time in published 910B profiles"}
-  cube_launch_us: {value: 3.4, source: "fitted: x"}
-  mixed_launch_us: {value: 13, source: "fitted: x"}
-  row_setup_cycles: {value: 12, source: "fitted: x"}
+  launch_us: {value: 2.0, source: "fitted: to published times of small vector kernels on the 910B"}
+  block_us: {value: 0.04, source: "fitted: to published times of one small kernel on 8 and on 40 cores"}
+  cube_launch_us: {value: 4.1, source: "fitted: to published times of small matmuls on the 910B2"}
+  mixed_launch_us: {value: 13, source: "fitted: to published times of attention, and of matmuls that could split K, on the 910B2"}
+  row_setup_cycles: {value: 28, source: "fitted: to published times of short prefills on the 910B2"}
   barrier_us: {value: 1.5, source: "assumed: no published measurement"}
-  flag_cycles: {value: 220, source: "assumed: the vendor's attention models use 220 to 1000"}
+  flag_cycles: {value: 220, source: "fitted: to published attention times; the vendor's models use 220 to 1000"}
   issue_cycles: {value: 19, source: "MM 57 scalar cycles for the three steps of a K tile, 910B1"}
 
 limits:

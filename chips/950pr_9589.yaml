@@ -62,7 +62,7 @@ paths:
     latency: {value: 275, source: "KPP the 168 ns that the smallest copy takes"}
     request_bytes: {value: 128, source: COPY}
     request_cycles: {value: 1.4, source: "assumed: a full request at about the path's rate"}
-    ragged_cycles: {value: 12, source: "fitted: x"}
+    ragged_cycles: {value: 12, source: "fitted: to published RMS norm times with short rows"}
   l1_to_l0a:
     pipe: {value: mte1, source: APX}
     rate: {value: 256, source: APX}
@@ -92,8 +92,8 @@ paths:
     head: {value: 2, source: "assumed: as for L1 to L0"}
 
 bandwidth:
-  memory_tbps: {value: 1.35, source: "COPY all cores of a 32-core 950PR reading"}
-  core_memory_rate: {value: 48, source: "assumed: a miss takes 2.2 times as long as a hit, as on the 910B"}
+  memory_tbps: {value: 1.35, source: "fitted: to published times on a 950PR, where a plain copy reaches 1.62"}
+  core_memory_rate: {value: 40, source: "assumed: as on the 910B"}
   l2_tbps: {value: 5.2, source: "COPY reads on a 32-core 950PR"}
   l2_bytes: {value: 134217728, source: INI}
   l2_usable: {value: 0.8, source: "assumed: hits end abruptly, somewhat below the capacity"}
@@ -126,14 +126,14 @@ vector:
     gather: {value: 12, source: "assumed: as on the 910B"}
     broadcast: {value: 1, source: "APX one register store a cycle"}
     fold: {value: 0.5, source: "APX an add or a max, issued two a cycle"}
-    accumulate: {value: 4, source: "fitted: x"}
+    accumulate: {value: 4, source: "fitted: to published softmax and RMS norm times on a 950PR"}
     reduce: {value: 1, source: APX}
 
 overheads:
   launch_us: {value: 1.2, source: "GRID an empty kernel of one block"}
   block_us: {value: 0.015, source: "GRID slope of an empty kernel's time"}
   cube_launch_us: {value: 0, source: "assumed: the smallest published matmul takes no longer than a vector kernel"}
-  mixed_launch_us: {value: 3, source: "fitted: x"}
+  mixed_launch_us: {value: 4, source: "fitted: to published times of short attention on a 950PR"}
   row_setup_cycles: {value: 0, source: "assumed: tasks overlap where tiles stay on the chip"}
   barrier_us: {value: 1.5, source: "assumed: no published measurement"}
   flag_cycles: {value: 200, source: "assumed: less than on the 910B, as tiles stay on the chip"}

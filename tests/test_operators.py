@@ -47,7 +47,7 @@ def test_heads_must_group_evenly():
 def test_a_skinny_matmul_streams_its_weights_at_nearly_full_bandwidth():
     plan = tiler.plan("matmul", chip="910b", m=1, n=12288, k=8192)
     assert plan.tiling["BLOCK_M"] == 16
-    assert plan.bottleneck == "memory"
+    assert plan.bound == "memory"
     assert plan.time_us < 1.15 * plan.roofline_us
 
 

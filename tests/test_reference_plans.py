@@ -1,9 +1,6 @@
 """Plans against what the vendor ships and what others measured."""
 
-import csv
 import json
-from collections import defaultdict
-from statistics import mean
 
 import pytest
 import yaml
@@ -67,14 +64,17 @@ def test_one_long_head_is_near_its_measured_time():
 
 
 def test_matmul_tilings_rank_as_measured(cli, shared):
-    file = shared / "measurements" / "rank-matmul.csv"
-    lines = cli("plan matmul --json --shapes", file).out.splitlines()
-    groups = defaultdict(list)
-    for row, line in zip(csv.DictReader(file.read_text().splitlines()), lines, strict=True):
-        predicted = json.loads(line).get("time_us", float("inf"))
-        groups[row["chip"], row["group"]].append((predicted, float(row["time_us"])))
-    regrets = [
-        min(rows, key=lambda row: row[0])[1] / min(time for _, time in rows) - 1
-        for rows in groups.values()
-    ]
-    assert mean(regrets) <= 0.10
+    card = json.loads(cli("validate --json", shared / "measurements/rank-matmul.csv").out)
+    assert (card["groups"], card["unmodelled_rows"]) == (9, 0)
+    assert card["regret"] <= 0.05
+    assert card["random_regret"] == pytest.approx(0.56, abs=0.01)
+
+
+@pytest.mark.parametrize(("name", "median", "p90"), [("vector", 0.12, 0.4), ("matmul", 0.1, 0.31)])
+def test_times_are_as_near_as_the_profiles_say(name, median, p90, cli, shared):
+    card = json.loads(cli("validate --json", shared / f"measurements/time-{name}.csv").out)
+    assert card["median_error"] <= median
+    assert card["p90_error"] <= p90
+    for source in (each for each in card["sources"] if each["source"] == "cannbench-950pr"):
+        stated = tiler.load_chip("950pr_9579").accuracy[source["op"]]
+        assert stated["median_error"] == pytest.approx(source["median_error"], abs=0.01)

@@ -116,5 +116,5 @@ def test_missing_file(tmp_path):
 
 
 def test_size_limit(read):
-    with pytest.raises(InputError, match=r"a\.csv: larger than the limit of 16 MiB\. Split"):
+    with pytest.raises(InputError, match=r"a\.csv: larger than the limit of 128 MiB\. Split"):
         read(b"\n" * (table.MAX_BYTES + 1))

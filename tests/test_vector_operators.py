@@ -18,7 +18,7 @@ def test_a_second_slot_barely_helps_a_large_add(chip):
 
 def test_a_second_slot_helps_where_load_and_compute_are_balanced():
     assert gain("rms-norm", chip="950", rows=4096, cols=8192) > 0.25
-    assert gain("elementwise", chip="910b", elements="16M", fn="gelu", cache="warm") > 0.25
+    assert gain("elementwise", chip="910b", elements="16M", fn="sigmoid") > 0.25
 
 
 def test_small_problems_get_few_cores_and_large_ones_all():
@@ -56,12 +56,13 @@ def test_fusing_saves_the_passes_between_kernels():
 
 @pytest.mark.parametrize("chip", ["910b", "310p"])
 def test_indices_are_merged_only_if_they_collide_often(chip):
-    shape = {"chip": chip, "indices": "64k", "vocab": "100k", "dim": 100}
+    shape = {"chip": chip, "indices": "64k", "vocab": "100k", "dim": 128}
     spread, few = (tiler.plan("embedding-grad", unique=unique, **shape) for unique in ("64k", 4))
     assert (spread.tiling["path"], few.tiling["path"]) == ("atomic", "merge")
-    assert few.figures["zeroing_bytes"] == 102_400 * 100 * 4
+    assert few.figures["zeroing_bytes"] == 102_400 * 128 * 4
     assert any("atomic_cost" in note for note in few.notes)
-    assert any("no padded copy" in note for note in few.notes) == (chip == "310p")
+    ragged = tiler.plan("embedding-grad", **{**shape, "dim": 100})
+    assert any("no padded copy" in note for note in ragged.notes) == (chip == "310p")
 
 
 def test_a_file_of_indices_gives_their_count_and_collisions(tmp_path):

@@ -25,7 +25,7 @@ OPERATOR = d.Operator(
     flags=(
         d.Flag("causal", "a query sees no later keys"),
         d.Flag("mask", "read a byte mask of seq x kv-seq, shared by all heads"),
-        d.Flag("overlap_tasks", "start a task before the last has drained, as on-chip routes do"),
+        d.Flag("overlap_tasks", "no stall between tasks, where the vendor's kernels have one"),
     ),
     dtypes=(d.FP16, d.BF16, d.FP32),
     describe=describe,

@@ -28,7 +28,6 @@ class Attention:
         self.seq, self.kv_seq, self.batch, self.heads, self.kv_heads, self.dim = map(k.size, sizes)
         self.wide = d.let("padded_dim", d.align_up(self.dim, 16))
         self.on_chip = k.chip.has_path("l0c", "ub") and k.chip.has_path("ub", "l1")
-        self.drains = not self.on_chip and not k.flag("overlap_tasks")
         self.masked = k.flag("mask") or k.flag("causal")
         self.cube_depth = 256 // k.dtype.size
         """K of one Mmad, so that two tiles of each operand fill L0A and L0B."""
@@ -238,7 +237,6 @@ class Attention:
         k = self.k
         self.rows, self.mine = rows, d.ceil_div(rows, k.chip.vectors_per_core)
         q = self.q_l1.tile()
-        self.turn = [k.turn()] * self.drains
         k.copy(self.q, q, rows, self.dim, (self.dim,))
         with k.loop(keys, self.bc) as block:
             s, p, pv = self.scores.tile(), self.probabilities.tile(), self.products.tile()
@@ -257,12 +255,14 @@ class Attention:
         with k.loop(self.mine, self.update_rows) as some:
             out = self.output.tile()
             k.compute([out], Op("div", self.wide, some), Op("cast", some * self.wide))
-            k.copy(out, self.o, some, self.dim, holding=self.turn)
+            k.copy(out, self.o, some, self.dim)
         self.drain()
 
     def drain(self) -> None:
-        if self.drains:
-            self.k.setup(self.turn, self.rows * self.k.chip.overheads.row_setup_cycles)
+        """The vendor's kernels empty their pipeline after a task, and set up the next."""
+        per_row = self.k.chip.overheads.row_setup_cycles
+        if per_row and not self.k.flag("overlap_tasks"):
+            self.k.stall(self.rows * per_row)
 
     def store_part(self) -> None:
         """The output over one share of the keys, and the log of its sum, to weigh it by."""
@@ -271,7 +271,7 @@ class Attention:
             out, stats = self.running.tile(), self.stats.tile()
             k.compute([out, stats], Op("div", self.wide, some), Op("ln", some * STAT_LANES))
             k.copy(out, self.partial, some, self.dim)
-            k.copy(stats, self.weights, some, STAT_LANES, holding=self.turn)
+            k.copy(stats, self.weights, some, STAT_LANES)
         self.drain()
 
     def merge_parts(self) -> None:
@@ -329,7 +329,7 @@ class Attention:
         k, left, right = self.k, self.left.tile(), self.right.tile()
         k.copy(a, left, d.align_up(m, 16), d.align_up(depth, 16))
         k.copy(b, right, d.align_up(depth, 16), d.align_up(n, 16))
-        k.mmad([left, right, c, *self.turn], m, n, depth)
+        k.mmad([left, right, c], m, n, depth)
 
     def hand_over(self, target: d.Tile, result: d.Tile, rows: d.Expr, cols: d.Expr) -> None:
         """On chip, every vector core gets its rows at the same time."""

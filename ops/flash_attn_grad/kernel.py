@@ -104,7 +104,6 @@ class Backward(Attention):
         k, rows = self.k, self.blocks.size
         self.rows, mine = rows, d.ceil_div(rows, k.chip.vectors_per_core)
         q, do, stats = self.q_l1.tile(), self.do_l1.tile(), self.stats.tile()
-        self.turn = [k.turn()] * self.drains
         k.copy(self.q, q, rows, self.dim, (self.dim,))
         k.copy(self.do, do, rows, self.dim, (self.dim,))
         k.copy(self.log_sums, stats, mine, STAT_LANES)

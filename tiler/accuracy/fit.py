@@ -34,7 +34,7 @@ CONSTANTS = {
     "overheads.mixed_launch_us": (0.1, 5),
     "overheads.row_setup_cycles": (0.1, 4),
 }
-"""In the order in which they are considered, each with the factors that it may plausibly move by."""
+"""In the order of consideration, each with the factors that it may plausibly move by."""
 OTHER_BOUNDS = (0.25, 4)
 ROUNDS = 2
 STEP = 0.04
@@ -71,8 +71,12 @@ def scaled(chip: Chip, factors: Mapping[str, float]) -> Chip:
 
 def moved(rows: Sequence[Measurement], factors: Mapping[str, float]) -> list[Measurement]:
     """The same rows, with each one's chip scaled."""
-    chips = {chip: scaled(chip, factors) for chip in {row.problem.chip for row in rows if row.problem}}
-    return [replace(r, problem=on_chip(r.problem, chips[r.problem.chip])) for r in rows if r.problem]
+    chips = {
+        chip: scaled(chip, factors) for chip in {row.problem.chip for row in rows if row.problem}
+    }
+    return [
+        replace(r, problem=on_chip(r.problem, chips[r.problem.chip])) for r in rows if r.problem
+    ]
 
 
 class HeldTilings:
@@ -80,9 +84,17 @@ class HeldTilings:
 
     def __init__(self, predictions: Sequence[Prediction], keys: Sequence[str]) -> None:
         self.keys, self._rows = keys, predictions
-        alike = grouped(range(len(predictions)), lambda at: (predictions[at].problem.kernel, predictions[at].problem.cache))
+        alike = grouped(
+            range(len(predictions)),
+            lambda at: (predictions[at].problem.kernel, predictions[at].problem.cache),
+        )
         self._batches = [
-            (rows, Tilings.of([{**predictions[at].problem.sizes, **predictions[at].tiling} for at in rows]))
+            (
+                rows,
+                Tilings.of(
+                    [{**predictions[at].problem.sizes, **predictions[at].tiling} for at in rows]
+                ),
+            )
             for rows in alike.values()
         ]
         self._offset = np.log1p([row.error for row in predictions]) - self._bounds({})
@@ -101,10 +113,15 @@ class HeldTilings:
 
     def slopes(self, logs: Any) -> Any:
         here = self.misfit(logs)
-        return np.array([self.misfit(logs + step) - here for step in STEP * np.eye(len(logs))]).T / STEP
+        return (
+            np.array([self.misfit(logs + step) - here for step in STEP * np.eye(len(logs))]).T
+            / STEP
+        )
 
 
-def determined(predictions: Sequence[Prediction], keys: Sequence[str]) -> tuple[list[str], dict[str, str]]:
+def determined(
+    predictions: Sequence[Prediction], keys: Sequence[str]
+) -> tuple[list[str], dict[str, str]]:
     """A constant must change the predictions in a way that the ones before it cannot."""
     values = dict(constants(predictions[0].problem.chip))
     left = {key: "the profile has none" for key in keys if not values.get(key)}
@@ -134,13 +151,17 @@ def fit(predictions: Sequence[Prediction], keys: Sequence[str], rounds: int = RO
         if turn:
             predictions = predict(moved(rows, dict(zip(keys, np.exp(logs), strict=True))))[0]
         logs = logs + _step(HeldTilings(predictions, keys), _weights(predictions), logs, low, high)
-    ends = [key for key, *each in zip(keys, logs - low, high - logs, strict=True) if min(each) < 0.01]
+    ends = [
+        key for key, *each in zip(keys, logs - low, high - logs, strict=True) if min(each) < 0.01
+    ]
     return Fit(dict(zip(keys, np.exp(logs).tolist(), strict=True)), left, ends)
 
 
 def _weights(predictions: Sequence[Prediction]) -> Any:
     sources = grouped(predictions, lambda row: (row.measurement.source, row.measurement.op))
-    weights = np.array([len(sources[p.measurement.source, p.measurement.op]) ** -0.5 for p in predictions])
+    weights = np.array(
+        [len(sources[p.measurement.source, p.measurement.op]) ** -0.5 for p in predictions]
+    )
     return weights / weights.mean()
 
 

@@ -47,7 +47,9 @@ def roofline_errors(predictions: Sequence[Prediction]) -> dict[Prediction, float
             continue
         compute, moving, measured = np.array([_roofline_terms(row) for row in rows]).T
 
-        def misfit(logs: Any, compute: Any = compute, moving: Any = moving, us: Any = measured) -> Any:
+        def misfit(
+            logs: Any, compute: Any = compute, moving: Any = moving, us: Any = measured
+        ) -> Any:
             launch, by_compute, by_moving = np.exp(logs)
             return np.log((launch + np.maximum(by_compute * compute, by_moving * moving)) / us)
 
@@ -61,20 +63,29 @@ def _roofline_terms(row: Prediction) -> tuple[float, float, float]:
     return simulator.compute_us, simulator.moving_us, row.measurement.time_us
 
 
-def regrets(predictions: Sequence[Prediction], left: Sequence[Measurement] = ()) -> dict[str, float] | None:
+def regrets(
+    predictions: Sequence[Prediction], left: Sequence[Measurement] = ()
+) -> dict[str, float] | None:
     """Means over the groups. A row that cannot be modelled may be the best, but is never picked."""
-    unpicked = grouped(left, lambda row: (row.row.values.get("group"), row.source, row.row.values.get("chip")))
+    unpicked = grouped(
+        left, lambda row: (row.row.values.get("group"), row.source, row.row.values.get("chip"))
+    )
     lost = []
     for key, rows in grouped(predictions, lambda p: p.measurement.group).items():
         times = [p.measurement.time_us for p in sorted(rows, key=lambda p: p.timing.us)]
-        others = unpicked.get((*key[:2], rows[0].measurement.row.values.get("chip")), ()) if key else ()
+        others = (
+            unpicked.get((*key[:2], rows[0].measurement.row.values.get("chip")), ()) if key else ()
+        )
         every = times + [row.time_us for row in others if row.time_us > 0]
         if key and len(every) > 1:
             lost.append(np.array([times[0], min(times[:3]), np.mean(every)]) / min(every) - 1)
     if not lost:
         return None
     means = np.mean(lost, axis=0).tolist()
-    return {"groups": len(lost), **dict(zip(("regret", "top3_regret", "random_regret"), means, strict=True))}
+    return {
+        "groups": len(lost),
+        **dict(zip(("regret", "top3_regret", "random_regret"), means, strict=True)),
+    }
 
 
 def scorecard(predictions: Sequence[Prediction], left: Sequence[Measurement]) -> dict[str, Any]:
@@ -97,7 +108,9 @@ def scorecard(predictions: Sequence[Prediction], left: Sequence[Measurement]) ->
     return {
         **score(predictions),
         "operators": [{"op": op, **score(rows)} for op, rows in sorted(by_op.items())],
-        "sources": [{"op": op, "source": s, **score(rows)} for (op, s), rows in sorted(by_source.items())],
+        "sources": [
+            {"op": op, "source": s, **score(rows)} for (op, s), rows in sorted(by_source.items())
+        ],
         "pipes": _pipe_scores(predictions),
         "worst": list(map(described, worst)),
         "unmodelled_rows": len(left),

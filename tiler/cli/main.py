@@ -14,7 +14,7 @@ import typer
 from tiler.model.errors import NoTilingError, TilerError
 from tiler.report.text import WIDTH, printable
 
-COMMANDS = ("plan", "check", "tune", "emit", "verify", "chips", "ops")
+COMMANDS = ("plan", "check", "tune", "emit", "verify", "validate", "calibrate", "chips", "ops")
 """Each is the function of that name in the module of that name."""
 TAKE_SHAPES = ("plan", "tune", "emit", "verify")
 """Their shape options, and the help on those, come from the operator."""

@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+from collections.abc import Iterable
 from contextlib import suppress
 
 from tiler.model.errors import InputError
@@ -38,7 +39,9 @@ def write_file(path: str | os.PathLike[str], content: str | bytes) -> None:
         raise _cannot_write(file, error.errno or 0) from None
 
 
-def check_writable(file: str) -> None:
+def check_writable(file: str, inputs: Iterable[str] = ()) -> None:
+    if any(os.path.realpath(file) == os.path.realpath(each) for each in inputs):
+        raise InputError(f"{file}: it is also an input. Choose another path for the output.")
     folder = os.path.dirname(file) or "."
     if os.path.isdir(file) or not os.path.isdir(folder):
         raise _cannot_write(file, errno.EISDIR if os.path.isdir(file) else errno.ENOENT)

@@ -19,8 +19,8 @@ from tiler.model.fields import leaves
 from tiler.model.kernel import LARGEST_PARAM, Param, extent
 from tiler.model.problem import Problem
 from tiler.model.program import Buffer
-from tiler.sim.simulator import launch_cycles
 from tiler.rules import all_checks
+from tiler.sim.simulator import launch_cycles
 
 MOST_CORES = 1024
 KEY_STEP = 10

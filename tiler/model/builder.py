@@ -36,7 +36,6 @@ from tiler.model.program import (
     Phase,
     Place,
     Reuse,
-    Setup,
     Step,
     Tensor,
     Tile,
@@ -242,7 +241,6 @@ class Builder:
         strides: Sequence[Value] = (),
         *,
         atomic: bool = False,
-        holding: Sequence[Tile] = (),
     ) -> None:
         """`rows` × `cols` elements of the target's dtype.
 
@@ -254,7 +252,7 @@ class Builder:
             rows, cols = 1, as_expr(rows) * cols
         in_bytes = tuple(as_expr(stride) * size for stride in strides)
         self._body.append(
-            Copy(source, target, as_expr(rows), as_expr(cols) * size, in_bytes, atomic, tuple(holding))
+            Copy(source, target, as_expr(rows), as_expr(cols) * size, in_bytes, atomic)
         )
 
     def mmad(self, tiles: Sequence[Tile], m: Value, n: Value, k: Value) -> None:
@@ -266,12 +264,9 @@ class Builder:
     def compute(self, tiles: Sequence[Tile], *instructions: Instruction) -> None:
         self._body.append(Compute(tuple(tiles), instructions))
 
-    def turn(self) -> Tile:
-        """A slot that takes no memory. Steps that hold it cannot overlap their next turn."""
-        return Buffer("turn", "none", self.dtype, (), as_expr(0), as_expr(1)).tile()
-
-    def setup(self, tiles: Sequence[Tile], cycles: Value) -> None:
-        self._body.append(Setup(tuple(tiles), as_expr(cycles)))
+    def stall(self, cycles: Value) -> None:
+        """The vector unit waits that long."""
+        self._body.append(Compute((), (), cycles))
 
     def _variable(self) -> Expr:
         return var(f"_size{next(self._serial)}")

@@ -126,7 +126,7 @@ class Overheads:
     mixed_launch_us: float = 0.0
     """Added again if it uses the vector units too."""
     row_setup_cycles: float = 0.0
-    """What a kernel that drains its pipeline after a task spends on each row of the next."""
+    """The stall, for each of its rows, after a task that drains its pipeline."""
 
 
 @dataclass(frozen=True)
@@ -167,6 +167,10 @@ class Chip:
     aliases: tuple[str, ...] = ()
     sources: Mapping[str, str] = field(default_factory=dict)
     """Where each constant comes from, by dotted key (`memories.ub.capacity`)."""
+    accuracy: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    """For each operator with measurements: `rows`, `median_error` and `p90_error`."""
+    bases: tuple[str, ...] = ()
+    """The profiles that it extends."""
     file: str | None = None
     """The user's profile or `.ini` that this was read from; None for a bundled chip."""
 

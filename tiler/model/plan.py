@@ -62,7 +62,7 @@ class Timing:
 class Plan:
     """Its attributes are the keys of `tiler plan --json`, and every time in it is predicted.
 
-    For a kernel file that has no steps to time, those from `waves` to `bandwidth` are None.
+    For a kernel file that has no steps to time, those from `waves` to `accuracy` are None.
     """
 
     op: str
@@ -94,6 +94,8 @@ class Plan:
     bottleneck: Any = None
     pipes: Any = None
     bandwidth: Any = None
+    accuracy: dict[str, float] | None = None
+    """`rows`, `median_error` and `p90_error` for this operator and chip, if any were measured."""
 
     def to_dict(self) -> dict[str, Any]:
         """A copy made of plain values, ready for `json.dumps`."""

@@ -92,13 +92,10 @@ class Copy:
     strides: tuple[Expr, ...]
     """In global memory, rows start at sums of multiples of these bytes. Empty if contiguous."""
     atomic: bool = False
-    holding: tuple[Tile, ...] = ()
-    """Slots that it waits for, besides its ends."""
 
     @property
     def tiles(self) -> tuple[Tile, ...]:
-        ends = (each for each in (self.source, self.target) if isinstance(each, Tile))
-        return (*ends, *self.holding)
+        return tuple(each for each in (self.source, self.target) if isinstance(each, Tile))
 
     @property
     def route(self) -> tuple[str, str]:
@@ -138,17 +135,11 @@ class Compute:
 
     tiles: tuple[Tile, ...]
     instructions: tuple[Instruction, ...]
+    stall: Value = 0
+    """Cycles for which the unit also stands still."""
 
 
-@dataclass(frozen=True, eq=False)
-class Setup:
-    """Scalar work, which holds its tiles for so many cycles."""
-
-    tiles: tuple[Tile, ...]
-    cycles: Expr
-
-
-Step: TypeAlias = Copy | Mmad | Compute | Setup
+Step: TypeAlias = Copy | Mmad | Compute
 
 
 @dataclass(eq=False)

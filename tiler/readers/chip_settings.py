@@ -27,15 +27,16 @@ PATHS = (
     "ub_to_l1",
     "l1_to_bias",
 )
-HEADER = ("format", "extends", "references", "name", "title", "aliases")
+HEADER = ("format", "extends", "references", "name", "title", "aliases", "accuracy")
 """The keys of a profile that are not constants."""
 DEFAULT_SOURCE = "assumed: the default"
 
-_NOT_CONSTANTS = (*HEADER, "sources", "file")
+_NOT_CONSTANTS = (*HEADER, "sources", "bases", "file")
 _TABLE_KEYS = {"memories": MEMORIES, "paths": PATHS, "vector.cycles": INSTRUCTIONS}
 _REMOVABLE = ("memories", "paths", "cube.cycles")
 _MAY_BE_ZERO = re.compile(
-r"overheads\..*|.*\.(head|latency|request_cycles|queueing|row_overhead|ragged_cycles)|system_workspace")
+    r"overheads\..*|.*\.(head|latency|request_cycles|queueing|row_overhead|ragged_cycles)|system_workspace"
+)
 # Wide enough for any chip, narrow enough that cycle and byte counts stay within 64 bits.
 _SMALLEST = 1e-3
 _LARGEST = {"cores": 1024, "vectors_per_core": 8, "l2_usable": 1, "l2_bytes": 1 << 40}

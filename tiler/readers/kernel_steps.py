@@ -9,9 +9,9 @@ from itertools import product as combinations
 from tiler.model.builder import Builder
 from tiler.model.check import Check
 from tiler.model.errors import InputError, unknown
-from tiler.model.expr import Expr, as_expr, ceil_div, let, maximum, minimum, tail, walk, where
+from tiler.model.expr import Expr, as_expr, ceil_div, each, let, maximum, minimum, tail, walk, where
 from tiler.model.given import Given, name_key
-from tiler.model.kernel import Kernel
+from tiler.model.kernel import Kernel, Param
 from tiler.model.program import Buffer, Instruction, Place, Reuse, Tile, memory_of
 from tiler.readers.entries import flag, items, keyed, pairs
 from tiler.readers.formula import Term
@@ -300,6 +300,13 @@ def _all_steps(given: Given) -> Iterator[Keys]:
         yield from _all_steps(entry["do"]) if "do" in entry else (entry,)
 
 
+def _useful(param: Param, cores: Expr) -> tuple[Expr, ...]:
+    """Of the values that all give the same number of cores, the least."""
+    if cores.names != {param.name} or len(param.listed) > MAX_STEPS:
+        return param.choices
+    return (each({cores.at({param.name: v}): v for v in reversed(param.listed)}.values()),)
+
+
 def assign_roles(kernel: Kernel) -> None:
     """A free parameter is a depth if it only counts slots, and a split if it sizes no buffer."""
     sizes = {name for buffer in kernel.buffers for name in buffer.bytes.names}
@@ -312,5 +319,5 @@ def assign_roles(kernel: Kernel) -> None:
             choices = tuple(map(as_expr, param.listed[:64]))
             kernel.params[index] = replace(param, role="depth", choices=choices)
         elif param.name not in sizes:
-            kernel.params[index] = replace(param, role="split")
+            kernel.params[index] = replace(param, role="split", choices=_useful(param, phase.cores))
     kernel.params.sort(key=lambda param: not param.outer)

@@ -11,6 +11,7 @@ from tiler.model.chip import Chip
 from tiler.model.errors import InputError
 from tiler.model.problem import SETTINGS, Problem
 from tiler.readers.operators import all_operators, described_params, load_operator
+from tiler.readers.profile import bundled_names, load_chip
 from tiler.readers.request import Request
 from tiler.readers.table import Row, read_table
 
@@ -54,12 +55,13 @@ class Measurement:
     @property
     def pipes(self) -> dict[str, float]:
         """The busy times that it gives."""
-        cells = {pipe: _number(self.row.values.get(column, "")) for column, pipe in PIPE_COLUMNS.items()}
+        given = {**self.row.extra, **self.row.values}
+        cells = {pipe: _number(given.get(column, "")) for column, pipe in PIPE_COLUMNS.items()}
         return {pipe: us for pipe, us in cells.items() if us > 0}
 
 
 def read_measurements(files: Sequence[str], chip: Chip | None = None) -> list[Measurement]:
-    """`chip` is for rows that name none."""
+    """`chip` is for rows that name none. A user's profile also stands in for its base."""
     from tiler.readers.profiler import is_profile
 
     names = {name for operator in all_operators().values() for name in operator.options}
@@ -88,6 +90,16 @@ def _number(text: str) -> float:
         return math.nan
 
 
+def _chip(name: str | None, default: Chip | None) -> Chip | None:
+    if name is None or (default and name == default.name):
+        return default
+    named = load_chip(name)
+    if default and default.file:
+        base = next((each for each in default.bases if each in bundled_names()), None)
+        return default if named.name == base else named
+    return named
+
+
 def _measurement(row: Row, file: str, chip: Chip | None) -> Measurement:
     cells, us = row.values, _number(row.values.get("time_us", ""))
     try:
@@ -100,9 +112,15 @@ def _measurement(row: Row, file: str, chip: Chip | None) -> Measurement:
         params = {param.name for param in described_params(operator)}
         tiling = {name: cell for name, cell in given.items() if name in params}
         # In a file of several operators, a 0 or a `no` often stands for an option that one lacks.
-        shape = {n: c for n, c in given.items() if n not in params and (n in operator.options or c.lower() not in ("0", "false", "no"))}
+        shape = {
+            n: c
+            for n, c in given.items()
+            if n not in params and (n in operator.options or c.lower() not in ("0", "false", "no"))
+        }
         settings = {"cache": UNKNOWN_CACHE, **{n: cells[n] for n in SETTINGS if n in cells}}
-        request = Request(operator).overridden(cells.get("chip", chip), shape, tiling, settings, row.place)
+        request = Request(operator).overridden(
+            _chip(cells.get("chip"), chip), shape, tiling, settings, row.place
+        )
         problem = request.problem()
         problem.check_shape()
     except InputError as error:

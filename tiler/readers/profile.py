@@ -25,6 +25,9 @@ class Profile(NamedTuple):
     aliases: tuple[str, ...]
     settings: Settings
     references: dict[str, str]
+    accuracy: dict[str, dict[str, float]]
+    """Its own: other constants would have other errors."""
+    bases: tuple[str, ...]
 
 
 def load_chip(name_or_path: str | int | os.PathLike[str] | Chip, place: str = "") -> Chip:
@@ -42,13 +45,13 @@ def load_chip(name_or_path: str | int | os.PathLike[str] | Chip, place: str = ""
 
 def bundled_chips() -> list[Chip]:
     """Every chip that ships with tiler, in order of name."""
-    return [_bundled_chip(name) for name in _bundled_names()]
+    return [_bundled_chip(name) for name in bundled_names()]
 
 
 def _find_bundled(name: str) -> str | None:
     """The bundled chip that has this name or alias, however the vendor spells it."""
     wanted = spelling(name)
-    names = _bundled_names()
+    names = bundled_names()
     for each in names:
         if spelling(each) == wanted:
             return each
@@ -69,13 +72,13 @@ def is_chip_file(text: str, folder: str) -> bool:
 def _bundled_name(text: str, place: str) -> str:
     name = _find_bundled(text)
     if name is None:
-        error = unknown("chip", text, _bundled_names(), place)
+        error = unknown("chip", text, bundled_names(), place)
         raise InputError(f"{error} Or give the path of a profile or of a CANN .ini file.")
     return name
 
 
 @cache
-def _bundled_names() -> tuple[str, ...]:
+def bundled_names() -> tuple[str, ...]:
     files = sorted(os.listdir(_FOLDER))
     return tuple(file.removesuffix(".yaml") for file in files if file.endswith(".yaml"))
 
@@ -96,8 +99,10 @@ def _bundled_chip(name: str) -> Chip:
 
 
 def _chip(profile: Profile, place: str, file: str | None) -> Chip:
-    name, title, aliases, settings, _ = profile
-    return build_chip(settings, place, name=name, title=title, aliases=aliases, file=file)
+    about = {
+        key: getattr(profile, key) for key in ("name", "title", "aliases", "accuracy", "bases")
+    }
+    return build_chip(profile.settings, place, file=file, **about)
 
 
 def _read(file: str, chain: tuple[str, ...]) -> Profile:
@@ -111,7 +116,7 @@ def _read(file: str, chain: tuple[str, ...]) -> Profile:
     parent = _bundled_profile(base.name)
     settings = override(parent.settings, platform.settings(base))
     title = f"{platform.soc} (based on {base.name})"
-    return Profile(platform.soc, title, (), settings, parent.references)
+    return Profile(platform.soc, title, (), settings, parent.references, {}, (base.name,))
 
 
 def _document(file: str) -> YamlMap:
@@ -135,12 +140,13 @@ def _resolve(document: YamlMap, chain: tuple[str, ...]) -> Profile:
         parent = _parent(document, (*chain, document.file))
         title = f"{name} (based on {parent.name})"
     else:
-        parent = Profile("", "", (), {}, {})
+        parent = Profile("", "", (), {}, {}, {}, ())
         title = name
     references = parent.references | _references(document)
     settings = override(parent.settings, read_settings(document, references))
+    title, bases = _text(document, "title") or title, (parent.name, *parent.bases)
     return Profile(
-        name, _text(document, "title") or title, _aliases(document), settings, references
+        name, title, _aliases(document), settings, references, _accuracy(document), bases
     )
 
 
@@ -176,6 +182,18 @@ def _aliases(document: YamlMap) -> tuple[str, ...]:
     if not isinstance(aliases, list) or any(type(each) not in (str, int) for each in aliases):
         raise InputError(f"{document.place('aliases')}: aliases must be a list of names.")
     return tuple(map(str, aliases))
+
+
+def _accuracy(document: YamlMap) -> dict[str, dict[str, float]]:
+    stated, keys = document.get("accuracy") or {}, ("rows", "median_error", "p90_error")
+    if not isinstance(stated, dict) or not all(
+        isinstance(score, dict) and all(type(score.get(key)) in (int, float) for key in keys)
+        for score in stated.values()
+    ):
+        raise InputError(
+            f"{document.place('accuracy')}: accuracy must give each operator's {', '.join(keys)}."
+        )
+    return {op: {key: score[key] for key in keys} for op, score in stated.items()}
 
 
 def _references(document: YamlMap) -> dict[str, str]:

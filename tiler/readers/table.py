@@ -14,7 +14,7 @@ from itertools import islice
 
 from tiler.model.errors import InputError
 
-MAX_BYTES = 16 << 20
+MAX_BYTES = 128 << 20
 _HEADER_WITHIN = 100  # rows searched for the header
 _SEPARATORS = ",;\t|"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how .xlsx and .ods, and .xls, begin

@@ -144,7 +144,15 @@ def _time(plan: Plan) -> list[str]:
     return [
         f"{duration(plan.time_us)}, {', '.join(rates)} (roofline {duration(plan.roofline_us)})",
         f"{plan.bound}-bound: {largest} {LIMITS[plan.bottleneck]}",
+        _error(plan.accuracy),
     ]
+
+
+def _error(accuracy: Mapping[str, float] | None) -> str:
+    if accuracy is None:
+        return "no error has been measured for this operator on this chip"
+    median, p90, rows = (accuracy[key] for key in ("median_error", "p90_error", "rows"))
+    return f"typical error {median:.0%}, 9 in 10 within {p90:.0%} ({rows:,} measurements)"
 
 
 def _busy(plan: Plan) -> list[str]:

@@ -55,10 +55,11 @@ def make_plan(problem: Problem, tiling: dict[str, int], timing: Timing | None) -
 def _timed(plan: Plan, timing: Timing) -> Plan:
     problem, kernel = plan._problem, plan._problem.kernel
     simulator = Simulator(kernel, problem.sizes, problem.cache)
-    flops = kernel.flops.at(plan._values)
+    flops, stated = kernel.flops.at(plan._values), kernel.chip.accuracy.get(plan.op)
     return replace(
         plan,
         waves=_waves(kernel, plan._values),
+        accuracy=dict(stated) if stated and not problem.operator.file else None,
         time_us=timing.us,
         roofline_us=simulator.roofline_us,
         tflops=flops / timing.us / 1e6 if flops else None,

@@ -74,9 +74,8 @@ class Cores:
             for piece in cycle[:rest]:
                 work = _add(work, piece.work, 1)
         busy = {pipe: cycles * scale for pipe, cycles in zip(pipes, work, strict=False)}
-        issuing = self._wiring.scalar_cycles(work[len(pipes) :]) * scale
-        busy["scalar"] = max(busy.get("scalar", 0), issuing)
-        return CoreTime(max(max(clocks.values()) * scale, issuing), busy)
+        busy["scalar"] = self._wiring.scalar_cycles(work[len(pipes) :]) * scale
+        return CoreTime(max(max(clocks.values()) * scale, busy["scalar"]), busy)
 
     def _lower(self, routine: Routine, values: Mapping[str, Any]) -> Piece:
         key = (routine, *[values[name] for name in routine.names])

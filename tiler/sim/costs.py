@@ -15,7 +15,7 @@ from tiler.model.expr import (
     var,
     where,
 )
-from tiler.model.program import Compute, Copy, Instruction, Mmad, Setup, Step, Tensor
+from tiler.model.program import Compute, Copy, Instruction, Mmad, Step, Tensor
 
 LANES = REPEAT_BYTES // 4
 
@@ -36,8 +36,6 @@ def step_cycles(step: Step, chip: Chip, issuers: int) -> Expr:
         cycles = _copy_cycles(step, chip, issuers)
     elif isinstance(step, Mmad):
         cycles = _mmad_cycles(step, chip)
-    elif isinstance(step, Setup):
-        cycles = step.cycles
     else:
         cycles = _vector_cycles(step, chip)
     return apply("ceil", cycles)
@@ -51,6 +49,7 @@ def _copy_cycles(copy: Copy, chip: Chip, issuers: int) -> Expr:
     hit, miss = 1 / path.rate, 1 / min(path.rate, chip.bandwidth.core_memory_rate)
     alone = hit + var(miss_name(copy.tensor)) * (miss - hit)
     alone, shared = let("alone", alone), var(share_name(copy.tensor)) * issuers
+    slowdown = alone / hit
     if copy.strides and path.alias_cost != 1:
         alone = alone * where((copy.strides[0] % path.alias_bytes).eq(0), path.alias_cost, 1)
     if copy.strides and path.row_overhead:
@@ -60,7 +59,7 @@ def _copy_cycles(copy: Copy, chip: Chip, issuers: int) -> Expr:
         cycles = cycles * chip.bandwidth.atomic_cost
     if not copy.strides:
         return path.head + maximum(cycles, size * (path.request_cycles / path.request_bytes))
-    per_row = requests_per_row(copy, path) * path.request_cycles
+    per_row = requests_per_row(copy, path) * path.request_cycles * slowdown
     if path.ragged_cycles:
         per_row = maximum(per_row, where(copy.row_bytes % BLOCK_BYTES > 0, path.ragged_cycles, 0))
     by_request = copy.rows * per_row
@@ -95,7 +94,10 @@ def _mmad_cycles(mmad: Mmad, chip: Chip) -> Expr:
 
 def _vector_cycles(compute: Compute, chip: Chip) -> Expr:
     vector = chip.vector
-    terms: list[Value] = [vector.head] if vector.registers else []
+    terms: list[Value] = [
+        compute.stall,
+        vector.head * vector.registers * bool(compute.instructions),
+    ]
     alike: dict[tuple[int, int, int], list[Instruction]] = {}
     for instruction in compute.instructions:
         lanes = REPEAT_BYTES // instruction.size if instruction.name in PACKED else LANES

@@ -82,11 +82,15 @@ class MemorySystem:
         )
         return 1 + np.minimum(written / np.maximum(read, 1.0), 1)
 
-    def variables(self, misses: Mapping[Tensor, Any], sharers: Any, crowding: Any = 1) -> dict[str, Any]:
+    def variables(
+        self, misses: Mapping[Tensor, Any], sharers: Any, crowding: Any = 1
+    ) -> dict[str, Any]:
         """What the cost of a copy depends on, while `sharers` cores draw on the bandwidth."""
         values = {}
         for tensor, miss in misses.items():
             values[miss_name(tensor)] = miss
             slowed = miss * crowding if tensor.role == "input" else miss
-            values[share_name(tensor)] = sharers * (slowed / self.memory_rate + (1 - miss) / self.l2_rate)
+            values[share_name(tensor)] = sharers * (
+                slowed / self.memory_rate + (1 - miss) / self.l2_rate
+            )
         return values

@@ -46,7 +46,9 @@ def launch_cycles(kernel: Kernel) -> Expr:
     costs = kernel.chip.overheads
     us = as_expr(costs.launch_us) + costs.block_us * kernel.block_dim
     if any("cube" in phase.units for phase in kernel.phases):
-        vector = reduce(Expr.__or__, (p.when for p in kernel.phases if "vector" in p.units), as_expr(False))
+        vector = reduce(
+            Expr.__or__, (p.when for p in kernel.phases if "vector" in p.units), as_expr(False)
+        )
         us = us + costs.cube_launch_us + where(vector, costs.mixed_launch_us, 0.0)
     barriers = maximum(total(where(phase.when, 1, 0) for phase in kernel.phases) - 1, 0)
     us = us + costs.barrier_us * let("barriers", barriers)
@@ -119,7 +121,10 @@ class Simulator:
     def moving_us(self) -> float:
         """The data, moved once."""
         memory = self.model.memory
-        cycles = (self.data_bytes / memory.l2_rate, memory.least.at(self.sizes) / memory.memory_rate)
+        cycles = (
+            self.data_bytes / memory.l2_rate,
+            memory.least.at(self.sizes) / memory.memory_rate,
+        )
         return float(max(cycles) / self.model.kernel.chip.clock_mhz)
 
     @property

@@ -15,7 +15,7 @@ from itertools import groupby
 
 from tiler.model.chip import Chip
 from tiler.model.expr import Expr, as_expr, ceil_div, minimum, tail
-from tiler.model.program import Buffer, Copy, Loop, Mmad, Phase, Setup, Step, Tensor, Tile, unit_of
+from tiler.model.program import Buffer, Copy, Loop, Mmad, Phase, Step, Tensor, Tile, unit_of
 from tiler.model.tape import Tape
 from tiler.sim.costs import step_cycles
 
@@ -89,7 +89,7 @@ class Wiring:
         if isinstance(step, Copy):
             name = self.chip.path(*step.route).pipe
         else:
-            name = {Mmad: "cube", Setup: "scalar"}.get(type(step), "vector")
+            name = "cube" if isinstance(step, Mmad) else "vector"
         unit = unit_of(step) if self.two_cores else "core"
         if (name, unit) == ("mte2", "vector"):
             name = "vector_mte2"

@@ -1,0 +1,91 @@
+"""The bundled profiles against the published measurements in a folder.
+
+    python benchmarks/accuracy.py FOLDER [--write]
+
+With --write, it also renews the plot in the docs and the errors that the profiles state.
+"""
+
+import re
+import sys
+from collections.abc import Sequence
+from math import log10
+from pathlib import Path
+
+from timing import Targets
+
+from tiler.accuracy.predict import Prediction, predict
+from tiler.accuracy.scores import errors, grouped, scorecard
+from tiler.readers.measurements import read_measurements
+from tiler.readers.profile import bundled_chips
+
+ROOT = Path(__file__).parent.parent
+TARGETS = {"time-matmul": (10, 30), "time-attention": (12, 35), "time-vector": (12, 40)}
+COLOURS = ("#2f7ed8", "#e8710a", "#1a9c5b")
+LARGE_SOURCE, STATED_FROM = 15, 3
+
+
+def plot(files: dict[str, list[Prediction]]) -> str:
+    """On log axes from 1 us to 100 ms."""
+
+    def at(us: float) -> int:
+        return round(76 * log10(us))
+
+    parts = ['<rect width="470" height="450" fill="#fff"/>']
+    for power, label in enumerate(("1 µs", "10 µs", "100 µs", "1 ms", "10 ms", "100 ms")):
+        x, y = 70 + 76 * power, 400 - 76 * power
+        parts.append(f'<path d="M{x} 20V400M70 {y}H450" stroke="#e4e4e4"/>')
+        parts.append(f'<text x="{x}" y="417" text-anchor="middle">{label}</text>')
+        parts.append(f'<text x="64" y="{y + 4}" text-anchor="end">{label}</text>')
+    parts.append('<path d="M70 400 450 20" stroke="#555"/>')
+    for index, ((name, rows), colour) in enumerate(zip(files.items(), COLOURS, strict=True)):
+        dots = {f"M{70 + at(r.measurement.time_us)} {400 - at(r.timing.us)}h0" for r in rows}
+        style = f'stroke="{colour}" stroke-width="4" stroke-linecap="round" opacity=".6"'
+        parts.append(f'<path {style} d="{"".join(sorted(dots))}"/>')
+        parts.append(f'<text x="84" y="{42 + 17 * index}" fill="{colour}">● {name[5:]}</text>')
+    parts.append('<text x="260" y="440" text-anchor="middle">measured</text>')
+    parts.append(
+        '<text transform="translate(14 210)rotate(-90)" text-anchor="middle">predicted</text>'
+    )
+    top = '<svg xmlns="http://www.w3.org/2000/svg" width="470" height="450"'
+    return "\n".join([f'{top} font-family="sans-serif" font-size="12">', *parts, "</svg>", ""])
+
+
+def state_errors(predictions: Sequence[Prediction]) -> None:
+    by_chip = grouped(predictions, lambda row: row.problem.chip.name)
+    for chip in bundled_chips():
+        file = ROOT / "chips" / f"{chip.name}.yaml"
+        lines = []
+        for op, rows in sorted(grouped(by_chip[chip.name], lambda row: row.measurement.op).items()):
+            median, p90, _ = errors([row.error for row in rows]).values()
+            if len(rows) >= STATED_FROM:
+                lines.append(
+                    f"  {op}: {{rows: {len(rows)}, median_error: {median:.2f}, "
+                    f"p90_error: {p90:.2f}}}\n"
+                )
+        text = re.sub(r"\naccuracy:\n(  .*\n)*", "", file.read_text())
+        file.write_text(text + "".join(["\naccuracy:\n", *lines] if lines else []))
+
+
+def main() -> int:
+    folder, targets, files = Path(sys.argv[1]), Targets(), {}
+    for name, (median, p90) in TARGETS.items():
+        files[name], left = predict(read_measurements([str(folder / f"{name}.csv")]))
+        card = scorecard(files[name], left)
+        print(f"{name}: {card['rows']} rows, {len(left)} not modelled; roofline {card['roofline']}")
+        targets.at_most("  median error", 100 * card["median_error"], median, "%")
+        targets.at_most("  90th percentile", 100 * card["p90_error"], p90, "%")
+        for source, rows in sorted(grouped(files[name], lambda p: p.measurement.source).items()):
+            if len(rows) >= LARGE_SOURCE:
+                error = errors([row.error for row in rows])["median_error"]
+                targets.at_most(f"  median for {source}, {len(rows)} rows", 100 * error, 20, "%")
+    card = scorecard(*predict(read_measurements([str(folder / "rank-matmul.csv")])))
+    targets.at_most("rank-matmul: mean regret", 100 * card["regret"], 5, "%")
+    print(f"  best of the top three {card['top3_regret']:.1%}, random {card['random_regret']:.0%}")
+    if "--write" in sys.argv:
+        (ROOT / "docs/accuracy.svg").write_text(plot(files), encoding="utf-8")
+        state_errors([row for rows in files.values() for row in rows])
+    return targets.missed
+
+
+if __name__ == "__main__":
+    sys.exit(main())

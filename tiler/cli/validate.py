@@ -1,0 +1,96 @@
+"""`tiler validate`: predictions against times measured on devices."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+
+from tiler.emit.files import check_writable, write_file
+from tiler.model.chip import Chip
+from tiler.model.errors import InputError
+from tiler.readers.profile import load_chip
+from tiler.report.text import show
+
+Files = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="CSV...", help="Measurements, or msprof's op_summary or kernel_details."
+    ),
+]
+
+
+def validate(
+    files: Files,
+    chip_name: Annotated[
+        str | None,
+        typer.Option(
+            "--chip",
+            metavar="CHIP",
+            help="For rows that name none. A profile also stands in for its base.",
+        ),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    output: Annotated[
+        str | None,
+        typer.Option("--output", "-o", metavar="CSV", help="Write every row with its prediction."),
+    ] = None,
+) -> None:
+    """Compare predictions with measured times, or find what to tune first in a profile.
+
+    Example: tiler validate times.csv -o predictions.csv
+    """
+    from tiler.readers.profiler import is_profile
+
+    chip = None if chip_name is None else load_chip(chip_name)
+    if output is not None:
+        check_writable(output, files)
+    if output is None and all(map(is_profile, files)):
+        _survey(files, chip, as_json)
+    else:
+        _score(files, chip, as_json, output)
+
+
+def _survey(files: list[str], chip: Chip | None, as_json: bool) -> None:
+    from tiler.accuracy.profile import survey
+    from tiler.report.profile import profile_json, profile_screen
+
+    for index, file in enumerate(files):
+        result = survey(file, chip)
+        if as_json:
+            print(json.dumps(profile_json(result), indent=None if files[1:] else 2))
+        else:
+            show([*[[]] * bool(index), *profile_screen(result)])
+
+
+def _score(files: list[str], chip: Chip | None, as_json: bool, output: str | None) -> None:
+    from tiler.accuracy.predict import predict
+    from tiler.accuracy.scores import scorecard
+    from tiler.emit.table import csv_text
+    from tiler.readers.measurements import read_measurements
+    from tiler.report.accuracy import validation_screen
+
+    rows = read_measurements(files, chip)
+    predictions, left = predict(rows)
+    card = scorecard(predictions, left)
+    if output is not None:
+        added: dict[int, dict[str, Any]] = {id(m.row): {"not_modelled": m.reason} for m in left}
+        for p in predictions:
+            added[id(p.measurement.row)] = {
+                "predicted_us": p.timing.us,
+                "error": p.error,
+                "bottleneck": p.timing.bottleneck,
+            }
+        cells = [{**m.row.values, **m.row.extra} for m in rows]
+        columns = dict.fromkeys(name for each in cells for name in each)
+        write_file(
+            output,
+            csv_text(
+                [{**columns, **c, **added[id(m.row)]} for c, m in zip(cells, rows, strict=True)]
+            ),
+        )
+    if as_json:
+        print(json.dumps(card, indent=2))
+    else:
+        show(validation_screen(card))
+    if not predictions:
+        raise InputError("no row could be modelled.")

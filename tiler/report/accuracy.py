@@ -1,0 +1,115 @@
+"""What `tiler validate` and `tiler calibrate` print."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from tiler.report.plan import pairs
+from tiler.report.text import WIDTH, Line, duration, packed, plural, printable, section, table, wrap
+
+if TYPE_CHECKING:
+    from tiler.accuracy.calibrate import Calibration
+
+Score = Mapping[str, Any]
+
+
+def _title(text: str) -> list[Line]:
+    return [[], [(text, "bold")]]
+
+
+def _both(score: Score | None) -> str:
+    return f"{score['median_error']:.0%}, {score['p90_error']:.0%}" if score else ""
+
+
+def validation_screen(card: Score) -> list[Line]:
+    scores = []
+    for operator in card["operators"]:
+        sources = [each for each in card["sources"] if each["op"] == operator["op"]]
+        scores += [(operator["op"], operator), *((f"  {s['source']}", s) for s in sources)]
+    scores += [("all", card)] * (len(card["operators"]) > 1)
+    rows = [
+        [
+            name,
+            f"{s['rows']:,}",
+            f"{s['median_error']:.1%}",
+            f"{s['p90_error']:.1%}",
+            f"{s['bias']:+.1%}",
+            _both(s["roofline"]),
+        ]
+        for name, s in scores
+    ]
+    lines: list[Line] = [[("Error of predicted against measured time", "bold")]]
+    lines += table(["", "rows", "median", "90th", "bias", "fitted roofline"], rows)
+    regrets = [
+        [
+            name,
+            f"{s['groups']:,}",
+            *(f"{s[key]:.1%}" for key in ("regret", "top3_regret", "random_regret")),
+        ]
+        for name, s in scores
+        if "groups" in s
+    ]
+    if regrets:
+        lines += _title("Mean regret: measured time of the pick, over the group's best")
+        lines += table(["", "groups", "top pick", "best of top 3", "random pick"], regrets)
+    if card["pipes"]:
+        pipes = [
+            [p, f"{s['rows']:,}", f"{s['median_error']:.0%}", f"{s['bias']:+.0%}"]
+            for p, s in card["pipes"].items()
+        ]
+        lines += [*_title("Busy time of each pipe"), *table(["", "rows", "median", "bias"], pipes)]
+    if card["worst"]:
+        lines += _title("Worst rows")
+    for row in card["worst"]:
+        times = (
+            f"measured {duration(row['measured_us'])}, predicted {duration(row['predicted_us'])}"
+        )
+        lines.append(
+            [(f"{row['error']:+5.0%}  {printable(os.path.basename(row['place']))}: {times}", "")]
+        )
+        shape = packed([row["op"], row["chip"], *pairs(row["shape"])], WIDTH - 7, " ")
+        lines += [[(f"{'':7}{printable(text)}", "dim")] for text in shape]
+    return (lines if card["rows"] else []) + _unmodelled(card["unmodelled"])
+
+
+def _unmodelled(reasons: Sequence[Score]) -> list[Line]:
+    if not reasons:
+        return [[], [("Every row was modelled.", "")]]
+    lines = _title(f"Not modelled: {plural(sum(each['rows'] for each in reasons), 'row')}")
+    for each in reasons:
+        text = wrap(f"{each['reason']} (first at {each['first']})", WIDTH - 7)
+        lines += [
+            [(f"{each['rows'] if at == 0 else '':>5}  {line}", "")] for at, line in enumerate(text)
+        ]
+    return lines
+
+
+def calibration_screen(result: Calibration, file: str | None) -> list[Line]:
+    rows = [f"{result.fitted_rows:,} fitted", f"{result.held_out_rows:,} held out"]
+    rows += [f"{result.other_chip_rows:,} for other chips"] * bool(result.other_chip_rows)
+    rows += [f"{result.unmodelled_rows:,} not modelled"] * bool(result.unmodelled_rows)
+    fitted = [
+        [key, f"{c['before']:g}", f"{c['after']:g}", "at its plausible bound" * c["at_bound"]]
+        for key, c in result.constants.items()
+    ]
+    scores = [(op, s["rows"], s["before"], s["after"]) for op, s in result.operators.items()]
+    scores += [("all", result.held_out_rows, result.before, result.after)] * (len(scores) > 1)
+    held = [[op, f"{count:,}", _both(before), _both(after)] for op, count, before, after in scores]
+    worse = result.after["median_error"] > result.before["median_error"]
+    return [
+        [(printable(f"Calibration of {result.chip}"), "bold")],
+        *section("Rows", [", ".join(rows)]),
+        *section("Fitted", table(["", "before", "after", ""], fitted) if fitted else ["nothing"]),
+        *section("Left alone", [f"{key}: {why}" for key, why in result.left_alone.items()]),
+        *_title("Median and 90th-percentile error, on the rows that were held out"),
+        *table(["", "rows", "before", "after"], held),
+        [],
+        *section(
+            "Warning",
+            ["the fit is no better on those rows; keep the base profile"] * worse,
+            "yellow",
+        ),
+        *section("Saved", [f"{file}, for use as --chip"] * bool(file)),
+    ]
