@@ -43,12 +43,12 @@ memories:
 paths:
   gm_to_l1:
     pipe: {value: mte2, source: APX}
-    rate: {value: 110, source: "fitted: to published matmul times; with conversion to NZ and all cores busy, where a lone plain copy reaches 170"}
+    rate: {value: 107, source: "fitted: to published matmul times; with conversion to NZ and all cores busy, where a lone plain copy reaches 170"}
     head: {value: 13, source: "assumed: as for GM to UB"}
     latency: {value: 450, source: "fitted: to published matmul tiling sweeps; a lone copy takes 200 cycles, or 800 with conversion to NZ"}
     request_bytes: {value: 512, source: ARCH}
     request_cycles: {value: 4.5, source: "fitted: to published matmul tiling sweeps on the 910B3"}
-    alias_cost: {value: 1.3, source: "fitted: to published times of matmuls with rows of 32 KiB"}
+    alias_cost: {value: 1.4, source: "fitted: to published times of matmuls with rows of 32 KiB"}
     row_overhead: {value: 68, source: "fitted: to published decode times; the vendor's copies of 128 B and 512 B rows imply 60"}
   gm_to_ub:
     pipe: {value: mte2, source: APX}
@@ -88,7 +88,7 @@ paths:
 bandwidth:
   memory_tbps: {value: 1.45, source: "fitted: to published times on the 910B2; a plain copy on the 910B1 reaches 1.49"}
   core_memory_rate: {value: 50, source: "fitted: to published times on the 910B2"}
-  l2_tbps: {value: 4.8, source: "fitted: to published times on the 910B2; plain reads on the 910B1 reach 5.2"}
+  l2_tbps: {value: 4.95, source: "fitted: to published times on the 910B2; plain reads on the 910B1 reach 5.2"}
   l2_bytes: {value: 201326592, source: INI}
   l2_usable: {value: 0.7, source: "fitted: to published times on the 910B; hits end abruptly"}
   queueing: {value: 0.06, source: "fitted: to published times on the 910B2"}
@@ -126,7 +126,7 @@ vector:
 overheads:
   launch_us: {value: 2.0, source: "fitted: to published times of small vector kernels on the 910B"}
   block_us: {value: 0.04, source: "fitted: to published times of one small kernel on 8 and on 40 cores"}
-  cube_launch_us: {value: 4.1, source: "fitted: to published times of small matmuls on the 910B2"}
+  cube_launch_us: {value: 3.8, source: "fitted: to published times of small matmuls on the 910B2"}
   mixed_launch_us: {value: 13, source: "fitted: to published times of attention, and of matmuls that could split K, on the 910B2"}
   row_setup_cycles: {value: 28, source: "fitted: to published times of short prefills on the 910B2"}
   barrier_us: {value: 1.5, source: "assumed: no published measurement"}
@@ -153,3 +153,10 @@ references:
   KPP: Ascend/mskpp @ 065b75cc, csrc/prof_data/resource910b.cpp
   PTO: hicann/pto-isa @ dd3cb0fb, include/pto/costmodel/
   ATT: mirror-cann/graph-autofusion @ 8d0b4fbc, autofuse/att/gen_model_info/api_perf_register/v1/
+
+accuracy:
+  elementwise: {rows: 37, median_error: 0.18, p90_error: 0.52}
+  flash-attn: {rows: 471, median_error: 0.06, p90_error: 0.18}
+  matmul: {rows: 579, median_error: 0.09, p90_error: 0.30}
+  rms-norm: {rows: 11, median_error: 0.11, p90_error: 0.46}
+  softmax: {rows: 6, median_error: 0.11, p90_error: 0.18}

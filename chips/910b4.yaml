@@ -13,3 +13,8 @@ bandwidth:
 
 references:
   TRACE: Ascend/msinsight @ 4e16fca1, test/st/level2/rank_0_ascend_pt/ASCEND_PROFILER_OUTPUT/kernel_details.csv
+
+accuracy:
+  elementwise: {rows: 13, median_error: 0.10, p90_error: 0.35}
+  matmul: {rows: 12, median_error: 0.13, p90_error: 0.24}
+  rms-norm: {rows: 3, median_error: 0.22, p90_error: 0.30}

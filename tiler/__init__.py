@@ -88,12 +88,22 @@ def check(
     chip: _Path | Chip | Sequence[_Path | Chip] | None = None,
     values: Mapping[str, object] | None = None,
     strict: bool = False,
+    include: Sequence[_Path] = (),
+    define: Sequence[str] = (),
 ) -> Verdict:
-    """What `tiler check` finds in these files and folders. `values` is its `--set`.
+    """What `tiler check` finds in these files and folders. `values` is its `--set`, and
+    `include` and `define` its `-I` and `-D`.
 
     A file that cannot be read gives an `unresolved` finding. Raises InputError if there is nothing
     to check.
     """
     from tiler.proof.files import check_paths
 
-    return check_paths([os.fspath(path) for path in paths], chip, values or {}, strict)
+    return check_paths(
+        [os.fspath(path) for path in paths],
+        chip,
+        values or {},
+        strict,
+        [os.fspath(folder) for folder in include],
+        define,
+    )

@@ -24,7 +24,9 @@ def _print_schema(wanted: bool) -> None:
 def check(
     paths: Annotated[
         list[str],
-        typer.Argument(metavar="PATH...", help="Plan files, kernel files, or folders of them."),
+        typer.Argument(
+            metavar="PATH...", help="Ascend C source; plan files, kernel files, or folders of them."
+        ),
     ],
     chip: Annotated[
         list[str] | None,
@@ -37,6 +39,14 @@ def check(
             metavar="NAME=VALUE",
             help="Set a name in the files that have it, to a value, A,B,C or MIN:MAX[:STEP].",
         ),
+    ] = None,
+    include: Annotated[
+        list[str] | None,
+        typer.Option("-I", metavar="FOLDER", help="Look for source's includes here too."),
+    ] = None,
+    define: Annotated[
+        list[str] | None,
+        typer.Option("-D", metavar="NAME[=VALUE]", help="Define a macro for source."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     form: Annotated[
@@ -62,7 +72,9 @@ def check(
         raise unknown("format", form, FORMATS, "--format")
     if as_json and form not in ("text", "json"):
         raise InputError(f"--json and --format {form} both set the output. Give one.")
-    verdict = check_paths(paths, chip or None, parse_pins(values), strict)
+    verdict = check_paths(
+        paths, chip or None, parse_pins(values), strict, include or (), define or ()
+    )
     if as_json or form == "json":
         print(json.dumps(verdict.to_dict(), indent=2))
     elif form == "text":

@@ -151,6 +151,8 @@ class Body:
             return Code("choice", min(node.value), max(node.value))
         if node.op == "const":
             return number(node.value)
+        if node.op == "shown":
+            return self.code(node.args[1])
         first = self.code(node.args[0])
         if node.op == "let":
             return self._declare(node.value, first, real=node.args[0].op == "ceil")
@@ -211,6 +213,11 @@ def _operation(op: str, a: Code, *others: Code) -> Code:
     if op in ("low_bit", "next_pow2"):
         return Code(f"{_CALLS[op]}({a.text})", int(a.low > 0), 2 * max(-a.low, a.high, 1))
     (b,) = others
+    if op in ("&", "|", "^"):
+        most = 2 * max(-a.low, a.high, -b.low, b.high)
+        return Code(
+            f"({a.within(_ATOM)} {op} {b.within(_ATOM)})", -most * (min(a.low, b.low) < 0), most
+        )
     if op in ("and", "or"):
         decided = [side for side in (a, b) if side.low == side.high]
         if decided:

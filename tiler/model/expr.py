@@ -28,6 +28,10 @@ SCALAR_OPS: dict[str, Callable[..., Any]] = {
     "!=": operator.ne,
     "and": operator.and_,
     "or": operator.or_,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+    "shown": lambda _, actual: actual,  # printed as the first, which is simpler
     "min": min,
     "max": max,
     "ceil": math.ceil,
@@ -44,7 +48,20 @@ SCALAR_OPS: dict[str, Callable[..., Any]] = {
 }
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 _PRECEDENCE = {
-    **{"or": 1, "and": 2, "<<": 4, "+": 5, "-": 5, "*": 6, "/": 6, "//": 6, "%": 6},
+    **{
+        "or": 1,
+        "and": 2,
+        "&": 4,
+        "|": 4,
+        "^": 4,
+        "<<": 4,
+        "+": 5,
+        "-": 5,
+        "*": 6,
+        "/": 6,
+        "//": 6,
+        "%": 6,
+    },
     **dict.fromkeys(COMPARISONS, 3),
 }
 FACTOR = _PRECEDENCE["*"]
@@ -141,7 +158,7 @@ class Expr:
             return str(self.value)
         if not next(budget, 0):
             return "..."
-        if self.op == "nonzero":
+        if self.op in ("nonzero", "shown"):
             return self.args[0].text(within, budget)
         if self.op == "where":
             test, yes, no = (arg.text(1, budget) for arg in self.args)
@@ -217,7 +234,7 @@ def growth(op: str, sizes: list[int]) -> int:
         return max(sizes[0] << min(sizes[1], LONGEST_SHIFT), sizes[1])
     if op in ("+", "-", "align_up", "align_down"):
         return sum(sizes)
-    return max(*sizes, 1) * (2 if op == "next_pow2" else 1)
+    return max(*sizes, 1) * (2 if op in ("next_pow2", "&", "|", "^") else 1)
 
 
 def let(name: str, value: Value) -> Expr:
@@ -246,6 +263,8 @@ def apply(op: str, *values: Value) -> Expr:
         return as_expr(SCALAR_OPS[op](*known))
     if op == "where" and known[0] is not None:
         return args[1] if known[0] else args[2]
+    if op in ("and", "or") and any(_is(each, op == "or") for each in known):
+        return as_expr(op == "or")
     if op in _NEUTRAL:
         if _is(known[1], _NEUTRAL[op]):
             return args[0]

@@ -66,7 +66,8 @@ class Buffer:
         if count.op == "where" and count.args[2].op == "const" and not count.args[2].value:
             count = count.args[1]
         factors = [each.text(FACTOR) for each in (count, *self.shape)]
-        return " × ".join([*(each for each in factors if each != "1"), f"{self.dtype.size} B"])
+        factors = [each for each in (*factors, str(self.dtype.size)) if each != "1"]
+        return f"{' × '.join(factors) or 1} B"
 
 
 @dataclass(frozen=True, eq=False)

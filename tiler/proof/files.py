@@ -11,19 +11,37 @@ from tiler.model.verdict import Checked, Finding, Verdict
 from tiler.proof.prove import findings, prove, summary
 from tiler.readers.operators import described_params
 from tiler.readers.request import Request
-from tiler.readers.targets import open_file, open_if_ours, yaml_files
+from tiler.readers.targets import is_source, open_file, open_if_ours, yaml_files
 from tiler.rules.saved import SAVED
 
 
 def check_paths(
-    paths: Sequence[str], chip: object, values: Mapping[str, object], strict: bool
+    paths: Sequence[str],
+    chip: object,
+    values: Mapping[str, object],
+    strict: bool,
+    include: Sequence[str] = (),
+    define: Sequence[str] = (),
 ) -> Verdict:
     """Each of `values` is set in the files that have its name, and some file must."""
+    for folder in include:
+        if not os.path.isdir(folder):
+            raise InputError(f"-I {folder}: there is no such folder.")
     kernels: list[Checked] = []
     found: list[Finding] = []
     names: dict[str, None] = {}
     for file, named in dict(_files(paths)).items():
         try:
+            if is_source(file):
+                from tiler.proof.source import check_source  # only source needs the parser
+                from tiler.source.analysis import Source
+
+                for checked, more in check_source(
+                    Source(file, tuple(include), tuple(define)), chip, values, names
+                ):
+                    kernels.append(checked)
+                    found += more
+                continue
             request = open_file(file) if named else open_if_ours(file)
             if request:
                 known = _names(request) if values else []
@@ -40,7 +58,7 @@ def check_paths(
             "`tiler plan ... -o plan.yaml`, or name another folder."
         )
     for name in values:
-        if not find_name(name, names) and all(finding.chip for finding in found):
+        if not find_name(name, names) and all(f.chip and f.rule != "unresolved" for f in found):
             raise unknown("name", name, names, "--set")
     failed = any(strict or finding.severity == "error" for finding in found)
     return Verdict(not failed, kernels, found)

@@ -95,6 +95,8 @@ def summary(file: str, proofs: Sequence[Proof]) -> Checked:
         kernel = proof.case.problem.kernel
         for memory, peak in zip(kernel.memories, proof.outcome.peaks, strict=True):
             used[memory] = max(used.get(memory, 0), peak.value or 0)
+        if proof.case.problem.operator.file:
+            notes += [text.format() for _, text in kernel.notes]
         if proof.chosen.values:
             shown = proof.shown(0)
             left = " ".join(f"{n}={shown[n]}" for n in open_params(proof.case) if n in shown)

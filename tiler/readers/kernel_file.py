@@ -2,7 +2,8 @@
 
 import keyword
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from hashlib import sha256
 
@@ -14,43 +15,56 @@ from tiler.model.given import Given
 from tiler.model.kernel import LARGEST_PARAM, Param
 from tiler.model.operator import Choice, Operator, Size
 from tiler.model.sizes import parse_size
-from tiler.readers.entries import document, pairs, rows
+from tiler.readers.entries import document, items, keyed, pairs, rows
 from tiler.readers.formula import Scope, Term
 from tiler.readers.kernel_parts import PARTS, Parts
 from tiler.readers.request import Request
 from tiler.readers.several import MAX_LISTED, several
+from tiler.readers.yaml_file import YamlMap
 
-KEYS = ("chip", "name", "params", "shapes", "free", "let", *PARTS)
+KEYS = ("chip", "name", "params", "shapes", "free", "let", "source", *PARTS)
+SOURCE_KEYS = ("file", "include", "define")
 
 
 def read_kernel(data: object, file: str) -> Request:
     keys = document(data, file, KEYS)
-    if "buffers" not in keys or not keys["buffers"].value:
+    if not any(keys[key].value for key in ("buffers", "source") if key in keys):
         raise InputError(
-            f"{file}:1: there is nothing to check. A kernel file lists `buffers`, and a plan "
-            "file names an `op`."
+            f"{file}:1: there is nothing to check. A kernel file lists `buffers` or names a "
+            "`source`, and a plan file names an `op`."
         )
     params, shapes = pairs(keys.get("params")), rows(keys.get("shapes"))
     options = _options(params, shapes)
     _check_names([*options.values(), *pairs(keys.get("free")), *pairs(keys.get("let"))])
-    dtypes = [name for name, given in options.items() if _is_dtype(given)]
+    dtypes = [name for name, given in options.items() if is_dtype(given)]
     name = keys["name"].value if "name" in keys else os.path.basename(file).split(".")[0]
-    operator = Operator(
-        name=str(name),
+    operator = replace(
+        file_operator(
+            file, str(name), list(options), dtypes, partial(_describe, keys, list(options), dtypes)
+        ),
+        digest=sha256(repr([keys[k].value for k in KEYS[4:] if k in keys]).encode()).hexdigest()[
+            :16
+        ],
+        timed=_timed(keys),
+    )
+    return Request(operator, keys.get("chip"), tuple(params), rows=shapes, file=file)
+
+
+def file_operator(
+    file: str, name: str, options: list[str], dtypes: list[str], describe: Callable[[Builder], None]
+) -> Operator:
+    return Operator(
+        name=name,
         summary=f"the kernel in {file}",
         example="",
         sizes=tuple(Size(n, "a parameter", bounded=False) for n in options if n not in dtypes),
         flags=(),
         dtypes=(),
-        describe=partial(_describe, keys, list(options), dtypes),
+        describe=describe,
         choices=tuple(Choice(name, "a dtype", "fp16", _dtype_name) for name in dtypes),
         file=file,
-        digest=sha256(
-            repr([keys[k].value for k in ("free", "let", *PARTS) if k in keys]).encode()
-        ).hexdigest()[:16],
-        timed=_timed(keys),
+        timed=False,
     )
-    return Request(operator, keys.get("chip"), tuple(params), rows=shapes, file=file)
 
 
 def _options(params: list[Given], shapes: Sequence[Sequence[Given]]) -> dict[str, Given]:
@@ -82,7 +96,7 @@ def _check_names(names: list[Given]) -> None:
             raise InputError(f"{given.place}: {name} is already defined at {seen[name].place}.")
 
 
-def _is_dtype(given: Given) -> bool:
+def is_dtype(given: Given) -> bool:
     return any(find_dtype(value) for value in several(given, given.label(""))[:8])
 
 
@@ -105,6 +119,8 @@ def _describe(keys: dict[str, Given], options: list[str], dtypes: list[str], k: 
     parts = Parts(k.kernel, scope)
     for given in pairs(keys.get("let")):
         scope.define(*given)
+    if "source" in keys:
+        _add_source(keys["source"], k, scope)
     parts.read_storage(keys)
     if _timed(keys):
         from tiler.readers.kernel_steps import Steps, assign_roles
@@ -112,6 +128,26 @@ def _describe(keys: dict[str, Given], options: list[str], dtypes: list[str], k: 
         Steps(k, parts).read(keys)
         assign_roles(k.kernel)
     parts.read_rest(keys)
+
+
+def _add_source(given: Given, k: Builder, scope: Scope) -> None:
+    from tiler.source.analysis import Source
+    from tiler.source.kernel import add_source
+
+    entry = (
+        keyed(given, SOURCE_KEYS, ("file",))
+        if isinstance(given.value, YamlMap)
+        else {"file": given}
+    )
+    folders = tuple(os.path.normpath(each.path) for each in items(entry.get("include")))
+    defines = tuple(str(each.value) for each in items(entry.get("define")))
+    source = Source(os.path.normpath(entry["file"].path), folders, defines)
+    if not os.path.isfile(source.file):
+        raise InputError(
+            f"{given.place}: there is no file {source.file}. Its path starts from this file."
+        )
+    numbers = {name: term.number for name, term in scope.terms.items()}
+    add_source(k.kernel, source, numbers, scope.dtypes, override=False)
 
 
 def _timed(keys: dict[str, Given]) -> bool:

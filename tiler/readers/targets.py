@@ -37,7 +37,18 @@ def open_target(target: str | os.PathLike[str]) -> Request:
     raise unknown("operator", text, operator_names())
 
 
+def is_source(file: str) -> bool:
+    return file.lower().endswith(
+        (".h", ".hpp", ".hh", ".c", ".cc", ".cpp", ".cxx", ".asc", ".cce", ".inc")
+    )
+
+
 def open_file(file: str) -> Request:
+    if is_source(file):
+        raise InputError(
+            f"{file}: only `tiler check` reads source. For other commands, name it as `source` in "
+            "a kernel file."
+        )
     return _read(read_yaml(file), file)
 
 
@@ -75,7 +86,9 @@ def _read(data: object, file: str) -> Request:
     from tiler.readers.plan_file import read_plan
 
     is_plan = not _keys(data).isdisjoint(("op", "tiling", "shape"))
-    return (read_plan if is_plan and "buffers" not in _keys(data) else read_kernel)(data, file)
+    return (
+        read_plan if is_plan and _keys(data).isdisjoint(("buffers", "source")) else read_kernel
+    )(data, file)
 
 
 def _keys(data: object) -> set[str]:

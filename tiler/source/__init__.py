@@ -1,0 +1,1 @@
+"""Reads the buffers of an Ascend C kernel from its source, by running it on symbols."""
