@@ -12,7 +12,7 @@ from tiler.model.expr import as_expr
 from tiler.source.expressions import Expressions
 from tiler.source.index import text
 from tiler.source.state import Allocation, Arena
-from tiler.source.values import Given, Object, Type, Value
+from tiler.source.values import Given, Number, Object, Type, Value
 
 
 def allocate(
@@ -29,6 +29,9 @@ def allocate(
     if method not in ("InitBuffer", "InitBufPool") or len(nodes) < 2:
         return False
     place, target = code.place(call), code.evaluate(nodes[0])
+    if isinstance(target, Number):  # a tensor's own InitBuffer, which takes an address
+        state.by_hand = True
+        return True
     name = re.sub(r"^\W*(this->|\w+::)*|\s", "", text(nodes[0]))
     name = target.name if isinstance(target, Object) and "[" in name else name
     state.visited.add(place)

@@ -123,7 +123,7 @@ def _analyse(source: Source, chip: Chip, overridden: frozenset[str], _modified: 
         )
     if toolkit.MATMUL.search(text):
         notes.append("the Matmul library takes L1 and L0 for itself, which this check cannot see")
-    if toolkit.OTHER_ALLOCATORS.search(text):
+    if state.by_hand or toolkit.OTHER_ALLOCATORS.search(text):
         failure = "it places tensors by hand or with LocalMemAllocator"
     parsed = {
         place

@@ -110,6 +110,12 @@ class _Builder:
                         memory,
                         [each for each in phase if _memory(each, self.chip) == memory],
                     )
+        for each in (each for each in allocations(analysis) if each.position is None):
+            when = _decided_part(rewritten(each.when, self.values), self.known)
+            message = f"the position of {each.name} is not known, so neither is its memory"
+            self.unresolved(
+                "position", message, "check a file that declares it, or add -I", each.place, ~when
+            )
         self.guard_divisions()
         self.add_notes()
         if analysis.failure or not allocations(analysis):
@@ -177,6 +183,13 @@ class _Builder:
                 self.kernel.checks.append(_pool_check(arena, settled, length))
 
     def add_buffers(self, memory: str, phase: list[Allocation], number: int) -> None:
+        whole = self.chip.memories[memory].safe
+        if (
+            sum(not e.queue and e.length.op == "const" and e.length.value >= whole for e in phase)
+            > 1
+        ):
+            self.not_analysed(f"it claims all of {memory.upper()} twice, just for its address")
+            return
         for each in phase:
             self.kernel.buffers.append(
                 Buffer(
@@ -214,7 +227,7 @@ class _Builder:
         sizes = (part for each in allocations(self.analysis) for part in (each.count, each.length))
         divisors = {node.args[0] for node in walk(sizes) if node.op == "nonzero"}
         for divisor, reached, place in self.analysis.state.divisions:
-            if divisor in divisors:
+            if divisor in divisors or not divisor.names:
                 holds = rewritten(apply("!=", divisor, 0) | ~reached, self.values)
                 if holds.names <= self.known:
                     self.unresolved(
@@ -226,7 +239,6 @@ class _Builder:
                     )
 
     def add_notes(self) -> None:
-        every = allocations(self.analysis)
         notes = list(self.analysis.notes)
         if undecided := self.undecided - self.missing.keys():
             notes.append(
@@ -234,8 +246,6 @@ class _Builder:
             )
         if self.missing:
             notes.append("the totals leave out the buffers that lack values")
-        if unplaced := {each.name for each in every if each.position is None}:
-            notes.append(f"took {_listed(unplaced)} to be in UB, as no position was found")
         if self.analysis.unit.hidden:
             notes.append(
                 f"an #if on {_listed(self.analysis.unit.hidden)} left allocations out; see -D"
@@ -248,8 +258,8 @@ class _Builder:
         breach = Breach(message, fix)
         self.kernel.checks.append(Check("unresolved", subject, holds, lambda _: breach, place))
 
-    def not_analysed(self) -> None:
-        why = self.analysis.failure or f"no InitBuffer call is reached on {self.chip.name}"
+    def not_analysed(self, why: str = "") -> None:
+        why = why or self.analysis.failure or f"no InitBuffer call is reached on {self.chip.name}"
         fix = "describe its buffers in a kernel file"
         if hidden := self.analysis.unit.hidden:
             fix = f"define {' or '.join(hidden)} with -D, or {fix}"
@@ -273,11 +283,11 @@ class _Builder:
 
 def _memory(each: Allocation, chip: Chip) -> str | None:
     """A bound queue lives at its target, unless that is off chip or CO2."""
-    position = each.position or "VECCALC"
+    position = each.position
     if each.bound:
         source, target = each.bound
         position = source if target in ("GM", "CO2") else target
-    return None if position == "GM" else chip.memory_at(position)
+    return None if position in (None, "GM") else chip.memory_at(str(position))
 
 
 def _decided_part(when: Expr, known: Collection[str]) -> Expr:

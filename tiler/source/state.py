@@ -75,6 +75,7 @@ class State:
         """For each variable: `input`, `type`, `launch` or `unknown`."""
         self.divisions: list[tuple[Expr, Expr, str]] = []
         """Each divisor, where it is reached, and its place."""
+        self.by_hand = False
         self.visited: set[str] = set()
         self._journals: list[dict[Cell, tuple[Value, bool]]] = []
         self._unknowns: dict[tuple[str, object], str] = {}

@@ -162,6 +162,8 @@ def operate(op: str, a: Number, b: Number) -> Number:
         converted(a, bits, signed).value,
         (b if op in ("<<", ">>") else converted(b, bits, signed)).value,
     )
+    if bits == 64 and not signed and op in ("/", "%", ">>", *COMPARISONS):
+        x, y = (_shown(each, each % (1 << 64)) for each in (x, y))  # sums and products need not
     if op in COMPARISONS:
         return Number(apply(op, x, y), 1)
     if op in ("/", "%"):
