@@ -14,9 +14,20 @@ import typer
 from tiler.model.errors import NoTilingError, TilerError
 from tiler.report.text import WIDTH, printable
 
-COMMANDS = ("plan", "check", "tune", "emit", "verify", "validate", "calibrate", "chips", "ops")
+COMMANDS = (
+    "plan",
+    "explain",
+    "check",
+    "tune",
+    "emit",
+    "verify",
+    "validate",
+    "calibrate",
+    "chips",
+    "ops",
+)
 """Each is the function of that name in the module of that name."""
-TAKE_SHAPES = ("plan", "tune", "emit", "verify")
+TAKE_SHAPES = ("plan", "explain", "tune", "emit", "verify")
 """Their shape options, and the help on those, come from the operator."""
 
 

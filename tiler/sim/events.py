@@ -4,14 +4,14 @@ Its cost grows with the problem. It is the oracle that the fast simulator is tes
 """
 
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from tiler.model.program import Step
 from tiler.sim.dealing import share
 from tiler.sim.simulator import Simulator, Stage
-from tiler.sim.wiring import Nest, Op, Routine
+from tiler.sim.wiring import Nest, Op, Routine, Wiring
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,26 @@ class Event:
     step: Step
     start: int
     end: int
+
+
+class Pipes:
+    """One core's clocks and flags."""
+
+    def __init__(self, wiring: Wiring, values: Mapping[str, Any]) -> None:
+        self.clocks = [0] * len(wiring.pipes)
+        self._flags = [deque([(0, 0)] * count) for count in wiring.slots(values)]
+
+    def issue(self, op: Op, cycles: int) -> tuple[int, tuple[int, int] | None]:
+        """When it starts and, if a flag held it up, the last one's queue and who set it."""
+        start, held = self.clocks[op.pipe], None
+        for queue in op.waits:
+            ready, setter = self._flags[queue].popleft()
+            if ready > start:
+                start, held = ready, (queue, setter)
+        self.clocks[op.pipe] = start + cycles
+        for queue, delay in op.posts:
+            self._flags[queue].append((start + cycles + delay, op.pipe))
+        return start, held
 
 
 def plain_time_us(simulator: Simulator, tiling: Mapping[str, int]) -> float:
@@ -35,16 +55,12 @@ def plain_time_us(simulator: Simulator, tiling: Mapping[str, int]) -> float:
 def core_events(stage: Stage, values: Mapping[str, Any], core: int) -> Iterator[Event]:
     """One core's steps in issue order, timed in cycles from the start of the phase."""
     wiring, dealing = stage.wiring, stage.dealing
-    clocks = [0] * len(wiring.pipes)
-    flags = [deque([0] * count) for count in wiring.slots(values)]
+    pipes = Pipes(wiring, values)
     cores, counts, _ = dealing.counts(values)
     for group, items in enumerate(share(core, cores, counts)):
         for task in (task for index in items for task in dealing.item(group, index, values)):
             for op, cycles in _ops(wiring.body, task):
-                start = max([clocks[op.pipe], *(flags[queue].popleft() for queue in op.waits)])
-                clocks[op.pipe] = start + cycles
-                for queue, delay in op.posts:
-                    flags[queue].append(start + cycles + delay)
+                start, _ = pipes.issue(op, cycles)
                 if op.step:
                     yield Event(wiring.pipes[op.pipe], op.step, start, start + cycles)
 
@@ -63,9 +79,17 @@ def _ops(routine: Routine, values: Mapping[str, Any]) -> Iterator[tuple[Op, int]
         if not isinstance(node, Nest):
             yield node, cycles
             continue
-        count, whole, last, lag = node.bounds(values)
-        for turn in range(count + lag):
-            for part, tile in ((node.early, turn), (node.late, turn - lag)):
-                if part and 0 <= tile < count:
-                    size = last if tile == count - 1 else whole
-                    yield from _ops(part, {**values, node.size: size})
+        bounds = node.bounds(values)
+        for turn in range(bounds[0] + bounds[3]):
+            for part, inner in turn_parts(node, bounds, turn, values):
+                yield from _ops(part, inner)
+
+
+def turn_parts(
+    nest: Nest, bounds: Sequence[int], turn: int, values: Mapping[str, Any]
+) -> Iterator[tuple[Routine, Mapping[str, Any]]]:
+    """What one turn of a loop runs, and with which variables."""
+    count, whole, last, lag = bounds
+    for part, tile in ((nest.early, turn), (nest.late, turn - lag)):
+        if part and 0 <= tile < count:
+            yield part, {**values, nest.size: last if tile == count - 1 else whole}

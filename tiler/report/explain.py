@@ -1,0 +1,226 @@
+"""What `tiler explain` prints."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from itertools import groupby
+from typing import Any
+
+from tiler.explain.advice import FACTOR, Change
+from tiler.explain.explanation import Explanation
+from tiler.explain.run import BUSY, State
+from tiler.explain.timeline import Timeline, Window
+from tiler.model.plan import Plan
+from tiler.report.plan import LIMITS, pairs
+from tiler.report.text import LABEL, WIDTH, Line, duration, packed, printable, section, table
+from tiler.rules.capacity import memory_title
+from tiler.search.planner import TIE
+
+KINDS = {
+    "busy": ("█", "green", "busy"),
+    "load": ("L", "blue", "a load"),
+    "slot": ("S", "yellow", "a free slot"),
+    "result": ("R", "cyan", "a result"),
+    "other_core": ("O", "magenta", "the other core"),
+    "issue": ("I", "red", "the scalar unit"),
+    "idle": ("·", "dim", "idle"),
+}
+"""For each kind of state: its mark, its style, and its name or what is waited for."""
+SHOWN = 4
+NOTICEABLE = 0.005
+
+
+def cause(state: State) -> str:
+    name = KINDS[state.kind][2]
+    if not state.what:
+        return name
+    return f"{name} of {state.what}" if state.kind == "slot" else f"{name} ({state.what})"
+
+
+def state_text(state: State) -> str:
+    if state.kind in ("busy", "idle"):
+        return state.what or state.kind
+    return f"waiting for {cause(state)}"
+
+
+def explain_json(explained: Explanation) -> dict[str, Any]:
+    line = explained.timeline
+    timing = line.timing
+    pipes = {
+        pipe: {
+            "core": unit,
+            "busy_us": line.us(line.cycles[pipe][BUSY]),
+            "stalls": [
+                {"cause": state.kind, "on": state.what or None, "us": line.us(cycles)}
+                for state, cycles in line.stalls(pipe)
+            ],
+        }
+        for pipe, unit in line.units.items()
+    }
+    return {
+        **explained.plan.to_dict(),
+        "timeline": {
+            "launch_us": line.us(timing.launch),
+            "span_us": line.us(timing.core),
+            "l2_us": line.us(timing.l2),
+            "memory_us": line.us(timing.memory),
+            "shortened": bool(line.cuts),
+            "pipes": pipes,
+        },
+        "tiling_changes": list(map(asdict, explained.tiling_changes)),
+        "chip_changes": list(map(asdict, explained.chip_changes)),
+        "golden": explained.golden.to_dict() if explained.golden else None,
+    }
+
+
+def explain_screen(explained: Explanation) -> list[Line]:
+    plan, line = explained.plan, explained.timeline
+    warnings = (f"{each['message']}. Fix: {each['fix']}." for each in plan.warnings)
+    blocks: list[list[Line]] = [
+        [
+            [(printable(f"{plan.op} on {plan.chip}"), "bold"), (f", {plan.cache} cache", "")],
+            *section("Shape", packed(pairs(plan.shape))),
+            *section("Tiling", packed(pairs(plan.tiling))),
+            *section("Warning", warnings, "yellow"),
+            *section("Predicted", verdict(explained)),
+        ],
+        _side_by_side(explained),
+        [*(row for window in line.windows for row in _window(line, window)), *_legend(line)],
+        _stalls(line),
+        [
+            *section("Would help", tiling_advice(explained)),
+            *section(f"{FACTOR}× faster", chip_advice(explained)),
+        ],
+    ]
+    return [row for block in blocks if block for row in ([], *block)][1:]
+
+
+def verdict(explained: Explanation) -> list[str]:
+    plan, line = explained.plan, explained.timeline
+    timing = line.timing
+    limit = "and its largest part is" if plan.bound == "latency" else "most of all by"
+    launch, core = (duration(line.us(cycles)) for cycles in (timing.launch, timing.core))
+    parts = f"{launch} to launch, then {core} on the slowest core"
+    if (floor := max(timing.l2, timing.memory)) > timing.core:
+        shared = LIMITS["l2" if timing.l2 > timing.memory else "memory"]
+        parts += f", which {shared} stretches to {duration(line.us(floor))}"
+    return [
+        f"{duration(plan.time_us)} (roofline {duration(plan.roofline_us)}), {plan.bound}-bound, "
+        f"{limit} {LIMITS.get(plan.bottleneck, plan.bottleneck)}",
+        parts,
+    ]
+
+
+def comparison(mine: Plan, golden: Plan) -> list[list[str]]:
+    """Rows of: what, the user's, the golden one's."""
+
+    def facts(plan: Plan) -> dict[str, str]:
+        params = (
+            p for p in plan._problem.kernel.params if p.name in {*mine.tiling, *golden.tiling}
+        )
+        return {
+            **{param.name: str(param.show(plan._values[param.name])) for param in params},
+            **{
+                f"{memory_title(name)} used": f"{use['used'] / use['capacity']:.0%}"
+                for name, use in plan.memory.items()
+            },
+            **{f"{pipe} busy": f"{busy:.0%}" for pipe, busy in plan.pipes.items()},
+            "wave count": f"{plan.waves['count']:,}",
+            "limited by": plan.bottleneck,
+            "predicted time": duration(plan.time_us),
+        }
+
+    left, right = facts(mine), facts(golden)
+    return [[name, left.get(name, "-"), right.get(name, "-")] for name in {**left, **right}]
+
+
+def against_golden(explained: Explanation) -> str:
+    if explained.rival is None:
+        return "yours is the golden tiling"
+    saving = 1 - explained.rival.time_us / explained.plan.time_us
+    if abs(saving) < TIE:
+        return "yours is predicted to be as fast as the golden tiling"
+    way = "less" if saving > 0 else "more"
+    return f"the golden tiling is predicted to take {_percent(abs(saving))} {way} time"
+
+
+def _side_by_side(explained: Explanation) -> list[Line]:
+    if explained.golden is None:
+        return []
+    rows: list[Line] = []
+    if explained.rival:
+        facts = comparison(explained.plan, explained.rival)
+        differing = [row for row in facts if row[1] != row[2] or row[0] == "predicted time"]
+        rows = table(["", "yours", "golden"], differing)
+    return section("Compared", [against_golden(explained), *rows])
+
+
+def window_title(line: Timeline, window: Window) -> str:
+    where = {"fill": "the first", "drain": "the last"}.get(window.name, "the middle")
+    return f"{where} {duration(line.us(window.end - window.start))} on the slowest core"
+
+
+def _label(pipe: str, line: Timeline) -> str:
+    return printable(pipe).ljust(max(LABEL, *(len(each) + 1 for each in line.units)))
+
+
+def _window(line: Timeline, window: Window) -> list[Line]:
+    rows: list[Line] = [
+        [(window.name.capitalize(), "bold"), (f": {window_title(line, window)}", "")]
+    ]
+    for pipe in line.units:
+        label = _label(pipe, line)
+        runs = groupby(line.cells(pipe, window, WIDTH - len(label)))
+        marks = [(KINDS[kind][0] * len(list(run)), KINDS[kind][1]) for kind, run in runs]
+        rows.append([(label, ""), *marks])
+    return rows
+
+
+def drawn_kinds(line: Timeline) -> list[str]:
+    present = {span.state.kind for spans in line.spans.values() for span in spans}
+    return [kind for kind in KINDS if kind in present]
+
+
+def _legend(line: Timeline) -> list[Line]:
+    kinds = drawn_kinds(line)
+    keys = [f"{KINDS[k][0]} {KINDS[k][2]}" for k in kinds if k in ("busy", "idle")]
+    waits = [f"{KINDS[k][0]} {KINDS[k][2]}" for k in kinds if k not in ("busy", "idle")]
+    return section("Key", packed([*keys, *["waiting for:"] * bool(waits), *waits]))
+
+
+def _stalls(line: Timeline) -> list[Line]:
+    core = line.timing.core or 1
+    how = ", estimated from a shortened run" * bool(line.cuts)
+    rows: list[Line] = [[("Stalls", "bold"), (f": shares of the slowest core's time{how}", "")]]
+    for pipe in line.units:
+        stalls = [(s, n / core) for s, n in line.stalls(pipe)[:SHOWN] if n / core >= NOTICEABLE]
+        texts = packed(
+            (printable(f"{n:.0%} {cause(s)}") for s, n in stalls), WIDTH - LABEL - 12, ", "
+        )
+        lead = f"{_label(pipe, line)}{line.cycles[pipe][BUSY] / core:4.0%} busy  "
+        for index, text in enumerate(texts or [""]):
+            rows.append([(" " * len(lead) if index else lead, ""), (text, "")])
+    return rows
+
+
+def tiling_advice(explained: Explanation) -> list[str]:
+    if explained.tiling_changes:
+        return _changes(explained.tiling_changes)
+    return ["no legal change of one tiling parameter is predicted to be faster"]
+
+
+def chip_advice(explained: Explanation) -> list[str]:
+    helpful = [change for change in explained.chip_changes if change.saving >= TIE]
+    return _changes(helpful) or ["no one pipe or bandwidth would save time"]
+
+
+def _changes(changes: Sequence[Change]) -> list[str]:
+    width = max((len(change.what) for change in changes[:SHOWN]), default=0)
+    return [
+        f"{c.what:<{width}}  saves {_percent(c.saving)}: {duration(c.time_us)} predicted"
+        + f", {c.remark}" * bool(c.remark)
+        for c in changes[:SHOWN]
+    ]
+
+
+def _percent(share: float) -> str:
+    return f"{share:.0%}" if 0.02 < share < 0.99 else f"{min(share, 0.999):.1%}"
