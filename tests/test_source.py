@@ -1,4 +1,5 @@
 """`check` on Ascend C source. The kernels here are made up, in the patterns of real ones."""
+# ruff: noqa: E501
 
 import random
 import re
@@ -225,3 +226,236 @@ def test_damaged_source_never_crashes(cli, write):
     for turn in range(60):
         kept = [rng.choice(tokens) if rng.random() < 0.03 else token for token in tokens]
         assert cli("check --chip 910b", write("".join(kept), f"{turn}.h")).status in (0, 1, 2)
+
+
+@pytest.mark.parametrize(
+    ("body", "before", "total"),
+    [
+        (
+            "pipe.InitBuffer(a, F(t.n));",
+            "int F(float x){return 32;} int F(int x){return 3200;}",
+            3200,
+        ),
+        (
+            "K k; k.Init(&pipe,t.n);",
+            "struct K{TBuf<> z; void Init(TPipe*p,A*x){p->InitBuffer(z,32);} void Init(TPipe*p,int n){p->InitBuffer(z,3200);}};",
+            3200,
+        ),
+        (
+            "pipe.InitBuffer(a,F<float>());",
+            "template<class T> enable_if_t<sizeof(T)==2,int> F(){return 32;} template<class T> enable_if_t<sizeof(T)==4,int> F(){return 3200;}",
+            3200,
+        ),
+        (
+            "pipe.InitBuffer(a, F<float>());",
+            "template<class T> int F(){return 32;} template<> int F<float>(){return 3200;}",
+            3200,
+        ),
+        (
+            "pipe.InitBuffer(a, F<half>());",
+            "template<class T> int F(){return 32;} template<> int F<float>(){return 3200;}",
+            32,
+        ),
+        (
+            "pipe.InitBuffer(a, V<float>);",
+            "template<class T> constexpr int V=32; template<> constexpr int V<float> =3200;",
+            3200,
+        ),
+        (
+            "pipe.InitBuffer(a, S<2>::v);",
+            "template<int N> struct S{static constexpr int v=32;}; template<> struct S<2>{static constexpr int v=3200;};",
+            3200,
+        ),
+        (
+            "pipe.InitBuffer(a, S<int>::v);",
+            "template<class A> struct S{static constexpr int v=32;}; template<> struct S<int32_t>{static constexpr int v=3200;};",
+            3200,
+        ),
+        ("pipe.InitBuffer(a, 32); auto f=[&](int n){pipe.InitBuffer(b,n);}; f(3200);", "", 3232),
+        ("int n=32; auto f=[&](){n=3200;}; f(); pipe.InitBuffer(a, n);", "", 3200),
+        (
+            "K k; pipe.InitBuffer(a,1600); k(&pipe);",
+            "struct K{TBuf<> z; void operator()(TPipe*p){p->InitBuffer(z,1600);}};",
+            3200,
+        ),
+        ("t.n = t.n*32; pipe.InitBuffer(a, t.n);", "", 3200),
+        (
+            "GlobalTensor<half> g; pipe.InitBuffer(a, F(g));",
+            "int F(GlobalTensor<float>& g) { return 64; } int F(GlobalTensor<half>& g) { return 32; }",
+            32,
+        ),
+        ("int n=32; int* p=&n; *p=3200; pipe.InitBuffer(a, n);", "", 3200),
+        ("int n=32; int& p=n; p=3200; pipe.InitBuffer(a, n);", "", 3200),
+        (
+            "int n[2]={32,32}; Set(n[1]); pipe.InitBuffer(a, n[1]);",
+            "void Set(int& x){x=3200;}",
+            3200,
+        ),
+        ("int n=32; Set(&n); pipe.InitBuffer(a, n);", "void Set(int* x){*x=3200;}", 3200),
+        ("int n=32,m=3200; std::swap(n,m); pipe.InitBuffer(a,n);", "", 3200),
+        ("S s; s.n=3200; S u=s; u.n=32; pipe.InitBuffer(a, s.n);", "struct S{int n;};", 3200),
+        (
+            "S s; s.n=3200; F(s); pipe.InitBuffer(a, s.n);",
+            "struct S{int n;}; void F(S s){s.n=32;}",
+            3200,
+        ),
+        ("for(int i=0;i<4;i++){ if (t.flag==i) break; pipe.InitBuffer(many[i], 800);}", "", 3200),
+        ("for(int i=t.n/25;i>0;i--){ pipe.InitBuffer(many[i-1], 800);}", "", 3200),
+        (
+            "pipe.InitBuffer(a,32); for(int i=0;i<t.n/25;i++){ pipe.InitBuffer(many[i], 800); o.Reset();}",
+            "",
+            3232,
+        ),
+        (
+            "for(int i=0;i<t.n/25;i++){ if (i==50) pipe.Reset(); pipe.InitBuffer(many[i], 800);}",
+            "",
+            3200,
+        ),
+        ("int n=0; if (int n=3200; n>0) pipe.InitBuffer(a, n); pipe.InitBuffer(b,32);", "", 3232),
+        ("pipe.InitBuffer(b,32); again: pipe.InitBuffer(a, 3200);", "", 3232),
+        ("pipe.InitBuffer(a,32); t.pipeline.Reset(); pipe.InitBuffer(b,3200);", "", 3232),
+        (
+            "K k; k.Init(&pipe);",
+            "struct B{TBuf<> z; int N(){return 3200;} void Init(TPipe*p){p->InitBuffer(z,N());}}; struct K:B{int N(){return 32;}};",
+            3200,
+        ),
+        (
+            "K k; k.Init(&pipe);",
+            "struct B{TBuf<> z; static constexpr int N=3200; void Init(TPipe*p){p->InitBuffer(z,N);}}; struct K:B{static constexpr int N=32;};",
+            3200,
+        ),
+        (
+            "K k; k.Init(&pipe);",
+            "template<class D> struct B{TBuf<> z; void Init(TPipe*p){p->InitBuffer(z,1600); static_cast<D*>(this)->More(p);} void More(TPipe*p){} }; struct K:B<K>{TBuf<> y; void More(TPipe*p){p->InitBuffer(y,1600);}};",
+            3200,
+        ),
+        (
+            "O o; pipe.InitBuffer(a,1600);",
+            "struct K{TBuf<> z; K(){GetTPipePtr()->InitBuffer(z,1600);}}; struct O{K k;};",
+            3200,
+        ),
+        (
+            "O o; pipe.InitBuffer(a,1600);",
+            "struct K{TBuf<> z; K(){GetTPipePtr()->InitBuffer(z,1600);}}; struct O:K{};",
+            3200,
+        ),
+        (
+            "O o; pipe.InitBuffer(a,o.n);",
+            "struct K{int n=32; K(){n=3200;}}; struct O:K{O(){}};",
+            3200,
+        ),
+        (
+            "pipe.InitBuffer(a,N);",
+            "namespace A{constexpr int N=32;} namespace B{constexpr int N=3200;} using namespace B;",
+            3200,
+        ),
+        ("int N=32; pipe.InitBuffer(a,::N);", "constexpr int N=3200;", 3200),
+        ("enum {N=3200}; pipe.InitBuffer(a,N);", "constexpr int N=32;", 3200),
+        (
+            "using B::N; pipe.InitBuffer(a,N);",
+            "constexpr int N=32; namespace B{constexpr int N=3200;}",
+            3200,
+        ),
+        ("if (t.x%16==15 && t.x>100) pipe.InitBuffer(a,1600); pipe.InitBuffer(b,1600);", "", 3200),
+        ("if (t.x/1000==7) pipe.InitBuffer(a,1600); pipe.InitBuffer(b,1600);", "", 3200),
+        (
+            "if (TILING_KEY_IS(10000000000000000001UL)) pipe.InitBuffer(a,1600); pipe.InitBuffer(b,1600);",
+            "",
+            3200,
+        ),
+        (
+            "int n=t.f?t.x:t.y; if (n>77) pipe.InitBuffer(a,1600); pipe.InitBuffer(b,1600);",
+            "",
+            3200,
+        ),
+    ],
+)
+def test_cpp_means_what_it_does_to_the_compiler(check, body, before, total):
+    assert used(check(body, before, **({"n": 100} if "t.n" in body else {}))) == total
+
+
+@pytest.mark.parametrize(
+    ("body", "before", "message"),
+    [
+        (
+            "int n=32; for(int i=0;i<t.m;i++) Inc(n); pipe.InitBuffer(a, n);",
+            "void Inc(int& x){x+=32;}",
+            "values for n",
+        ),
+        (
+            "for(int i=0;i<t.n/25;i++){ pipe.InitBuffer(many[i], 800); i--; i+=0; }",
+            "",
+            "loop_count",
+        ),
+        (
+            "pipe.InitBuffer(b,3200); goto x; pipe.Reset(); x: ; pipe.InitBuffer(a, 32);",
+            "",
+            "could not be followed",
+        ),
+        (
+            "pipe.InitBuffer(q,1,32); All(pipe,a,b);",
+            "template<class... B> void All(TPipe&p,B&... x){(p.InitBuffer(x,1600),...);}",
+            "could not be followed",
+        ),
+        (
+            "R<40>(pipe,a);",
+            "template<int N> void R(TPipe&p,TBuf<>&m){ if constexpr(N>0){p.InitBuffer(m,800); R<N-1>(p,m);} }",
+            "could not be followed",
+        ),
+        ("pipe.InitBuffer(b,32); IF_VEC { pipe.InitBuffer(a,3200); }", "", "could not be followed"),
+        ("pipe.InitBuffer(a,32); Other o; o.Init(&pipe, t);", "", "o.Init may allocate"),
+        ("pipe.InitBuffer(a,B::N);", "namespace A{constexpr int N=32;}", "values for N"),
+        ("__ubuf__ float z[60000]; pipe.InitBuffer(a,32);", "", "arrays in UB"),
+        ("using P=half*; pipe.InitBuffer(a, sizeof(P)*400);", "", "sizeof_P"),
+        ("pipe.InitBuffer(a, sizeof(float[800]));", "", "sizeof_float"),
+        (
+            "TBuf<TPosition::A1> l; pipe.InitBuffer(b,32); pipe.InitBuffer(t.f?l:a,3200);",
+            "",
+            "position of",
+        ),
+        ("uint32_t n = 0; GetSize(n); pipe.InitBuffer(a, n + 32);", "", "values for n"),
+        (
+            "pipe.InitBuffer(a, 32); K k; RUN(k);",
+            "struct K { void Go() { p->InitBuffer(z, 64); } };",
+            "RUN may allocate",
+        ),
+    ],
+)
+def test_code_that_is_not_followed_never_passes(check, body, before, message):
+    verdict = check(body, before, **({"n": 100} if "t.n" in body else {}))
+    assert message in " ".join(f.message for f in verdict.findings if f.rule == "unresolved")
+
+
+def test_process_follows_init_even_on_the_same_buffer(write):
+    file = write(
+        "struct K { TBuf<> a; TPipe p; void Init() { p.InitBuffer(a, 64); } void Process() { p.InitBuffer(a, 32); } };",
+        "k.h",
+    )
+    assert used(tiler.check(file, chip="910b")) == 96
+
+
+def test_an_undefined_macro_that_matters_is_mentioned(check, write):
+    write("void More(TPipe& p) {\n#ifdef BIG\np.InitBuffer(z, 64);\n#endif\n}", "more.h")
+    verdict = check("pipe.InitBuffer(a, 32);", '#include "more.h"\n#if WIDE == 1\n#endif')
+    assert verdict.kernels[0].notes == [
+        "an #if on BIG left allocations out; see -D",
+        "an #if took WIDE for 0; see -D",
+    ]
+
+
+def test_a_dtype_is_no_length():
+    (found,) = tiler.check(ADD, chip="910b", values={"T": "half", "tileLength": "half"}).findings
+    assert "tileLength is a number" in found.message
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "gbk", "utf-16"])
+def test_encodings_and_line_ends(tmp_path, encoding):
+    lines = [
+        "#define N 32 \\ ",
+        " * 2",
+        "void f() { TPipe p; TBuf<> a; // 誠",
+        "p.InitBuffer(a, N);",
+        "}",
+    ]
+    (tmp_path / "k.h").write_bytes("\r\n".join(lines).encode(encoding))
+    assert used(tiler.check(tmp_path / "k.h", chip="910b")) == 64

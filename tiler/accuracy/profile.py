@@ -193,7 +193,7 @@ def _evidence(calls: Sequence[Call]) -> str:
 def _infer_chip(file: str, calls: Sequence[Call]) -> Chip:
     launches, clock = _launches(calls), _clock(calls)
     possible, filled = [], []
-    for chip in bundled_chips():
+    for chip in (chip for chip in bundled_chips() if not chip.gpu):
         cores = {"cube": chip.cores, "vector": chip.vector_cores}
         if _same(clock, chip.clock_mhz) and all(x.blocks <= cores[x.unit] for _, x in launches):
             possible.append(chip)

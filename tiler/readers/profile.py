@@ -112,7 +112,7 @@ def _read(file: str, chain: tuple[str, ...]) -> Profile:
     from tiler.readers.cann_ini import PlatformFile  # start-up need not pay for it
 
     platform = PlatformFile(file)
-    base = platform.nearest(bundled_chips())
+    base = platform.nearest([chip for chip in bundled_chips() if not chip.gpu])
     parent = _bundled_profile(base.name)
     settings = override(parent.settings, platform.settings(base))
     title = f"{platform.soc} (based on {base.name})"

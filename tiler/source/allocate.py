@@ -11,6 +11,7 @@ from tiler.model.chip import POSITIONS
 from tiler.model.expr import as_expr
 from tiler.source.expressions import Expressions
 from tiler.source.index import text
+from tiler.source.preprocess import ALLOCATION
 from tiler.source.state import Allocation, Arena
 from tiler.source.values import Given, Number, Object, Type, Value
 
@@ -22,9 +23,9 @@ def allocate(
     state, arena = code.state, _arena(code, owner)
     if method in ("Reset", "Destroy") and not nodes:
         is_pipe = isinstance(owner, Object) and owner.type.name == "TPipe"
-        unseen_pipe = isinstance(owner, Given) and "pipe" in text(call).lower()
+        unseen_pipe = isinstance(owner, Given) and re.search("(?i)pipe(?!l)", text(call))
         if arena is not state.pipe or is_pipe or unseen_pipe:
-            arena.reset(state.reached)
+            state.reset(arena)
         return True
     if method not in ("InitBuffer", "InitBufPool") or len(nodes) < 2:
         return False
@@ -41,18 +42,30 @@ def allocate(
     if method == "InitBufPool" and isinstance(target, Object):
         state.retired += filter(None, [state.pools.get(target)])
         state.pools[target] = Arena(name, length, place)
+        state.reset(state.pools[target])
     if method == "InitBufPool" and len(nodes) > 2:  # it takes the space of another pool
         shared = _arena(code, code.evaluate(nodes[2]))
         arena = Arena(shared.name, shared.length, place)
         state.retired.append(arena)
+        state.reset(arena)
     positions = _positions(target)
     position = positions[0] if positions else None
     bound = (positions[0], positions[1]) if len(positions) > 1 else None
     made = Allocation(
-        name, position, count * state.times, length, state.reached, place, is_queue, bound
+        name, position, count, length, state.reached, place, is_queue, bound, state.steps
     )
     arena.phases[-1].append(made)
     return True
+
+
+def is_allocator(value: Value) -> bool:
+    """A pipe, a pool, or an object with a method that allocates."""
+    if not isinstance(value, Object):
+        return False
+    methods = (f for cls in value.scopes for each in cls.methods.values() for f in each)
+    return value.type.name in ("TPipe", "TBufPool") or any(
+        ALLOCATION.search(f.source) for f in methods
+    )
 
 
 def _arena(code: Expressions, owner: Value) -> Arena:

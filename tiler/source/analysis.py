@@ -14,9 +14,9 @@ from tiler.model.chip import Chip
 from tiler.model.errors import InputError
 from tiler.source import toolkit
 from tiler.source.index import Class, Function, Index, called, child, parse, parts
-from tiler.source.machine import Machine
 from tiler.source.preprocess import ALLOCATION, Preprocessor, Reached, Unit
 from tiler.source.state import Frame, State, TooLong
+from tiler.source.statements import Machine
 from tiler.source.values import TRUE, Type
 
 _FIRST_ARGUMENT = re.compile(r"InitBuffer\s*\(\s*(?:this->)?([^,()]+),")
@@ -39,7 +39,7 @@ class Analysis:
     state: State
     unit: Unit
     unreached: list[str]
-    """The file's allocations in code that could not be parsed."""
+    """The file's allocations in code that could not be parsed or followed."""
     notes: list[str]
     failure: str = ""
 
@@ -121,10 +121,20 @@ def _analyse(source: Source, chip: Chip, overridden: frozenset[str], _modified: 
             f"{found[1]} takes the rest of UB if it is given no scratch tensor, "
             "which this check cannot see"
         )
+    if state.handed_over and toolkit.MATMUL.search(index.source):
+        notes += sorted(
+            {
+                f"{name} may allocate, and its code was not found"
+                for name in state.handed_over.values()
+            }
+        )
+        state.handed_over.clear()  # that is how the library is set up
     if toolkit.MATMUL.search(text):
         notes.append("the Matmul library takes L1 and L0 for itself, which this check cannot see")
     if state.by_hand or toolkit.OTHER_ALLOCATORS.search(text):
         failure = "it places tensors by hand or with LocalMemAllocator"
+    if any(map(toolkit.STATIC_ARRAY.search, index.unit.written)):
+        failure = "it declares arrays in UB"
     parsed = {
         place
         for function in (f for each in index.functions.values() for f in each)
@@ -135,7 +145,7 @@ def _analyse(source: Source, chip: Chip, overridden: frozenset[str], _modified: 
     }
     calls = ("{}:{}".format(*place) for line, place in own if _WITH_ARGUMENTS.search(line))
     unreached = [place for place in calls if place not in parsed and place not in state.visited]
-    return Analysis(state, index.unit, unreached, notes, failure)
+    return Analysis(state, index.unit, [*unreached, *state.skipped], notes, failure)
 
 
 def _allocations(index: Index, function: Function) -> list[str]:
@@ -201,20 +211,20 @@ class _Entries:
         roots.sort(key=lambda f: not _SETS_UP.match(f.name))
         allocating = [f for f in roots if self.index.allocates(f.source)]
         setup = [f for f in roots if f not in allocating and _SETS_UP.match(f.name)]
-        # Methods that initialise the same queue are alternatives, unless they reset the pipe.
-        queues = {f: self.queues(f) for f in allocating}
         scenarios = []
         for function in allocating or [None]:  # type: ignore[list-item]
             chosen = [function] if function else []
             for other in allocating:
-                if all(
-                    other is not f and other.name != f.name and queues[other].isdisjoint(queues[f])
-                    for f in chosen
-                ):
+                if not any(self.are_alternatives(f, other) for f in chosen):
                     chosen.append(other)
             scenarios.append(tuple(f for f in roots if f in chosen or f in setup))
         for steps in dict.fromkeys(scenarios):
             self.scenario(cls, steps)
+
+    def are_alternatives(self, one: Function, other: Function) -> bool:
+        """Two ways to set up the same queue are, or two ways to run. One of each follow in turn."""
+        alike = bool(_SETS_UP.search(one.name)) == bool(_SETS_UP.search(other.name))
+        return one.name == other.name or (alike and bool(self.queues(one) & self.queues(other)))
 
     def queues(self, function: Function) -> set[str]:
         if self.index.resets(function.source):

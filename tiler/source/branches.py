@@ -108,6 +108,13 @@ def larger_sides(
     return [given(each, chosen) for each in allocations]
 
 
+def _bare(node: Expr) -> Expr:
+    """Without its names and conversions."""
+    while node.op in ("let", "shown"):
+        node = node.args[0]
+    return node
+
+
 def _options(
     allocations: Sequence[Allocation], known: Collection[str], types: Collection[str]
 ) -> tuple[dict[str, list[int]], dict[Expr, Expr]]:
@@ -117,25 +124,26 @@ def _options(
     `mode == 2` never hold together.
     """
     roots = [part for each in allocations for part in (each.count, each.length, each.when)]
-    inner: set[Expr] = set()
+    untested: dict[Expr, bool] = {}  # whether it has an open variable outside any test
     tests = []
     for node in walk(roots):
-        if not inner.isdisjoint(node.args):
-            inner.add(node)  # it holds an open test, so is none itself
-        elif node.op in COMPARISONS and not node.names <= set(known):
-            inner.add(node)
+        is_open = node.op == "var" and node.value not in known
+        untested[node] = is_open or any(untested[arg] for arg in node.args)
+        if node.op in COMPARISONS and untested[node]:
+            untested[node] = False
             tests.append(node)
     options: dict[str, list[int]] = {}
     nodes: dict[Expr, Expr] = {}
     atoms: dict[int, str] = {}
     open_names = {name for root in roots for name in root.names if name not in known}
     for test in tests:
-        if len(test.names) > 1:
+        plain = sorted(_bare(side).op for side in test.args) == ["const", "var"]
+        if len(test.names) > 1 or not (plain or test.names <= set(types)):
             name = atoms.setdefault(signature(test), f"{_ATOM}{len(atoms) + 1}")
             nodes[test], options[name] = var(name).eq(1), [1, 0]
     for name in sorted(open_names):
-        own = [test for test in tests if test.names == {name}]
-        numbers = {n.value for n in walk(own) if n.op == "const" and abs(n.value) < 1 << 31}
+        own = [test for test in tests if test.names == {name} and test not in nodes]
+        numbers = {n.value for test in own for n in map(_bare, test.args) if n.op == "const"}
         values = (
             [dtype_code(d) for d in DTYPES]
             if name in types

@@ -8,9 +8,9 @@ from abc import abstractmethod
 from tree_sitter import Node
 
 from tiler.model.expr import as_expr
-from tiler.source.index import child, parts, text
+from tiler.source.index import Class, Function, child, declarator, parts, text
 from tiler.source.names import Names
-from tiler.source.state import NOTHING
+from tiler.source.state import NOTHING, Frame
 from tiler.source.values import (
     Cell,
     Given,
@@ -46,6 +46,11 @@ class Expressions(Names):
     def number(self, node: Node | None) -> Number:
         return self.state.number(self.evaluate(node))
 
+    def skip(self, node: Node | None) -> None:
+        """Code that is not run must not hide an allocation."""
+        if node is not None and "(" in text(node) and self.index.allocates(text(node)):
+            self.state.skipped[self.place(node)] = None
+
     def opaque(self, node: Node | None) -> Given:
         """Named after its last word."""
         return self.state.unknown([*"x", *re.findall(r"[A-Za-z_]\w*", text(node))][-1], text(node))
@@ -67,10 +72,16 @@ class Expressions(Names):
             case "this" if self.frame.this:
                 return self.frame.this
             case "type_descriptor":
-                return self.evaluate(child(node, "type"))
+                meant = self.evaluate(child(node, "type"))
+                compound = text(child(node, "declarator")).strip("& ")  # a pointer or an array
+                is_dtype = isinstance(meant, Type) and meant.code is not None
+                return Type(text(node)) if compound and is_dtype else meant
+            case "condition_clause":
+                return self.evaluate(child(node, "value"))
+            case "lambda_expression":
+                return self.closure(node)
             case (
                 "parenthesized_expression"
-                | "condition_clause"
                 | "comma_expression"
                 | "dependent_type"
                 | "dependent_name"
@@ -103,7 +114,19 @@ class Expressions(Names):
                 )
             case "placeholder_type_specifier":
                 return Type("auto")
+        self.skip(node)
         return self.opaque(node)
+
+    def closure(self, node: Node) -> Object:
+        function = Function("lambda", node, self.frame.space)
+        function.parameters = parts(declarator(child(node, "declarator")).parameters)
+        captures = text(child(node, "captures"))
+        cells = {
+            name: cell if "&" in captures else Cell(name, cell.value, cell.type)
+            for block in self.frame.blocks
+            for name, cell in block.items()
+        }
+        return Object("lambda", Type("lambda"), closure=(function, cells, self.frame.this))
 
     def split(self, node: Node | None) -> tuple[list[Node], str, list[Value] | None]:
         """A name's qualifiers, its last word, and that word's template arguments."""
@@ -133,10 +156,17 @@ class Expressions(Names):
 
     def qualified(self, node: Node) -> Value:
         scope, name, arguments = self.split(node)
+        if not scope and text(node).startswith("::"):
+            with self.inside(Frame(())):
+                return self.lookup((), name, arguments)
         owner = self.owner(scope)
         if owner is None:
             return self.lookup([text(each) for each in scope], name, arguments)
-        return self.field(owner, name)
+        return self.field(owner, name, self.class_named(scope))
+
+    def class_named(self, scope: list[Node]) -> Class | None:
+        named = self.evaluate(scope[-1]) if scope else None
+        return named.cls if isinstance(named, Type) else None
 
     def part(self, node: Node) -> tuple[Value, str]:
         """For `a.b` or `a[i]`: the whole, and the name of the part. An unknown index is `?`."""
@@ -164,6 +194,14 @@ class Expressions(Names):
             array.cells[index] = Cell(name, value, array.type)
         return array.cells[index]
 
+    def variable(self, node: Node | None) -> Cell | None:
+        """As `target`, for an expression that may only be read."""
+        if node is None or re.search(r"[(]|\+\+|--", text(node)):
+            return None
+        if node.type == "subscript_expression" and self.part(node)[1] == "?":
+            return None
+        return self.target(node)
+
     def target(self, node: Node | None) -> Cell | None:
         """The variable that an expression names, if it is one that is followed."""
         while node is not None and node.type in ("parenthesized_expression", "pointer_expression"):
@@ -173,6 +211,9 @@ class Expressions(Names):
         if node.type not in ("field_expression", "subscript_expression"):
             return self.cell(self.split(node)[1]) if "identifier" in node.type else None
         owner, name = self.part(node)
+        if isinstance(owner, Given) and owner.kind == "input" and node.type == "field_expression":
+            cell = Cell(name, self.field(owner, name))
+            return self.state.fields.setdefault((*owner.path, name), cell)
         if not isinstance(owner, Object):
             return None
         if owner.array and name == "?":
@@ -192,9 +233,8 @@ class Expressions(Names):
         value = _ONE if op in ("++", "--") else self.evaluate(child(node, "right"))
         cell = self.target(left)
         if cell is None and left is not None and left.type == "identifier" and self.frame.this:
-            cell = self.frame.this.cells[text(left)] = Cell(
-                text(left), NOTHING
-            )  # of an unseen base
+            # A member of a base that was not found.
+            cell = self.frame.this.cells[text(left)] = Cell(text(left), NOTHING)
         if cell is None:
             return value
         before = cell.value

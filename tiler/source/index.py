@@ -18,6 +18,7 @@ _CALLED = re.compile(r"(\w+)\s*(?:<[^;(){}]*>)?\s*[({]|\b(\w+)\s*(?:<[^;(){}]*>)
 _ASSIGNED = re.compile(
     r"(\w+)\s*(?:\[[^\]]*\]\s*)?(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)|(?:\+\+|--)\s*(?:this->)?(\w+)"
 )
+_ARGUMENTS = re.compile(r"(\w+)\s*(?:<[^;(){}]*>)?\s*\((?=([^;{}]*))")
 _RESET = re.compile(r"[.>]\s*(Reset|Destroy)\s*\(")
 _LAUNCH = re.compile(r"\w+\s*(<[^;\n]*?>)?\s*<<<.*?>>>")
 # `(n) - 1` could be a cast, and a parser that knows no types may take it for one.
@@ -57,11 +58,13 @@ class Declarator:
     indirect: bool = False
     """Whether it is a reference or a pointer."""
     array: bool = False
+    specialised: Node | None = None
 
 
 def declarator(node: Node | None) -> Declarator:
     value, parameters, indirect, array = None, None, False, False
     scope: list[str] = []
+    specialised = None
     while node is not None and "identifier" not in node.type.removeprefix("qualified_identifier"):
         if node.type == "qualified_identifier":
             scope.append(text(child(node, "scope")).partition("<")[0].strip())
@@ -69,12 +72,13 @@ def declarator(node: Node | None) -> Declarator:
             break
         value = child(node, "value") if node.type == "init_declarator" else value
         parameters = child(node, "parameters") or parameters
+        specialised = child(node, "arguments") or specialised
         indirect |= node.type in ("pointer_declarator", "reference_declarator")
         array |= node.type == "array_declarator"
         node = (
             child(node, "declarator") or child(node, "name") or next(iter(parts(node)[-1:]), None)
         )
-    return Declarator(text(node), tuple(scope), value, parameters, indirect, array)
+    return Declarator(text(node), tuple(scope), value, parameters, indirect, array, specialised)
 
 
 @dataclass(eq=False)
@@ -84,6 +88,8 @@ class Named:
     space: tuple[str, ...]
     """The namespaces and classes around it."""
     template: Node | None = None
+    specialised: Node | None = None
+    """The template arguments that it is a specialisation for."""
 
 
 @dataclass(eq=False)
@@ -109,6 +115,15 @@ class Function(Named):
         return text(self.node).partition(")")[2]
 
     @cached_property
+    def initialisers(self) -> dict[str, list[Node]]:
+        """The arguments for each base and member that a constructor lists."""
+        lists = (each for each in parts(self.node) if each.type == "field_initializer_list")
+        items = (parts(item) for each in lists for item in parts(each) if parts(item))
+        return {
+            text(i[0]).partition("<")[0].rpartition(":")[2].strip(): parts(i[-1]) for i in items
+        }
+
+    @cached_property
     def calls(self) -> set[str]:
         return called(self.source)
 
@@ -125,7 +140,10 @@ class Class(Named):
     methods: dict[str, list[Function]] = field(default_factory=lambda: defaultdict(list))
     defaults: dict[str, Sequence[Node]] = field(default_factory=dict)
     """The parameters of methods as they are declared."""
-    specialised: bool = False
+
+    @cached_property
+    def virtual(self) -> bool:
+        return re.search(r"\bvirtual\b", text(self.node)) is not None
 
 
 _Named = TypeVar("_Named", bound=Named)
@@ -140,6 +158,13 @@ def assigned(source: str) -> set[str]:
     return {a or b for a, b in _ASSIGNED.findall(source)}
 
 
+def _listed(rest: str) -> list[str]:
+    """A call's arguments without their brackets, from the text after its opening one."""
+    while (flat := re.sub(r"\([^()]*\)", "", rest)) != rest:
+        rest = flat
+    return rest.partition(")")[0].split(",")
+
+
 class Index:
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
@@ -148,6 +173,10 @@ class Index:
         self.functions: dict[str, list[Function]] = defaultdict(list)
         """Methods too."""
         self.owners: dict[Function, Class] = {}
+        self.using = set(re.findall(r"using\s+namespace\s+(?:\w*::)*(\w+)", self.source))
+        spaces = re.findall(r"(?<!using )\bnamespace\s+([\w:]+)", self.source)
+        self.spaces = {word for space in spaces for word in space.split("::")}
+        self._allocates: dict[str, bool] = {}
         self.root = parse(self.source)
         self._declarations(self.root, (), None)
 
@@ -163,11 +192,46 @@ class Index:
             around = tuple(space[: len(each.space)]) == each.space
             qualified = bool(scope) and each.space[-len(scope) :] == tuple(scope)
             own = not self.place(each.node)[0].startswith("<")
-            return qualified, own, around and not scope, len(each.space) * around
+            used = not self.using.isdisjoint(each.space[-1:])
+            return qualified, own, around and not scope, len(each.space) * around, used
 
         ranked = [(rank(each), each) for each in found]
         best = max((key for key, _ in ranked), default=None)
         return [each for key, each in ranked if key == best]
+
+    def may_be_in(self, found: Named, scope: Sequence[str]) -> bool:
+        """A name from a namespace that was not found is not another of that spelling."""
+        return not scope or scope[-1] in (*found.space, *self.spaces) or scope[-1] in self.names
+
+    def as_declared(self, function: Function) -> Sequence[Node]:
+        """Its parameters, where their defaults are written."""
+        cls = self.owners.get(function)
+        first = cls.defaults.get(function.name, ()) if cls else ()
+        return first if len(first) == len(function.parameters) else function.parameters
+
+    def taking(self, functions: Iterable[Function], count: int) -> list[Function]:
+        """Those that can be called with that many arguments."""
+        found = []
+        for function in functions:
+            declared = self.as_declared(function)
+            needed = sum(n.type == "parameter_declaration" and text(n) != "void" for n in declared)
+            if needed <= count <= len(declared):
+                found.append(function)
+        return found
+
+    def lent(self, source: str) -> set[str]:
+        """The names that it passes to a parameter through which they can be changed."""
+        names = set()
+        for name, rest in _ARGUMENTS.findall(source):
+            for function in self.functions.get(name, ()):
+                for node, argument in zip(function.parameters, _listed(rest), strict=False):
+                    if declarator(child(node, "declarator")).indirect and "const" not in text(node):
+                        names.update(re.findall(r"\w+", argument.partition("[")[0])[-1:])
+        return names
+
+    def constructor_allocates(self, member: Variable) -> bool:
+        name = text(member.type).partition("<")[0].rpartition(":")[2]
+        return not member.indirect and name in self.functions and self.allocates(f"{name}()")
 
     def reachable(self, names: Iterable[str]) -> set[Function]:
         """Going by names alone, so more rather than fewer."""
@@ -185,7 +249,9 @@ class Index:
         return [source, *(each.source for each in self.reachable(called(source)))]
 
     def allocates(self, source: str) -> bool:
-        return any(map(ALLOCATION.search, self.with_callees(source)))
+        if source not in self._allocates:
+            self._allocates[source] = any(map(ALLOCATION.search, self.with_callees(source)))
+        return self._allocates[source]
 
     def resets(self, source: str) -> bool:
         return any(map(_RESET.search, self.with_callees(source)))
@@ -241,8 +307,8 @@ class Index:
     def _class(
         self, node: Node, space: tuple[str, ...], owner: Class | None, template: Node | None
     ) -> None:
-        name, angle, _ = text(child(node, "name")).partition("<")
-        new = Class(name.strip(), node, space, template, specialised=bool(angle))
+        name = text(child(node, "name")).partition("<")[0].strip()
+        new = Class(name, node, space, template, child(child(node, "name"), "arguments"))
         for clause in (each for each in parts(node) if each.type == "base_class_clause"):
             new.bases += [base for base in parts(clause) if base.type != "access_specifier"]
         self.names[new.name].append(new)
@@ -270,6 +336,7 @@ class Index:
             found.name, node, (*space, *found.scope), templates[-1] if templates else None
         )
         function.parameters, function.owner_template = parts(found.parameters), outside
+        function.specialised = found.specialised
         self.functions[found.name].append(function)
         if owner:
             owner.methods[found.name].append(function)
@@ -296,7 +363,13 @@ def variables(
             if d.parameters and not local:
                 continue
             variable = Variable(
-                d.name, node, space, template, child(node, "type"), d.value or d.parameters
+                d.name,
+                node,
+                space,
+                template,
+                d.specialised,
+                child(node, "type"),
+                d.value or d.parameters,
             )
             variable.constant = not words.isdisjoint(("const", "constexpr")) and not d.indirect
             variable.array, variable.indirect = d.array, d.indirect

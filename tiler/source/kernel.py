@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from tiler.model.check import Breach, Check, Values
 from tiler.model.chip import BLOCK_BYTES, Chip
 from tiler.model.dtypes import UINT8, DType
+from tiler.model.errors import InputError
 from tiler.model.expr import Expr, align_up, apply, as_expr, signature, total, walk, where
 from tiler.model.kernel import Kernel
 from tiler.model.program import Buffer
@@ -34,16 +35,12 @@ class Reading:
     text: str
 
 
-def arenas(analysis: Analysis) -> list[Arena]:
-    return [analysis.state.pipe, *analysis.state.pools.values(), *analysis.state.retired]
-
-
 def allocations(analysis: Analysis) -> list[Allocation]:
-    return [each for arena in arenas(analysis) for phase in arena.phases for each in phase]
+    return [each for arena in analysis.state.arenas for phase in arena.phases for each in phase]
 
 
 def variables(analysis: Analysis) -> set[str]:
-    lengths = (arena.length.names for arena in arenas(analysis) if arena.length is not None)
+    lengths = (arena.length.names for arena in analysis.state.arenas if arena.length is not None)
     return set().union(*map(names_of, allocations(analysis)), *lengths) - set(SIDES)
 
 
@@ -71,6 +68,9 @@ def add_source(
     if others:
         analysis = analyse(source, kernel.chip, others)
     keys = {v: name for v in variables(analysis) for name in spellings(v)[::-1] if name in supplied}
+    for variable, key in keys.items():
+        if key in dtypes and variable not in analysis.state.types:
+            raise InputError(f"{source.file}:1: {key} is a number there, and was given a dtype.")
     builder = _Builder(
         kernel, source, analysis, {variable: supplied[key] for variable, key in keys.items()}
     )
@@ -83,12 +83,8 @@ class _Builder:
     def __init__(
         self, kernel: Kernel, source: Source, analysis: Analysis, values: dict[str, Expr]
     ) -> None:
-        self.kernel, self.chip, self.file, self.analysis = (
-            kernel,
-            kernel.chip,
-            source.file,
-            analysis,
-        )
+        self.kernel, self.chip = kernel, kernel.chip
+        self.file, self.analysis = source.file, analysis
         self.phased = sum(map(bool, analysis.state.pipe.phases)) > 1
         self.values = values
         self.known = {name for value in values.values() for name in value.names}
@@ -101,7 +97,7 @@ class _Builder:
 
     def build(self) -> tuple[list[str], list[str]]:
         analysis = self.analysis
-        for arena in arenas(analysis):
+        for arena in analysis.state.arenas:
             for number, phase in enumerate(filter(None, arena.phases), 1):
                 for memory in self.chip.memories:
                     self.add_phase(
@@ -123,10 +119,13 @@ class _Builder:
         elif analysis.unreached:
             self.unresolved(
                 "unreached",
-                "the code around this allocation could not be parsed",
-                "define the macros that it uses, with -D or -I",
+                "the code around this allocation could not be followed",
+                "define the macros that it uses, with -D or -I, or describe it in a kernel file",
                 analysis.unreached[0],
             )
+        for place, name in analysis.state.handed_over.items():
+            message = f"{' '.join(name.split())} may allocate, and its code was not found"
+            self.unresolved("unseen", message, "add -I for the header that defines it", place)
         short = {name: self.short(name) for name in self.missing}
         numbers, types = (
             sorted({s for n, s in short.items() if (n in self.types) == wanted})
@@ -250,6 +249,8 @@ class _Builder:
             notes.append(
                 f"an #if on {_listed(self.analysis.unit.hidden)} left allocations out; see -D"
             )
+        if zeroed := self.analysis.unit.zeroed.keys() - self.analysis.unit.hidden.keys():
+            notes.append(f"an #if took {_listed(zeroed)} for 0; see -D")
         self.kernel.notes += [(TRUE, note.replace("{", "{{").replace("}", "}}")) for note in notes]
 
     def unresolved(

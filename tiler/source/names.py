@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from tree_sitter import Node
 
 from tiler.model.chip import POSITIONS
-from tiler.model.expr import as_expr, var
-from tiler.source.index import Class, Index, Variable, child, declarator, parts, text
+from tiler.model.expr import Expr, as_expr, var
+from tiler.source.index import Class, Index, Named, Variable, child, declarator, parts, text
 from tiler.source.state import NOTHING, Frame, State
-from tiler.source.values import Cell, Given, Number, Object, Type, Value, builtin, dtype_code
+from tiler.source.values import TRUE, Cell, Given, Number, Object, Type, Value, builtin_type
 
 MAX_DEPTH = 24
 SIDES = ("on_vector_core__", "on_cube_core__")
@@ -74,38 +74,48 @@ class Names(ABC):
             return self.read(cell)
         if name in SIDES:
             return Number(var(name), 1)
-        if dtype := builtin(name):
-            return Type(name, as_expr(dtype_code(dtype)))
+        if kind := builtin_type(name):
+            return kind
         if arguments is not None and (trait := self._trait(name, arguments)):
             return trait
         if (name in POSITIONS or name == "GM") and "Position" in "".join(scope[-1:]):
             return Type(name)
         found = self.index.nearest(self.index.names.get(name, ()), scope, self.frame.space)
+        meant = self._variant(found, arguments or ())
         if found and isinstance(found[0], Class):
-            return Type(name, None, tuple(arguments or ()), self._variant(found, arguments or ()))
-        if found and isinstance(found[0], Variable) and not self.too_deep:
-            return self._global(found[0], arguments)
+            return Type(
+                name, None, tuple(arguments or ()), meant if isinstance(meant, Class) else None
+            )
+        if isinstance(meant, Variable) and self.index.may_be_in(meant, scope) and not self.too_deep:
+            return self._global(meant, arguments)
         if arguments is not None or _VENDOR_CLASSES.fullmatch(name):
             return Type(name, None, tuple(arguments or ()))
         if name in ("tiling_data__", "TILING_KEY_VAR"):
             return Given((name,), "input", root=name == "tiling_data__")
         return Given((name,), "input" if re.match("(ORIG_)?DTYPE_", name) else "unknown")
 
-    def _variant(
-        self, found: Sequence[Variable | Class], arguments: Sequence[Value]
-    ) -> Class | None:
+    def _variant(self, found: Sequence[Named], arguments: Sequence[Value]) -> Named | None:
         """The specialisation for these arguments. None if that cannot be told."""
-        classes = [each for each in found if isinstance(each, Class)]
-        given = [
-            a.name if isinstance(a, Type) and not a.identity.names else None for a in arguments
-        ]
-        for each in (each for each in classes if each.specialised):
-            wanted = [self.evaluate(n) for n in parts(child(child(each.node, "name"), "arguments"))]
-            if None in given or not all(isinstance(w, Type) for w in wanted):
+        for each in (each for each in found if each.specialised):
+            test = self.matches(each, arguments)
+            if test is None or test.names:
                 return None
-            if [w.name for w in wanted if isinstance(w, Type)] == given:
+            if test.at({}):
                 return each
-        return next((each for each in classes if not each.specialised), None)
+        return next((each for each in found if not each.specialised), None)
+
+    def matches(self, variant: Named, arguments: Sequence[Value]) -> Expr | None:
+        """Whether it is the full specialisation for these arguments, if that can be told."""
+        wanted = parts(variant.specialised)
+        if not wanted or parts(variant.template) or len(wanted) != len(arguments):
+            return None
+        test = TRUE
+        for one, other in zip(map(self.evaluate, wanted), arguments, strict=True):
+            if isinstance(one, Number):
+                test &= one.value.eq(self.state.number(other).value)
+            else:
+                test &= self.as_type(one).identity.eq(self.as_type(other).identity)
+        return test
 
     def _trait(self, name: str, arguments: Sequence[Value]) -> Value | None:
         if name in _SAME and len(arguments) == 2:
@@ -124,13 +134,9 @@ class Names(ABC):
             name = ".".join(value.path)
             outside = value.kind == "input" or name.isupper()
             return self.state.symbolic_type(name, "type" if outside else "unknown type")
-        return (
-            value
-            if isinstance(value, Type)
-            else value.type
-            if isinstance(value, Object)
-            else Type("")
-        )
+        if isinstance(value, Object):
+            return value.type
+        return value if isinstance(value, Type) else Type("")
 
     def _global(self, variable: Variable, arguments: Sequence[Value] | None) -> Value:
         if variable.template is None and variable in self._constants:
@@ -159,13 +165,9 @@ class Names(ABC):
             named = child(node, "name") or next(iter(parts(node)[-1:]), None)
             name = text(named) if is_type else declarator(child(node, "declarator")).name
             default = child(node, "default_type") or child(node, "default_value")
-            value: Value = (
-                self.state.symbolic_type(name)
-                if is_type and name not in self.state.kinds
-                else Type(name, var(name))
-                if is_type
-                else Given((name,))
-            )
+            value: Value = Type(name, var(name)) if is_type else Given((name,))
+            if is_type:
+                self.state.symbolic_type(name, self.state.kinds.get(name, "type"))
             if at < len(arguments) or (default and not free):
                 value = arguments[at] if at < len(arguments) else self.evaluate(default)
             kind = None if is_type else self.type(child(node, "type"))
@@ -200,19 +202,21 @@ class Names(ABC):
                 waiting += filter(None, map(self.type, base.cls.bases))
         return made
 
-    def member(self, owner: Object, name: str) -> Cell | None:
-        if name in owner.cells:
-            return owner.cells[name]
-        cls = next((each for each in owner.scopes if name in each.members), None)
-        if cls is None or self.too_deep:
-            return None
+    def member(self, owner: Object, name: str, start: Class | None = None) -> Cell | None:
+        """As code in the class `start` sees it, or else the code that is running."""
+        start = start or (self.frame.cls if owner is self.frame.this else None)
+        cls = next((each for each in owner.classes(start) if name in each.members), None)
+        hidden = cls is not next((each for each in owner.scopes if name in each.members), None)
+        key = f"{cls.name}::{name}" if cls and hidden else name
+        if key in owner.cells or cls is None or self.too_deep:
+            return owner.cells.get(key)
         variable = cls.members[name]
-        cell = owner.cells[name] = Cell(name, self.state.unknown(name), written=variable.constant)
+        cell = owner.cells[key] = Cell(name, self.state.unknown(name), written=variable.constant)
         with self.inside(Frame(variable.space, [owner.scopes[cls]], owner, cls)):
             cell.value, cell.type = self.initialised(variable)
         return cell
 
-    def field(self, owner: Value, name: str) -> Value:
+    def field(self, owner: Value, name: str, start: Class | None = None) -> Value:
         if isinstance(owner, Type):
             if (
                 name in ("type", "value")
@@ -227,12 +231,14 @@ class Names(ABC):
                 )
             owner = self.instance(owner.name, owner)
         if isinstance(owner, Object):
-            cell = self.member(owner, name)
+            cell = self.member(owner, name, start)
             found = self.read(cell) if cell else Given((name,), "unknown")
             unset = (
                 isinstance(found, Given) and not (cell and cell.written) and is_tiling(owner.type)
             )
             return Given((name,)) if unset else found
         if isinstance(owner, Given) and owner is not NOTHING:
+            if cell := self.state.fields.get((*owner.path, name)):
+                return cell.value
             return Given((name,) if owner.root else (*owner.path, name), owner.kind)
         return owner if name == "value" else self.state.unknown(name)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import codecs
 import glob
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -51,7 +53,11 @@ class Unit:
     skipped: list[str] = field(default_factory=list)
     """The lines of the main file that `#if` left out."""
     hidden: dict[str, None] = field(default_factory=dict)
-    """Undefined macros for want of which an allocation in the main file was skipped."""
+    """Undefined macros for want of which an allocation was skipped."""
+    zeroed: dict[str, None] = field(default_factory=dict)
+    """Undefined macros whose values an `#if` in the main file uses."""
+    written: list[str] = field(default_factory=list)
+    """The lines of the main file that are kept, before macros are expanded."""
 
 
 class Reached(Exception):
@@ -62,12 +68,22 @@ class _Unclosed(Exception):
     """A macro's arguments go on in the next line."""
 
 
+def _decoded(data: bytes) -> str:
+    """A GBK character may end in a backslash, which must not join the next line to a comment."""
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    for encoding in ("utf-16",) if wide else ("utf-8-sig", "gb18030"):
+        with suppress(UnicodeDecodeError):
+            return data.decode(encoding)
+    return data.decode("utf-8-sig", errors="replace")
+
+
 @lru_cache(maxsize=512)
 def _logical_lines(file: str, _modified: float) -> list[tuple[int, str]]:
-    with open(file, encoding="utf-8-sig", errors="replace") as stream:
-        text = stream.read(MAX_BYTES + 1)
-    if len(text) > MAX_BYTES:
+    with open(file, "rb") as stream:
+        data = stream.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
         raise InputError(f"{file}:1: larger than the limit of {MAX_BYTES >> 20} MiB.")
+    text = re.sub(r"\\[ \t]+\n", "\\\\\n", re.sub(r"\r\n?", "\n", _decoded(data)))
     text = _COMMENT.sub(lambda found: found[1] or " " + "\\\n" * found[0].count("\n"), text)
     lines, start = [], 1
     for line in re.split(r"(?<!\\)\n", text):
@@ -134,9 +150,10 @@ class Preprocessor:
                 except _Unclosed:
                     continue
                 self.unit.places.append((file, start))
+                self.unit.written += [pending] * (file == self.main)
                 pending, start = "", 0
-            elif file == self.main:
-                self.unit.skipped.append(line)
+            else:
+                self.unit.skipped += [line] * (file == self.main)
                 if ALLOCATION.search(line):
                     closed = next(branch for branch in branches if not branch.active)
                     self.unit.hidden.update(dict.fromkeys(sorted(closed.undefined)))
@@ -177,7 +194,10 @@ class Preprocessor:
         except _Unclosed:
             return False
         word = r"\b(?!true\b|false\b)[A-Za-z_]\w*"
-        names.update(re.findall(word, text))
+        valued = [name for name in re.findall(word, text) if not self._settled.fullmatch(name)]
+        if place.rpartition(":")[0] == self.main:
+            self.unit.zeroed.update(dict.fromkeys(valued))
+        names.update(valued)
         branch.undefined |= {name for name in names if not self._settled.fullmatch(name)}
         return self._holds(re.sub(rf"{word}(\s*\([^()]*\))?", "0", text))
 

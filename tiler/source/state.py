@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from tiler.model.expr import Expr, as_expr, let, var
+from tiler.model.expr import Expr, let, var
 from tiler.source.index import Class
 from tiler.source.values import FALSE, TRUE, Cell, Given, Number, Object, Type, Value, cast, chosen
 
@@ -32,6 +33,8 @@ class Allocation:
     queue: bool = False
     bound: tuple[str, str] | None = None
     """The two positions of a TQueBind."""
+    step: int = 0
+    """When it was made."""
 
 
 @dataclass(eq=False)
@@ -66,25 +69,52 @@ class State:
         """Names that are taken as given, whatever the code assigns to them."""
         self.overrode: set[str] = set()
         self.reached = TRUE
-        self.times = as_expr(1)
-        """How often the loops around this point run."""
         self.pipe = Arena("pipe")
         self.pools: dict[Object, Arena] = {}
         self.retired: list[Arena] = []
         self.kinds: dict[str, str] = {}
         """For each variable: `input`, `type`, `launch` or `unknown`."""
+        self.types: set[str] = set()
+        """The variables that are ever used as a type."""
         self.divisions: list[tuple[Expr, Expr, str]] = []
         """Each divisor, where it is reached, and its place."""
+        self.fields: dict[tuple[str, ...], Cell] = {}
+        """The fields of what is given, such as TilingData, that the code assigns to."""
         self.by_hand = False
+        self.skipped: dict[str, None] = {}
+        """The places of code that may allocate, and that could not be run."""
+        self.handed_over: dict[str, str] = {}
+        """By place, each function with no definition that is given the means to allocate."""
+        self._resets: list[tuple[Arena, Expr]] = []
         self.visited: set[str] = set()
         self._journals: list[dict[Cell, tuple[Value, bool]]] = []
         self._unknowns: dict[tuple[str, object], str] = {}
-        self._steps = 0
+        self.steps = 0
 
     def step(self) -> None:
-        self._steps += 1
-        if self._steps > MAX_STEPS:
+        self.steps += 1
+        if self.steps > MAX_STEPS:
             raise TooLong
+
+    @property
+    def arenas(self) -> list[Arena]:
+        return [self.pipe, *self.pools.values(), *self.retired]
+
+    def reset(self, arena: Arena) -> None:
+        arena.reset(self.reached)
+        self._resets.append((arena, self.reached))
+
+    @contextmanager
+    def repeated(self, times: Expr) -> Iterator[None]:
+        """What is allocated inside counts that often, unless a Reset frees it on each turn."""
+        start, earlier = self.steps, len(self._resets)
+        yield
+        for arena in self.arenas:
+            resets = [when for each, when in self._resets[earlier:] if each is arena]
+            for phase in arena.phases:
+                for at, each in enumerate(phase):
+                    if each.step > start and not any(_implies(each.when, r) for r in resets):
+                        phase[at] = replace(each, count=each.count * times)
 
     def number(self, value: Value) -> Number:
         if isinstance(value, Number):
@@ -99,6 +129,7 @@ class State:
 
     def symbolic_type(self, name: str, kind: str = "type") -> Type:
         self.kinds[name] = kind
+        self.types.add(name)
         return Type(name, var(name))
 
     def unknown(self, name: str, key: object = None) -> Given:
@@ -113,6 +144,8 @@ class State:
         if name in self.overridden and not isinstance(value, Object):
             self.overrode.add(name)
             value = self.symbolic_type(name) if isinstance(value, Type) else Given((name,))
+        if kind and isinstance(value, Object) and value.type.cls:
+            return value.copy()
         if kind and kind.dtype and not isinstance(value, Type | Object):
             number = cast(self.number(value), kind)
             value = self.unknown(name, object()) if number is None else number
@@ -155,6 +188,8 @@ class State:
                 return yes
             code = chosen(test, Number(yes.code), Number(no.code)).expr
             return Type(f"{yes.name} or {no.name}", code)
+        if isinstance(yes, Object) and isinstance(no, Object):
+            return self._merged_objects(test, yes, no)
         if isinstance(yes, Object) or isinstance(no, Object):
             return yes if isinstance(yes, Object) else no
         for one, other in ((yes, no), (no, yes)):
@@ -162,5 +197,26 @@ class State:
                 return one
         return chosen(test, self.number(yes), self.number(no))
 
+    def _merged_objects(self, test: Expr, yes: Object, no: Object) -> Value:
+        one, other = (
+            [getattr(a, "name", "") for a in (o.type, *o.type.arguments)] for o in (yes, no)
+        )
+        if one != other or yes.closure:
+            return self.unknown(yes.name, object())
+        if yes.type.cls is None and not yes.array:
+            return yes
+        both = replace(yes, cells={})
+        for name, cell in {**no.cells, **yes.cells}.items():
+            a, b = (
+                o.cells[name].value if name in o.cells else self.unknown(name) for o in (yes, no)
+            )
+            both.cells[name] = replace(cell, value=self.merged(test, a, b))
+        return both
+
     def stop(self, cell: Cell) -> None:
         self.assign(cell, Number(FALSE, 1))
+
+
+def _implies(when: Expr, other: Expr) -> bool:
+    """Whether it is reached only inside the branch where `other` is."""
+    return when is other or not other.names or (when.op == "and" and _implies(when.args[0], other))

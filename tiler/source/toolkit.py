@@ -84,6 +84,7 @@ STANDARD = """
     namespace std {
     auto min(auto a, auto b) { return b < a ? b : a; }
     auto max(auto a, auto b) { return a < b ? b : a; }
+    void swap(auto& a, auto& b) { auto c = a; a = b; b = c; }
     }
 """
 
@@ -95,6 +96,7 @@ SCRATCH_TAKERS = re.compile(
 )
 """High-level calls, which take the rest of UB if they are given no scratch tensor."""
 MATMUL = re.compile(r"\b(Matmul|MatmulImpl)\s*<|\bREGIST_MATMUL_OBJ\b")
+STATIC_ARRAY = re.compile(r"\b__ubuf__\s+[\w:]+\s+\w+\s*\[")
 OTHER_ALLOCATORS = re.compile(
     r"\bLocalMemAllocator\b|\bLocalTensor\s*<[^;()]*>\s*\w*\s*[({]\s*[\w:]*Position::"
 )

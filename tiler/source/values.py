@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 from zlib import crc32
 
 from tiler.model.dtypes import DTYPES, DType, find_dtype
 from tiler.model.expr import COMPARISONS, Expr, apply, as_expr, ceil_div, let, where
-from tiler.source.index import Class, Variable
+from tiler.source.index import Class, Function
 
 TRUE, FALSE = as_expr(True), as_expr(False)
 _SIZES = 16
@@ -76,7 +76,22 @@ class Object:
     array: bool = False
     scopes: dict[Class, dict[str, Cell]] = field(default_factory=dict)
     """The template arguments of its class and of each base."""
-    declared: Variable | None = None
+    closure: tuple[Function, dict[str, Cell], Object | None] | None = None
+    """For a lambda: its code, the variables that it captures, and `this`."""
+
+    def classes(self, start: Class | None) -> list[Class]:
+        """In the order that code in `start` looks for a name."""
+        every = list(self.scopes)
+        at = every.index(start) if start in every and start and not start.virtual else 0
+        return every[at:] + every[:at]
+
+    def copy(self) -> Object:
+        cells = {name: replace(cell) for name, cell in self.cells.items()}
+        for cell in cells.values():
+            inner = cell.value  # a pointer's cell has no type
+            if isinstance(inner, Object) and (inner.array or (cell.type and inner.type.cls)):
+                cell.value = inner.copy()
+        return replace(self, cells=cells)
 
 
 @dataclass(frozen=True)
@@ -100,6 +115,11 @@ def builtin(name: str) -> DType | None:
 
 def dtype_code(dtype: DType) -> int:
     return _SIZES * DTYPES.index(dtype) + dtype.size
+
+
+def builtin_type(name: str) -> Type | None:
+    dtype = builtin(name)
+    return Type(name, as_expr(dtype_code(dtype))) if dtype else None
 
 
 def size_of(kind: Type) -> Number:
