@@ -448,7 +448,7 @@ def test_a_dtype_is_no_length():
     assert "tileLength is a number" in found.message
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "gbk", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "gbk"])
 def test_encodings_and_line_ends(tmp_path, encoding):
     lines = [
         "#define N 32 \\ ",
@@ -459,3 +459,5 @@ def test_encodings_and_line_ends(tmp_path, encoding):
     ]
     (tmp_path / "k.h").write_bytes("\r\n".join(lines).encode(encoding))
     assert used(tiler.check(tmp_path / "k.h", chip="910b")) == 64
+    (tmp_path / "wide.h").write_text("\n".join(lines), encoding="utf-16")
+    assert "Save it as UTF-8" in tiler.check(tmp_path / "wide.h", chip="910b").findings[0].message

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import codecs
 import glob
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -22,7 +20,8 @@ INSTALLED_WITHIN = 6
 MAX_LINE = 1 << 20
 
 _TEXT = r""""(?:\\.|[^"\\\n])*"|(?<!\w)'(?:\\.|[^'\\\n])*'"""
-_COMMENT = re.compile(rf"//(?:\\\n|[^\n])*|/\*.*?\*/|({_TEXT})", re.DOTALL)
+_COMMENT = re.compile(rf"//(?:(?<!\ufffd)\\\n|[^\n])*|/\*.*?\*/|({_TEXT})", re.DOTALL)
+"""A backslash after a byte that is no UTF-8 is half of a GBK character, and joins no lines."""
 _TOKEN = re.compile(rf"{_TEXT}|\d[\w.']*|\w+|##|\s+|.", re.DOTALL)
 _WORD = re.compile(r"[A-Za-z_]\w*")
 _DIRECTIVE = re.compile(r"\s*#\s*(\w*)\s*(.*)", re.DOTALL)
@@ -68,22 +67,16 @@ class _Unclosed(Exception):
     """A macro's arguments go on in the next line."""
 
 
-def _decoded(data: bytes) -> str:
-    """A GBK character may end in a backslash, which must not join the next line to a comment."""
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    for encoding in ("utf-16",) if wide else ("utf-8-sig", "gb18030"):
-        with suppress(UnicodeDecodeError):
-            return data.decode(encoding)
-    return data.decode("utf-8-sig", errors="replace")
-
-
 @lru_cache(maxsize=512)
 def _logical_lines(file: str, _modified: float) -> list[tuple[int, str]]:
     with open(file, "rb") as stream:
         data = stream.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise InputError(f"{file}:1: larger than the limit of {MAX_BYTES >> 20} MiB.")
-    text = re.sub(r"\\[ \t]+\n", "\\\\\n", re.sub(r"\r\n?", "\n", _decoded(data)))
+    if b"\0" in data:
+        raise InputError(f"{file}:1: it is UTF-16, or no text at all. Save it as UTF-8.")
+    text = re.sub(r"\r\n?", "\n", data.decode("utf-8-sig", errors="replace"))
+    text = re.sub(r"\\[ \t]+\n", "\\\\\n", text)
     text = _COMMENT.sub(lambda found: found[1] or " " + "\\\n" * found[0].count("\n"), text)
     lines, start = [], 1
     for line in re.split(r"(?<!\\)\n", text):
