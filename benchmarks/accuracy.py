@@ -83,7 +83,8 @@ def main() -> int:
     print(f"  best of the top three {card['top3_regret']:.1%}, random {card['random_regret']:.0%}")
     if "--write" in sys.argv:
         (ROOT / "docs/accuracy.svg").write_text(plot(files), encoding="utf-8")
-        state_errors([row for rows in files.values() for row in rows])
+        on_gpus, _ = predict(read_measurements([str(folder / "rank-gpu.csv")]))
+        state_errors([row for rows in (*files.values(), on_gpus) for row in rows])
     return targets.missed
 
 

@@ -12,7 +12,8 @@ from tiler.readers.profile import bundled_chips
 from tiler.readers.request import Request
 
 OPS = list(all_operators())
-CHIPS = [chip.name for chip in bundled_chips()]
+CHIPS = [chip.name for chip in bundled_chips() if not chip.gpu]
+GPUS = [chip.name for chip in bundled_chips() if chip.gpu]
 RANGES = {"batch": (1, 4), "heads": (1, 8), "head_dim": (64, 256)}
 
 

@@ -70,7 +70,7 @@ def test_routes_between_cube_and_vector():
 
 @every_chip
 def test_dtypes(chip):
-    modern = chip.arch in (2201, 3510)
+    modern = chip.arch in (2201, 3510, 80, 90)
     assert ("bf16" in chip.cube.cycles) == ("bf16" in chip.vector.dtypes) == modern
     assert tuple(chip.vector.cycles) == INSTRUCTIONS
 
@@ -79,8 +79,9 @@ def test_dtypes(chip):
 def test_every_constant_is_cited_assumed_or_fitted(chip):
     assert set(chip.sources) == set(dict(constants(chip)))
     for key, source in chip.sources.items():
-        assert re.search(r"^(assumed|fitted): \S|[\w.-]+/[\w.-]+ @ [0-9a-f]{8}", source), key
-        assert source != DEFAULT_SOURCE or "gm" not in key or re.search("row_|alias|ragged", key)
+        assert re.search(r"^(assumed|fitted): \S|\S/\S+ @ [0-9a-f]{8}|https://\S", source), key
+        if source == DEFAULT_SOURCE and "gm" in key and not chip.gpu:
+            assert re.search("row_|alias|ragged|access", key)
 
 
 @every_chip
@@ -244,10 +245,11 @@ def test_details(chip):
     text = run(chip.name)
     assert max(map(cell_len, text.splitlines())) <= 80
     assert len(re.findall(r"^  \w", text, re.MULTILINE)) == len(chip.sources)
-    assert "hicann/runtime @" in text
+    assert ("docs.nvidia.com" if chip.gpu else "hicann/runtime @") in text
     shown = json.loads(run(chip.name, "--json"))
     assert shown["sources"] == chip.sources
-    assert shown["memories"]["ub"]["capacity"] == chip.memories["ub"].capacity
+    for name, memory in chip.memories.items():
+        assert shown["memories"][name]["capacity"] == memory.capacity
 
 
 def test_a_users_text_is_shown_as_written(profile):

@@ -4,7 +4,7 @@ import ast
 from pathlib import Path
 
 import pytest
-from problems import CHIPS, OPS
+from problems import CHIPS, GPUS, OPS
 
 ROOT = Path(__file__).parent.parent
 LAYERS = {"model": 0, "sim": 1, "rules": 1, "cli": 3}
@@ -35,4 +35,4 @@ def test_the_engine_names_no_operator_or_chip():
         for file in (ROOT / "tiler" / folder).rglob("*.py"):
             nodes = ast.walk(ast.parse(file.read_text(encoding="utf-8")))
             texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
-            assert texts.isdisjoint({*OPS, *CHIPS}), file
+            assert texts.isdisjoint({*OPS, *CHIPS, *GPUS}), file

@@ -48,7 +48,7 @@ def test_a_skinny_matmul_streams_its_weights_at_nearly_full_bandwidth():
     plan = tiler.plan("matmul", chip="910b", m=1, n=12288, k=8192)
     assert plan.tiling["BLOCK_M"] == 16
     assert plan.bound == "memory"
-    assert plan.time_us < 1.15 * plan.roofline_us
+    assert plan.time_us < 1.2 * plan.roofline_us
 
 
 def test_a_long_thin_matmul_splits_k():

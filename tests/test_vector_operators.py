@@ -56,10 +56,10 @@ def test_fusing_saves_the_passes_between_kernels():
 
 @pytest.mark.parametrize("chip", ["910b", "310p"])
 def test_indices_are_merged_only_if_they_collide_often(chip):
-    shape = {"chip": chip, "indices": "64k", "vocab": "100k", "dim": 128}
+    shape = {"chip": chip, "indices": "64k", "vocab": "100k", "dim": 512}
     spread, few = (tiler.plan("embedding-grad", unique=unique, **shape) for unique in ("64k", 4))
     assert (spread.tiling["path"], few.tiling["path"]) == ("atomic", "merge")
-    assert few.figures["zeroing_bytes"] == 102_400 * 128 * 4
+    assert few.figures["zeroing_bytes"] == 102_400 * 512 * 4
     assert any("atomic_cost" in note for note in few.notes)
     ragged = tiler.plan("embedding-grad", **{**shape, "dim": 100})
     assert any("no padded copy" in note for note in ragged.notes) == (chip == "310p")

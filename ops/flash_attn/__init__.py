@@ -7,6 +7,7 @@ that to the running output. The chip's paths decide how S, P and P V get across.
 
 from tiler import describe as d
 
+from .gpu import describe as describe_gpu
 from .kernel import describe
 from .replay import replay
 
@@ -29,6 +30,7 @@ OPERATOR = d.Operator(
     ),
     dtypes=(d.FP16, d.BF16, d.FP32),
     describe=describe,
+    describe_gpu=describe_gpu,
     replay=replay,
     libraries=("pto",),
     triton=(("BLOCK_M", "Br"), ("BLOCK_N", "Bc")),

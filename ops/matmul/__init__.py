@@ -2,6 +2,7 @@
 
 from tiler import describe as d
 
+from .gpu import describe as describe_gpu
 from .kernel import describe
 from .replay import replay
 
@@ -23,6 +24,7 @@ OPERATOR = d.Operator(
     ),
     dtypes=(d.FP16, d.BF16, d.FP32, d.INT8),
     describe=describe,
+    describe_gpu=describe_gpu,
     replay=replay,
     libraries=("tcube", "catlass"),
     triton=(("BLOCK_M", "BLOCK_M"), ("BLOCK_N", "BLOCK_N"), ("BLOCK_K", "BLOCK_K")),

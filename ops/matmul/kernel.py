@@ -183,14 +183,14 @@ class Matmul:
         self.a = k.tensor("A", "input", k.dtype, (batch, *a_sides), [a_reuse])
         self.b = k.tensor("B", "input", k.dtype, (batch, *b_sides), [b_reuse])
         self.c = k.tensor("C", "output", self.out, (batch, m, n))
-        parts = d.where(self.split_k > 1, self.split_k, 0)
-        self.partial = k.tensor("partial sums", "workspace", self.acc, (parts, batch, m, n))
         if k.flag("bias"):
             self.bias = k.tensor("bias", "input", self.acc, (n,))
         k.kernel.flops = 2.0 * batch * m * n * depth
 
     def declare_buffers(self) -> None:
         k, dtype, block_m, block_n = self.k, self.k.dtype, self.block_m, self.block_n
+        parts = (d.where(self.split_k > 1, self.split_k, 0), self.batch, self.m, self.n)
+        self.partial = k.tensor("partial sums", "workspace", self.acc, parts)
         self.a_l1 = k.buffer("A", "l1", dtype, (block_m, self.block_ka), self.l1_depth)
         self.b_l1 = k.buffer("B", "l1", dtype, (self.block_kb, block_n), self.l1_depth)
         self.a_l0 = k.buffer("A", "l0a", dtype, (block_m, self.l0_k), self.l0_depth)

@@ -62,7 +62,9 @@ def scaled(chip: Chip, factors: Mapping[str, float]) -> Chip:
         name, *rest = names
         if isinstance(record, Mapping):
             return {**record, name: changed(record[name], rest, factor)}
-        return replace(record, **{name: changed(getattr(record, name), rest, factor)})
+        value = changed(getattr(record, name), rest, factor)
+        whole = type(record).__annotations__[name] is int
+        return replace(record, **{name: round(value) if whole else value})
 
     for key, factor in factors.items():
         chip = changed(chip, key.split("."), factor)

@@ -62,16 +62,17 @@ def plan(
 
 def _plan_one(request: Request, as_json: bool, output: str | None) -> None:
     from tiler.proof.best import best_plan
+    from tiler.search.advice import shape_advice
     from tiler.search.planner import neighbours
 
     best = best_plan(request)
-    nearby = neighbours(best)
+    nearby, advice = neighbours(best), shape_advice(best)
     if output is not None:
         write_file(output, plan_yaml(best, output))
     if as_json:
-        print(json.dumps(plan_json(best, nearby), indent=2))
+        print(json.dumps(plan_json(best, nearby, advice), indent=2))
     else:
-        show(plan_screen(best, nearby))
+        show(plan_screen(best, nearby, advice))
 
 
 def _plan_rows(base: Request, file: str, as_json: bool) -> int:

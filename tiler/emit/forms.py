@@ -21,6 +21,8 @@ _LIBRARIES = {"tcube": "header", "catlass": "header", "pto": "header", "triton":
 
 def emitted(request: Request, form: str, layout: str, variants: int) -> str | bytes:
     operator = request.operator
+    if form != "triton" and request.chip and (chip := request.one_chip()).gpu:
+        raise InputError(f"the form {form} is for Ascend chips. On {chip.name}, use --as triton.")
     if form == "host":
         return _host(request, variants)
     if form in _LIBRARIES:

@@ -16,12 +16,12 @@ MOST_PROGRAMS = 65_535
 
 
 def triton_configs(problem: Problem) -> str:
-    names, kernel = dict(problem.operator.triton), problem.kernel
+    names, kernel, gpu = dict(problem.operator.triton), problem.kernel, problem.chip.gpu
     choices: dict[str, list[Value]] = {}
     needs = {}
     for param in kernel.params:
         size = var(param.name)
-        if param.name in names.values():
+        if param.name in names.values() and not gpu:
             assert param.upto is not None
             largest = maximum(apply("next_pow2", param.upto), param.step)
             choices[param.name] = [minimum(maximum(each(POWERS), param.step), largest)]
@@ -30,10 +30,10 @@ def triton_configs(problem: Problem) -> str:
             choices[param.name] = [var(param.follows)]
         elif param.name in UNSPLIT:
             choices[param.name] = [1]
-    rows, cols = map(var, list(names.values())[:2])
-    needs["a block of fp32 results that fits L0C"] = (
-        rows * cols * 4 <= problem.chip.memory("l0c").capacity
-    )
+    if not gpu:
+        rows, cols = map(var, list(names.values())[:2])
+        room = problem.chip.memory("l0c").capacity
+        needs["a block of fp32 results that fits L0C"] = rows * cols * 4 <= room
     held = narrowed(problem, "Triton", choices, needs)
     held.check_shape()
 
@@ -41,11 +41,16 @@ def triton_configs(problem: Problem) -> str:
     for tiling, timing in shortlist(held, CONFIGS):
         plan = make_plan(held, tiling, timing)
         blocks = [f'"{name}": {tiling[param]}' for name, param in names.items()]
-        several = any(tiling[p.name] > 1 for p in kernel.params if p.role == "depth")
-        crowded |= plan.waves["tiles"] > MOST_PROGRAMS
+        options = ""
+        if gpu:
+            options = f", num_stages={tiling['stages']}, num_warps={tiling['warps']}"
+        else:
+            several = any(tiling[p.name] > 1 for p in kernel.params if p.role == "depth")
+            blocks.append(f'"multibuffer": {several}')
+            crowded |= plan.waves["tiles"] > MOST_PROGRAMS
         lines += [
             f"    # {duration(plan.time_us)} predicted",
-            f'    triton.Config({{{", ".join(blocks)}, "multibuffer": {several}}}),',
+            f"    triton.Config({{{', '.join(blocks)}}}{options}),",
         ]
     pins = {name: value for name, value in shown(held, tiling).items() if name in problem.pins}
     about = [

@@ -264,9 +264,9 @@ class Builder:
     def compute(self, tiles: Sequence[Tile], *instructions: Instruction) -> None:
         self._body.append(Compute(tuple(tiles), instructions))
 
-    def stall(self, cycles: Value) -> None:
-        """The vector unit waits that long."""
-        self._body.append(Compute((), (), cycles))
+    def stall(self, cycles: Value, tiles: Sequence[Tile] = ()) -> None:
+        """The vector unit waits that long, and holds up the next step on these tiles."""
+        self._body.append(Compute(tuple(tiles), (), cycles))
 
     def _variable(self) -> Expr:
         return var(f"_size{next(self._serial)}")

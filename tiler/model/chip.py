@@ -12,7 +12,7 @@ FRACTAL_ROWS = 16
 REPEAT_BYTES = 256
 """What the vector unit handles in one repeat, or holds in one register."""
 
-MEMORIES = ("ub", "l1", "l0a", "l0b", "l0c", "bias")
+MEMORIES = ("ub", "l1", "l0a", "l0b", "l0c", "bias", "smem", "registers")
 POSITIONS = {
     **dict.fromkeys(("VECIN", "VECOUT", "VECCALC", "LCM"), ("ub", "ub")),
     **dict.fromkeys(("A1", "B1", "TSCM", "SPM", "SHM"), ("l1", "l1")),
@@ -20,7 +20,7 @@ POSITIONS = {
     **{"C1": ("l1", "ub"), "C2": ("bias", "l0c"), "CO2": (None, "ub")},
 }
 """The memory at each `TPosition`: on a chip with a bias table, and on one without."""
-PIPES = ("mte2", "mte1", "cube", "fixpipe", "vector", "mte3")
+PIPES = ("mte2", "mte1", "cube", "fixpipe", "vector", "mte3", "load", "shared", "store")
 INSTRUCTIONS = (
     "add",  # add, subtract, max or min of two tensors
     "mul",
@@ -70,6 +70,8 @@ class Path:
     """Rows whose pitch is a multiple of `alias_bytes` collide, and take this many times as long."""
     ragged_cycles: float = 0.0
     """The least that a strided row takes if it ends off a 32 B boundary."""
+    access_bytes: int = 1
+    """Rows whose pitch is no multiple of this move in narrower accesses, each as slow."""
 
 
 @dataclass(frozen=True)
@@ -139,14 +141,41 @@ class Limits:
     queue_buffers: int
 
 
+@dataclass(frozen=True)
+class Gpu:
+    """What an SM holds at once. The chip's `memories` are what one block may take of it."""
+
+    smem_bytes: int
+    block_smem_bytes: int
+    """What the system takes for each resident block."""
+    registers: int
+    thread_registers: int
+    """The most that one thread may have."""
+    base_registers: int
+    """What a thread needs besides its tiles, for addresses and counters."""
+    warps: int
+    blocks: int
+    schedulers: int
+    """Each has its own tensor core, so fewer warps than this leave some idle."""
+    warp_stall: float
+    """How long a warp waits on itself for each cycle of its work. Other warps fill that time."""
+    start_cycles: float
+    """From a block's last store until the next in its place has filled its pipeline."""
+    first_stage_in_registers: bool
+    """Whether a pipeline of n stages keeps only n - 1 copies of its tiles in shared memory.
+    If not, a copy is held until the tensor cores are done with it."""
+    warp_group: int
+    """Warps that share one read of an operand from shared memory."""
+
+
 @dataclass(frozen=True, eq=False)
 class Chip:
     name: str
     title: str
     arch: int
-    """The vendor's `NpuArch`."""
+    """The vendor's `NpuArch`, or ten times a GPU's compute capability."""
     cores: int
-    """AI Cores: each has one cube unit."""
+    """AI Cores, or a GPU's SMs: each has one cube unit."""
     vectors_per_core: int
     split: bool
     """Whether cube and vector units are separate cores, each with its own pipes."""
@@ -164,6 +193,7 @@ class Chip:
     atomic_dtypes: tuple[str, ...]
     system_workspace: int
     """Bytes of workspace that the vendor's libraries ask for."""
+    gpu: Gpu | None = None
     aliases: tuple[str, ...] = ()
     sources: Mapping[str, str] = field(default_factory=dict)
     """Where each constant comes from, by dotted key (`memories.ub.capacity`)."""

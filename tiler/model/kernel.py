@@ -84,6 +84,8 @@ class Kernel:
     structure: str = ""
     """The loop structure that the tiling is for, in a sentence or two."""
     block_dim: Expr = field(default_factory=lambda: as_expr(1))
+    sharing: Expr | None = None
+    """Where blocks share a core: how many times as long a step's work takes for that."""
     tiling_key: Expr = field(default_factory=lambda: as_expr(0))
     drop_in: str = ""
     """The vendor's operator whose kernel it describes, which knows no other tiling keys."""

@@ -92,6 +92,8 @@ class Operator:
     """The forms of `tiler emit` for libraries that have this kernel."""
     triton: tuple[tuple[str, str], ...] = ()
     """The usual name of each block size in a Triton kernel, and its parameter here."""
+    describe_gpu: Callable[[Builder], None] | None = None
+    """Its kernel on a chip that runs blocks of warps."""
     unfused: Callable[[Shape], list[tuple[Operator, Shape]]] | None = None
     """The separate kernels that it does the work of, for a shape."""
     derive: Callable[[dict[str, Given]], dict[str, Given]] | None = None
@@ -164,7 +166,13 @@ def _describe(
     options = dict(words)
     dtype = parse_dtype(options["dtype"]) if operator.dtypes else FP32
     builder = Builder(chip, dtype, options, policy)
-    operator.describe(builder)
+    describe = operator.describe_gpu if chip.gpu else operator.describe
+    if describe is None:
+        raise InputError(
+            f"{operator.name} has no GPU model, so it cannot run on {chip.name}. "
+            "Choose an Ascend chip, such as those that 'tiler chips' lists with a UB."
+        )
+    describe(builder)
     kernel = builder.kernel
     on_cube = any("cube" in phase.units for phase in kernel.phases)
     unit, has = ("cube", tuple(chip.cube.cycles)) if on_cube else ("vector", chip.vector.dtypes)

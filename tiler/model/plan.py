@@ -20,6 +20,18 @@ class Neighbour:
 
 
 @dataclass(frozen=True)
+class Advice:
+    """A shape next to a plan's that is predicted to run faster."""
+
+    kind: str
+    """`pad` for larger sizes, or `wave` for a smaller one that needs a wave fewer."""
+    change: dict[str, int]
+    time_us: float
+    gain: float
+    """The share of the plan's time that it saves."""
+
+
+@dataclass(frozen=True)
 class Timing:
     """The simulator's result, in cycles."""
 

@@ -103,6 +103,10 @@ def parse_pin(param: Param, pin: Given) -> int:
 
 def _reserve(given: Given, chip: Chip) -> int:
     place = given.label("--reserve")
+    if chip.gpu:
+        raise InputError(
+            f"{place} leaves bytes of UB free, but {chip.name} has none. Leave it out."
+        )
     reserve, capacity = parse_size(given.value, place), chip.memory("ub").capacity
     if not 0 <= reserve < capacity:
         raise InputError(

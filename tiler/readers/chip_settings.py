@@ -8,6 +8,7 @@ import re
 import reprlib
 from collections.abc import Iterator, Mapping
 from dataclasses import MISSING, Field, fields, is_dataclass
+from types import UnionType
 from typing import Any, NamedTuple, get_args, get_origin
 
 from tiler.model.chip import BLOCK_BYTES, INSTRUCTIONS, MEMORIES, PIPES, Chip
@@ -26,6 +27,9 @@ PATHS = (
     "l0c_to_ub",
     "ub_to_l1",
     "l1_to_bias",
+    "gm_to_smem",
+    "smem_to_registers",
+    "registers_to_gm",
 )
 HEADER = ("format", "extends", "references", "name", "title", "aliases", "accuracy")
 """The keys of a profile that are not constants."""
@@ -88,6 +92,8 @@ def build_chip(settings: Settings, place: str, **identity: Any) -> Chip:
     sources: dict[str, str] = {}
 
     def build(kind: Any, key: str, default: object = MISSING) -> Any:
+        if default is None and not any(name.startswith(f"{key}.") for name in settings):
+            return None
         if is_dataclass(kind):
             return kind(**members(kind, key))  # type: ignore[operator]
         if get_origin(kind) is Mapping:
@@ -104,7 +110,7 @@ def build_chip(settings: Settings, place: str, **identity: Any) -> Chip:
 
     def members(kind: Any, key: str) -> dict[str, Any]:
         return {
-            name: build(field.type, _join(key, name), field.default)
+            name: build(_kind(field), _join(key, name), field.default)
             for name, field in _fields(kind).items()
         }
 
@@ -120,7 +126,7 @@ def constants(record: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
     if isinstance(record, Mapping):
         for name, member in record.items():
             yield from constants(member, _join(prefix, name))
-    else:
+    elif record is not None:
         yield prefix, record
 
 
@@ -151,6 +157,11 @@ def checked_number(key: str, value: object, place: str, *, whole: bool) -> float
 
 def _fields(kind: Any) -> dict[str, Field[Any]]:
     return {field.name: field for field in fields(kind) if field.name not in _NOT_CONSTANTS}
+
+
+def _kind(field: Field[Any]) -> Any:
+    """Its type, less the `| None` of a group that a profile may leave out."""
+    return get_args(field.type)[0] if isinstance(field.type, UnionType) else field.type
 
 
 def _join(prefix: str, name: str) -> str:
@@ -199,7 +210,7 @@ def _member(owner: Any, prefix: str, name: str, place: str) -> tuple[str, Any]:
         if name not in known:
             choices = [*known] if prefix else [*HEADER, *known]
             raise unknown(f"{prefix} key".strip(), name, choices, place)
-        return name, known[name].type
+        return name, _kind(known[name])
     if not _is_group(owner):
         raise InputError(f"{place}: {prefix} is a constant, so it has no key {name!r}.")
     if prefix not in _TABLE_KEYS:

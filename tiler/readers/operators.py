@@ -81,11 +81,15 @@ def richest_chip() -> Chip:
 
 @cache
 def described_params(operator: Operator) -> list[Param]:
-    """Its tiling parameters with no flag set, and with each. They are the same on every chip."""
+    """Its tiling parameters with no flag set, and with each; then those it has only on a GPU."""
     chip = richest_chip()
     found: dict[str, Param] = {}
     for chosen in (None, *operator.flags):
         shape = {flag.name: flag is chosen for flag in operator.flags}
         for param in operator.kernel(chip, shape, operator.policies[0]).params:
+            found.setdefault(param.name, param)
+    if operator.describe_gpu:
+        gpu = next(chip for chip in bundled_chips() if chip.gpu)
+        for param in operator.kernel(gpu, {}, operator.policies[0]).params:
             found.setdefault(param.name, param)
     return list(found.values())

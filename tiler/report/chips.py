@@ -19,6 +19,7 @@ _UNITS = (
     "Sizes are bytes, rates are bytes per cycle, and costs are cycles, unless the key names "
     "a unit. Memories are per core."
 )
+_SHOWN = ("ub", "l1", "l0c", "smem")
 _UNCITED = ("assumed:", "fitted:")
 
 
@@ -30,8 +31,8 @@ def chip_json(chip: Chip) -> dict[str, Any]:
 def chip_table(chips: Sequence[Chip]) -> str:
     """One row for each chip."""
     rows = [
-        ["", "cube", "vector", "", "UB", "L1", "L0C", "L2", "memory", "fp16"],
-        ["chip", "units", "units", "MHz", "KiB", "KiB", "KiB", "MiB", "TB/s", "TFLOPS"],
+        ["", "cube", "vector", "", "UB", "L1", "L0C", "SMEM", "L2", "memory", "fp16"],
+        ["chip", "units", "units", "MHz", "KiB", "KiB", "KiB", "KiB", "MiB", "TB/s", "TFLOPS"],
         *map(_row, chips),
     ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -82,7 +83,7 @@ def _row(chip: Chip) -> list[str]:
         str(chip.cores),
         str(chip.vector_cores),
         f"{chip.clock_mhz:g}",
-        *(f"{chip.memories[name].capacity / 1024:g}" for name in ("ub", "l1", "l0c")),
+        *(f"{m.capacity / 1024:g}" if m else "-" for m in map(chip.memories.get, _SHOWN)),
         f"{chip.bandwidth.l2_bytes / 2**20:g}",
         f"{chip.bandwidth.memory_tbps:.2f}",
         f"{_peak_tflops(chip)['fp16']:.1f}",

@@ -6,7 +6,7 @@ from itertools import cycle
 from typing import Any
 
 from tiler.model.fields import flatten
-from tiler.model.plan import Neighbour, Plan
+from tiler.model.plan import Advice, Neighbour, Plan
 from tiler.report.text import (
     LABEL,
     WIDTH,
@@ -34,17 +34,26 @@ LIMITS = {
     "vector_mte2": "the vector cores' loads (vector_mte2)",
     "mte3": "stores from UB (mte3)",
     "fixpipe": "stores from L0C (fixpipe)",
+    "load": "loads from global memory",
+    "shared": "reads from shared memory",
+    "store": "stores to global memory",
     "memory": "memory bandwidth",
     "l2": "L2 bandwidth",
     "launch": "the launch",
 }
+GPU_UNITS = {"cube": "the tensor cores (cube)", "vector": "the CUDA cores (vector)"}
 
 
-def plan_json(plan: Plan, nearby: Sequence[Neighbour]) -> dict[str, Any]:
-    return {**plan.to_dict(), "neighbours": [asdict(neighbour) for neighbour in nearby]}
+def plan_json(
+    plan: Plan, nearby: Sequence[Neighbour], advice: Sequence[Advice] = ()
+) -> dict[str, Any]:
+    more = {"neighbours": list(map(asdict, nearby)), "advice": list(map(asdict, advice))}
+    return {**plan.to_dict(), **more}
 
 
-def plan_screen(plan: Plan, nearby: Sequence[Neighbour]) -> list[Line]:
+def plan_screen(
+    plan: Plan, nearby: Sequence[Neighbour], advice: Sequence[Advice] = ()
+) -> list[Line]:
     problem = plan._problem
     pinned = [name for name in plan.tiling if name in problem.pins]
     tiling: list[str | Line] = [[(line, "bold green")] for line in packed(pairs(plan.tiling))]
@@ -76,7 +85,11 @@ def plan_screen(plan: Plan, nearby: Sequence[Neighbour]) -> list[Line]:
             *section("Note", (f"{note}." for note in plan.notes), "yellow"),
         ],
         [line for memory, use in plan.memory.items() for line in _memory(memory, use)],
-        [*(_timing(plan) if timed else ()), *section("Nearby", _nearby(nearby))],
+        [
+            *(_timing(plan) if timed else ()),
+            *section("Nearby", _nearby(nearby)),
+            *section("Advice", map(_advice, advice), "yellow"),
+        ],
         [
             *section("TilingData", packed(pairs(dict(flatten("", plan.tiling_data))), gap=" ")),
             *section(
@@ -90,7 +103,7 @@ def plan_screen(plan: Plan, nearby: Sequence[Neighbour]) -> list[Line]:
 def _timing(plan: Plan) -> list[Line]:
     return [
         *section("Waves", [_waves(plan)]),
-        *section("Predicted", _time(plan)),
+        *section("Predicted", predicted(plan)),
         *section("Busy", _busy(plan)),
     ]
 
@@ -125,6 +138,11 @@ def _bytes(size: int) -> str:
 def _waves(plan: Plan) -> str:
     waves, cores = plan.waves, plan.block_dim
     text = f"{plural(waves['tiles'], 'tile')} in {plural(waves['count'], 'wave')} on "
+    chip = plan._problem.chip
+    if chip.gpu:
+        free = waves["count"] * waves["cores"] - waves["tiles"]
+        held = plural(waves["cores"] // chip.cores, "block")
+        return f"{text}{chip.cores} SMs that hold {held} each; room for {free:,} more"
     on_chip = cores + waves["idle_cores"]
     text += f"{cores} of {on_chip} cores" if cores < on_chip else plural(cores, "core")
     last = waves["count"] * cores - waves["tiles"]
@@ -134,16 +152,19 @@ def _waves(plan: Plan) -> str:
     return f"{text}; {', '.join(idle) or 'none idle'}"
 
 
-def _time(plan: Plan) -> list[str]:
+def predicted(plan: Plan) -> list[str]:
     rates = [f"{figure(plan.gbps)} GB/s"]
     if plan.tflops:
         rates.insert(0, f"{figure(plan.tflops)} TFLOPS")
     largest = "its largest part is" if plan.bound == "latency" else "limited by"
     if plan.bound != "latency" and max(*plan.pipes.values(), *plan.bandwidth.values()) < STALLED:
         largest = "every pipe stalls; the busiest is"
+    limit = LIMITS[plan.bottleneck]
+    if plan._problem.chip.gpu:
+        limit = GPU_UNITS.get(plan.bottleneck, limit)
     return [
         f"{duration(plan.time_us)}, {', '.join(rates)} (roofline {duration(plan.roofline_us)})",
-        f"{plan.bound}-bound: {largest} {LIMITS[plan.bottleneck]}",
+        f"{plan.bound}-bound: {largest} {limit}",
         _error(plan.accuracy),
     ]
 
@@ -158,6 +179,12 @@ def _error(accuracy: Mapping[str, float] | None) -> str:
 def _busy(plan: Plan) -> list[str]:
     loads = sorted({**plan.pipes, **plan.bandwidth}.items(), key=lambda load: -load[1])
     return packed(f"{name} {share:.0%}" for name, share in loads)
+
+
+def _advice(advice: Advice) -> str:
+    change = " ".join(pairs(advice.change))
+    lead = f"pad to {change}:" if advice.kind == "pad" else f"just past a wave: {change} takes"
+    return f"{lead} {advice.gain:.0%} less time ({duration(advice.time_us)} predicted)"
 
 
 def _nearby(nearby: Sequence[Neighbour]) -> list[str]:

@@ -12,6 +12,8 @@ from tiler.search.planner import shown
 from tiler.search.variants import Selection
 
 SHOWN_STEPS = 8
+STAIRS_FROM = 4
+STAIR_BAR = 36
 ENDS = {
     "done": "",
     "exhausted": "; no other legal tiling was found",
@@ -105,12 +107,36 @@ def sweep_screen(jobs: Sequence[Job], results: Sequence[Tuned | str]) -> list[Li
                 each["measured"] = duration(result.measured_us)
         lines += [[], *([(text, "bold")] for text in packed(common.split(), 80, " "))]
         lines += plan_table([(each, result) for each, (_, result) in zip(cells, mine, strict=True)])
+        lines += _staircase([job for job, _ in mine], [result for _, result in mine])
         for each, (_, result) in zip(cells, mine, strict=True):
             if isinstance(result, Tuned):
                 lines += front(result, [f"{n}={v}" for n, v in each.items() if n != "measured"])
     if len(results) < len(jobs):
         lines.append([(f"Interrupted after {len(results)} of {len(jobs)} points.", "yellow")])
     return lines[1:]
+
+
+def _staircase(jobs: Sequence[Job], results: Sequence[Tuned | str]) -> list[Line]:
+    """Where one size alone is swept: each time as a bar, beside the waves that explain it."""
+    points = [
+        {**job.problem.shape, **job.problem.pins, "chip": job.problem.chip.name} for job in jobs
+    ]
+    swept = _differing(points)
+    plans = [plan for plan in results if isinstance(plan, Tuned) and plan.time_us]
+    if len(swept) != 1 or swept[0] not in jobs[0].problem.sizes or len(plans) < STAIRS_FROM:
+        return []
+    name, longest = swept[0], max(plan.time_us for plan in plans)
+    plans.sort(key=lambda plan: int(plan.shape[name]))
+    rows = [
+        [str(p.shape[name]), f"{p.waves['tiles']:,}", f"{p.waves['count']:,}", duration(p.time_us)]
+        for p in plans
+    ]
+    header, *lines = table([name, "tiles", "waves", "predicted"], rows)
+    texts = ["".join(text for text, _ in line) for line in lines]
+    width = max(map(len, texts)) + 2
+    bars = ("█" * max(round(STAIR_BAR * plan.time_us / longest), 1) for plan in plans)
+    stairs = zip(texts, bars, strict=True)
+    return [[], header, *([(text.ljust(width), ""), (bar, "cyan")] for text, bar in stairs)]
 
 
 def sweep_row(job: Job, result: Plan | str, **more: Any) -> dict[str, Any]:

@@ -12,7 +12,7 @@ NAMED_BUFFERS = 12
 
 
 def memory_title(memory: str) -> str:
-    return "bias table" if memory == "bias" else memory.upper()
+    return {"bias": "bias table", "registers": "registers"}.get(memory, memory.upper())
 
 
 def safe_limit(kernel: Kernel, memory: str, reserve: int | None) -> Expr:

@@ -114,7 +114,7 @@ def _waves(kernel: Kernel, values: Values) -> dict[str, Any]:
         "cores": cores,
         "count": count,
         "efficiency": tiles / (count * cores),
-        "idle_cores": on_chip - kernel.block_dim.at(values),
+        "idle_cores": max(on_chip - kernel.block_dim.at(values), 0),
     }
 
 
@@ -167,7 +167,7 @@ def _neighbour(plan: Plan, change: dict[str, int], problem: Problem) -> Neighbou
     reasons = ["as fast" if abs(loss) < TIE else f"{amount} {'slower' if loss > 0 else 'faster'}"]
     if loss >= TIE:
         more_waves = other.waves["count"] - plan.waves["count"]
-        if other.block_dim < plan.block_dim:
+        if other.waves["idle_cores"] > plan.waves["idle_cores"]:
             reasons.append(f"{other.waves['idle_cores']} idle cores")
         elif more_waves == 1:
             reasons.append("one more wave")

@@ -1,11 +1,14 @@
 """How many cycles a step holds its pipe: a fixed head, plus size over rate."""
 
+from collections.abc import Callable
+
 from tiler.model.chip import BLOCK_BYTES, FRACTAL_ROWS, PACKED, REPEAT_BYTES, Chip, Path
 from tiler.model.expr import (
     Expr,
     Value,
     align_up,
     apply,
+    as_expr,
     ceil_div,
     let,
     maximum,
@@ -30,28 +33,39 @@ def miss_name(tensor: Tensor) -> str:
     return f"_miss of {tensor.name}"
 
 
-def step_cycles(step: Step, chip: Chip, issuers: int) -> Expr:
-    """`issuers` is how many cores run this step for each core that the phase counts."""
+def step_cycles(step: Step, chip: Chip, issuers: int, sharing: Expr | None = None) -> Expr:
+    """`issuers` is how many cores run this step for each core that the phase counts.
+
+    `sharing` stretches the work on a core that several blocks share. Heads and latencies stay as
+    they are, which is how resident blocks hide them.
+    """
+
+    def stretched(work: Value) -> Expr:
+        return as_expr(work if sharing is None else work * sharing)
+
     if isinstance(step, Copy):
-        cycles = _copy_cycles(step, chip, issuers)
+        cycles = _copy_cycles(step, chip, issuers, stretched)
     elif isinstance(step, Mmad):
-        cycles = _mmad_cycles(step, chip)
+        cycles = chip.cube.head + stretched(_mmad_cycles(step, chip))
     else:
-        cycles = _vector_cycles(step, chip)
+        cycles = step.stall + stretched(_vector_cycles(step, chip))
     return apply("ceil", cycles)
 
 
-def _copy_cycles(copy: Copy, chip: Chip, issuers: int) -> Expr:
+def _copy_cycles(copy: Copy, chip: Chip, issuers: int, stretched: Callable[[Value], Expr]) -> Expr:
     path = chip.path(*copy.route)
     size = copy.rows * copy.row_bytes
     if copy.tensor is None:
-        return path.head + size / path.rate
+        return path.head + stretched(size / path.rate)
     hit, miss = 1 / path.rate, 1 / min(path.rate, chip.bandwidth.core_memory_rate)
-    alone = hit + var(miss_name(copy.tensor)) * (miss - hit)
+    alone = stretched(hit + var(miss_name(copy.tensor)) * (miss - hit))
     alone, shared = let("alone", alone), var(share_name(copy.tensor)) * issuers
     slowdown = alone / hit
     if copy.strides and path.alias_cost != 1:
         alone = alone * where((copy.strides[0] % path.alias_bytes).eq(0), path.alias_cost, 1)
+    if copy.strides and path.access_bytes > 1:
+        widest = minimum(path.access_bytes, apply("low_bit", copy.strides[0]))
+        alone = let("alone", alone * path.access_bytes / widest)
     if copy.strides and path.row_overhead:
         shared = let("shared", shared * (1 + path.row_overhead / copy.row_bytes))
     cycles = size * (maximum(alone, shared) + chip.bandwidth.queueing * minimum(alone, shared))
@@ -89,15 +103,12 @@ def _mmad_cycles(mmad: Mmad, chip: Chip) -> Expr:
         * ceil_div(mmad.n, FRACTAL_ROWS)
         * ceil_div(mmad.k, BLOCK_BYTES // mmad.dtype.size)
     )
-    return chip.cube.head + steps * chip.cube.cycles[mmad.dtype.name]
+    return steps * chip.cube.cycles[mmad.dtype.name]
 
 
 def _vector_cycles(compute: Compute, chip: Chip) -> Expr:
     vector = chip.vector
-    terms: list[Value] = [
-        compute.stall,
-        vector.head * vector.registers * bool(compute.instructions),
-    ]
+    terms: list[Value] = [vector.head * vector.registers * bool(compute.instructions)]
     alike: dict[tuple[int, int, int], list[Instruction]] = {}
     for instruction in compute.instructions:
         lanes = REPEAT_BYTES // instruction.size if instruction.name in PACKED else LANES

@@ -32,7 +32,7 @@ class Stage:
 
     def __init__(self, phase: Phase, kernel: Kernel) -> None:
         self.phase = phase
-        self.wiring = Wiring(phase, kernel.chip)
+        self.wiring = Wiring(phase, kernel.chip, kernel.sharing)
         self.dealing = Dealing(phase)
         self.first_core = TaskMix(self.dealing.first_core(SAMPLES))
         self.everything = TaskMix(self.dealing.everything(SAMPLES))

@@ -66,8 +66,9 @@ class Queue:
 
 
 class Wiring:
-    def __init__(self, phase: Phase, chip: Chip) -> None:
+    def __init__(self, phase: Phase, chip: Chip, sharing: Expr | None = None) -> None:
         self.chip = chip
+        self._sharing = sharing
         self.two_cores = chip.split and len(phase.units) == 2
         """Whether a task runs on a cube core and its vector cores, of which one is simulated."""
         self.pipes: list[str] = []
@@ -163,7 +164,7 @@ class Wiring:
                 names |= inner - {node.size} | set(node.bounds.names)
             elif node.step:
                 issuers = self.chip.vectors_per_core if self.units[node.pipe] == "vector" else 1
-                cycles[-1] = step_cycles(node.step, self.chip, issuers)
+                cycles[-1] = step_cycles(node.step, self.chip, issuers, self._sharing)
                 names |= cycles[-1].names
                 if isinstance(node.step, Copy) and node.step.tensor:
                     moves.append(node.step.tensor)

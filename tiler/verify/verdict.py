@@ -40,6 +40,11 @@ def verify(plan: Plan, changes: Mapping[str, Any] | None = None) -> Verified:
             f"{plan.op} has no replay, so there is nothing to compare with a formula. "
             "`tiler check` proves that its buffers fit."
         )
+    if plan._problem.chip.gpu:
+        raise InputError(
+            f"verify replays Ascend kernels, and {plan.chip} is a GPU. "
+            "`tiler check` proves that a tiling fits it."
+        )
     changes = changes or {}
     data = {name: changes.get(name, value) for name, value in plan.tiling_data.items()}
     values = {**plan.shape, **plan._values, "block_dim": changes.get("block_dim", plan.block_dim)}

@@ -1,0 +1,78 @@
+"""Shapes next to the user's that are predicted to run much better."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from tiler.model.errors import TilerError
+from tiler.model.plan import Advice, Plan
+from tiler.search.planner import solve
+
+MULTIPLES = (16, 64, 256)
+NEAR = 1 / 8
+"""How far a size may move."""
+WORTH = 0.03
+"""The least gain to mention, beyond what doing less work gains anyway."""
+TIE = 0.01
+FEW_WAVES = 16
+"""With more, one wave fewer gains too little."""
+
+
+def shape_advice(plan: Plan) -> list[Advice]:
+    """Each changed shape is planned afresh, with the same pins."""
+    if plan.time_us is None or plan._problem.operator.file:
+        return []  # a user's kernel has sizes that the file fixes, and options that are no sizes
+    return [*_padding(plan), *_wave_fewer(plan)]
+
+
+def _planned(plan: Plan, kind: str, change: dict[str, int]) -> Advice | None:
+    try:
+        other = solve(replace(plan._problem, shape={**plan.shape, **change}))
+    except TilerError:
+        return None
+    return Advice(kind, change, other.time_us, 1 - other.time_us / plan.time_us)
+
+
+def _padding(plan: Plan) -> Iterator[Advice]:
+    """The least padding that gains about as much as any: of one size, or of all at once."""
+    sizes = plan._problem.sizes
+    changes: list[dict[str, int]] = []
+    for multiple in MULTIPLES:
+        padded = {name: -(-size // multiple) * multiple for name, size in sizes.items()}
+        together = {n: v for n, v in padded.items() if sizes[n] < v <= sizes[n] * (1 + NEAR)}
+        if together and together not in changes:
+            changes.append(together)
+    found = [advice for change in changes if (advice := _planned(plan, "pad", change))]
+    most = max((advice.gain for advice in found), default=0)
+    if most < WORTH:
+        return
+    best = next(advice for advice in found if advice.gain >= most - TIE)
+    for name in list(best.change):
+        if rest := {n: v for n, v in best.change.items() if n != name}:
+            without = _planned(plan, "pad", rest)
+            best = without if without and without.gain >= most - TIE else best
+    yield best
+
+
+def _wave_fewer(plan: Plan) -> Iterator[Advice]:
+    """The smallest cut of one size with which the plan's tiling needs a wave fewer."""
+    waves, values = plan.waves, plan._values
+    if not 1 < waves["count"] <= FEW_WAVES:
+        return
+    tasks = next(phase for phase in plan._problem.kernel.phases if phase.when.at(values)).tasks
+
+    def fewer(name: str, size: int) -> bool:
+        return bool(tasks.at({**values, name: size}) <= (waves["count"] - 1) * waves["cores"])
+
+    cuts = []
+    for name, size in plan._problem.sizes.items():
+        smaller = range(size - 1, int(size * (1 - NEAR)), -1)
+        at = bisect_left(smaller, True, key=partial(fewer, name))
+        if at < len(smaller):
+            cuts.append((1 - smaller[at] / size, name, smaller[at]))
+    if cuts:
+        cut, name, value = min(cuts)
+        advice = _planned(plan, "wave", {name: value})
+        if advice and advice.gain >= cut + WORTH:
+            yield advice
