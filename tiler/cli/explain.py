@@ -66,6 +66,10 @@ def explain(
         from tiler.report.trace import trace_json
 
         write_file(trace, trace_json(explained.plan, explained.timeline))
+    if html:
+        from tiler.report.explain_page import explain_page
+
+        write_file(html, explain_page(explained))
     if as_json:
         print(json.dumps(explain_json(explained), indent=2))
     else:

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from tiler.cli import options
+from tiler.emit.files import check_writable
 from tiler.model.errors import InputError, unknown
 from tiler.tuning.settings import Settings
 
@@ -70,6 +71,7 @@ def tune(
     output: Annotated[
         str | None, _option("--output -o", "PATH", "Save a plan file, or a folder of them.")
     ] = None,
+    html: Annotated[str | None, _option("--html", "FILE", "Also save a page of charts.")] = None,
     help: options.Help = False,
 ) -> None:
     """Search every aligned size with Optuna: one shape, a sweep, or a workload.
@@ -96,6 +98,8 @@ def tune(
             "--variants runs no study: leave out --trials, --measure, --storage, --pareto and "
             "--cold.",
         ),
+        (variants and html, "--html draws studies, and --variants runs none. Choose one."),
+        (html == "", "--html needs the name of a file."),
         (study != Settings.study and storage is None, "--study needs --storage."),
     ):
         if clash:
@@ -109,7 +113,12 @@ def tune(
         jobs = model_jobs(requests, model, tokens or "4096", 1 if parallel is None else parallel)
     else:
         jobs = jobs_of(options.read_request(context, words, chip, pins, **chosen), shapes)
-    out = Output(form, output, export, single=len(jobs) == 1 and not shapes)
+    if html:
+        files = (
+            each for job in jobs for each in (job.problem.operator.file, job.problem.chip.file)
+        )
+        check_writable(html, filter(None, {*files, *(words or ())[:1], shapes, model, storage}))
+    out = Output(form, output, export, html, single=len(jobs) == 1 and not shapes)
     raise typer.Exit(
         run_variants(jobs, variants, out) if variants else run_studies(jobs, settings, out)
     )

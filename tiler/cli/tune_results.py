@@ -30,6 +30,7 @@ class Output:
     form: str
     plans: str | None
     export: str | None
+    html: str | None
     single: bool
 
     def __post_init__(self) -> None:
@@ -79,6 +80,10 @@ def run_studies(jobs: Sequence[Job], settings: Settings, out: Output) -> int:
             show(report.study_screen(first))
         else:
             show(report.sweep_screen(jobs, results))
+    if out.html:
+        from tiler.report.tune_page import tune_page
+
+        write_file(out.html, tune_page(jobs, results))
     cut = (r == TOO_EARLY if isinstance(r, str) else r.stopped == "interrupted" for r in results)
     if len(results) < len(jobs) or any(cut):
         return INTERRUPTED

@@ -10,7 +10,7 @@ from tiler.explain.explanation import Explanation
 from tiler.explain.run import BUSY, State
 from tiler.explain.timeline import Timeline, Window
 from tiler.model.plan import Plan
-from tiler.report.plan import LIMITS, pairs
+from tiler.report.plan import LIMITS, pairs, predicted
 from tiler.report.text import LABEL, WIDTH, Line, duration, packed, printable, section, table
 from tiler.rules.capacity import memory_title
 from tiler.search.planner import TIE
@@ -97,21 +97,17 @@ def explain_screen(explained: Explanation) -> list[Line]:
 def verdict(explained: Explanation) -> list[str]:
     plan, line = explained.plan, explained.timeline
     timing = line.timing
-    limit = "and its largest part is" if plan.bound == "latency" else "most of all by"
     launch, core = (duration(line.us(cycles)) for cycles in (timing.launch, timing.core))
     parts = f"{launch} to launch, then {core} on the slowest core"
     if (floor := max(timing.l2, timing.memory)) > timing.core:
         shared = LIMITS["l2" if timing.l2 > timing.memory else "memory"]
         parts += f", which {shared} stretches to {duration(line.us(floor))}"
-    return [
-        f"{duration(plan.time_us)} (roofline {duration(plan.roofline_us)}), {plan.bound}-bound, "
-        f"{limit} {LIMITS.get(plan.bottleneck, plan.bottleneck)}",
-        parts,
-    ]
+    total, *limit_and_error = predicted(plan)
+    return [total, parts, *limit_and_error]
 
 
 def comparison(mine: Plan, golden: Plan) -> list[list[str]]:
-    """Rows of: what, the user's, the golden one's."""
+    """What differs, in rows of: what, the user's, the golden one's."""
 
     def facts(plan: Plan) -> dict[str, str]:
         params = (
@@ -130,7 +126,8 @@ def comparison(mine: Plan, golden: Plan) -> list[list[str]]:
         }
 
     left, right = facts(mine), facts(golden)
-    return [[name, left.get(name, "-"), right.get(name, "-")] for name in {**left, **right}]
+    rows = ([name, left.get(name, "-"), right.get(name, "-")] for name in {**left, **right})
+    return [row for row in rows if row[1] != row[2] or row[0] == "predicted time"]
 
 
 def against_golden(explained: Explanation) -> str:
@@ -148,9 +145,7 @@ def _side_by_side(explained: Explanation) -> list[Line]:
         return []
     rows: list[Line] = []
     if explained.rival:
-        facts = comparison(explained.plan, explained.rival)
-        differing = [row for row in facts if row[1] != row[2] or row[0] == "predicted time"]
-        rows = table(["", "yours", "golden"], differing)
+        rows = table(["", "yours", "golden"], comparison(explained.plan, explained.rival))
     return section("Compared", [against_golden(explained), *rows])
 
 

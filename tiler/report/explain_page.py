@@ -1,0 +1,67 @@
+"""The page of `tiler explain --html`."""
+
+from collections.abc import Iterator
+
+from tiler.explain.advice import FACTOR
+from tiler.explain.explanation import Explanation
+from tiler.explain.landscape import landscape
+from tiler.report import explain as words
+from tiler.report import explain_charts as charts
+from tiler.report.page import Markup, document, note, part, sentence, table, tag
+from tiler.report.plan import pairs
+
+
+def explain_page(explained: Explanation) -> str:
+    return document(f"{explained.plan.op} on {explained.plan.chip}", _parts(explained))
+
+
+def _parts(explained: Explanation) -> Iterator[Markup]:
+    plan, line, rival = explained.plan, explained.timeline, explained.rival
+    yield tag("p", tag("b", "Shape "), " ".join(pairs(plan.shape)), f", {plan.cache} cache")
+    yield tag("p", tag("b", "Tiling "), " ".join(pairs(plan.tiling)))
+    yield tag("p", tag("b", "Predicted "), " ".join(map(sentence, words.verdict(explained))))
+    for warning in plan.warnings:
+        yield tag("p", tag("b", "Warning "), f"{warning['message']}. Fix: {warning['fix']}.")
+    yield note("Every time here is predicted by a simulator. Hover over a chart for its values.")
+    if explained.golden:
+        rows = [table(["", "yours", "golden"], words.comparison(plan, rival))] if rival else []
+        summary = tag("p", sentence(words.against_golden(explained)))
+        yield part("compared", "Against the golden tiling", summary, *rows)
+    yield part(
+        "advice",
+        "What would help",
+        tag("h3", "A change of tiling"),
+        tag("ul", *(tag("li", text) for text in words.tiling_advice(explained))),
+        tag("h3", f"A part of the chip {FACTOR}× faster"),
+        tag("ul", *(tag("li", text) for text in words.chip_advice(explained))),
+    )
+    yield part(
+        "memory",
+        "Memory",
+        charts.memory_map(plan),
+        note("All on one scale, with a box for each slot. A dashed line is a safe limit."),
+    )
+    yield part(
+        "timeline",
+        "Timeline",
+        charts.timeline_key(line),
+        *(charts.timeline_chart(line, window) for window in line.windows),
+        tag("h3", "The whole run" + ", estimated from a shortened one" * bool(line.cuts)),
+        charts.stall_chart(line),
+    )
+    plans = [("yours", plan), ("golden", rival)] if rival else [("this tiling", plan)]
+    yield part("roofline", "Roofline", charts.roofline(plans))
+    yield part("waves", "Waves over cores", charts.waves_chart(plan, line))
+    golden = explained.golden or plan
+    land = landscape(golden, plan)
+    if land.axes:
+        yield part(
+            "tiles",
+            f"Predicted time by {' and '.join(param.name for param in land.axes)}",
+            charts.heat_map(land, golden, plan if rival else None),
+            note(
+                "Each cell is the best tiling with those values. ★ is the golden one"
+                + ", a dashed frame marks your values" * bool(rival)
+                + ", and ! a tiling that draws a warning."
+            ),
+        )
