@@ -3,9 +3,10 @@
 
 PYTHON ?= python3
 ARGS ?= flash-attn --seq 32768 --chip 910b
-BENCHMARKS ?= speed checking tuning hosts
+BENCHMARKS ?= peers speed checking tuning hosts
 
 VENV := .venv
+PEER := .venv-zigzag
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
@@ -22,7 +23,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
-bench: $(VENV)/.installed
+bench: $(VENV)/.installed $(if $(filter peers,$(BENCHMARKS)),$(PEER)/.installed)
 	@status=0; for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || status=1; done; exit $$status
 
 # pip comes last in a new environment, so one that failed halfway is made again.
@@ -40,3 +41,10 @@ $(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
 	@echo "Installing tiler and its development tools into $(VENV) ..." >&2
 	@$(INSTALL) '.[dev]' >&2
 	@touch $(VENV)/.installed $@
+
+# ZigZag is large and needs Python 3.11, so it stays out of tiler's environment.
+$(PEER)/.installed:
+	@echo "Installing ZigZag into $(PEER) ..." >&2
+	@$(PYTHON) -m venv $(PEER)
+	@$(PEER)/bin/python -m pip install --quiet --disable-pip-version-check zigzag-dse==3.10.0 >&2
+	@touch $@
