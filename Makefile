@@ -23,7 +23,9 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
+# pip compiles what it installs, but not an editable checkout.
 bench: $(VENV)/.installed $(if $(filter peers,$(BENCHMARKS)),$(PEER)/.installed)
+	@$(BIN)/python -m compileall -q tiler ops
 	@status=0; for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || status=1; done; exit $$status
 
 # pip comes last in a new environment, so one that failed halfway is made again.

@@ -207,7 +207,14 @@ class Phase:
     @property
     def units(self) -> set[str]:
         """Which of `cube` and `vector` it keeps busy."""
-        return {unit_of(step) for step, _ in self.steps()}
+        return _units(self.body)
+
+
+def _units(body: list[Step | Loop]) -> set[str]:
+    found: set[str] = set()
+    for node in body:
+        found |= _units(node.body + node.late) if isinstance(node, Loop) else {unit_of(node)}
+    return found
 
 
 def _steps(
