@@ -21,9 +21,11 @@ def test_page(page, cli, tmp_path, monkeypatch):
         assert (page.parent / link).exists(), link
     for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
         if language == "console":
-            for line in re.findall(r"^\$ tiler (.*)", block.replace("\\\n", ""), re.MULTILINE):
+            for shown in re.split(r"(?m)^\$ tiler ", block.replace("\\\n", ""))[1:]:
+                line, *output = shown.splitlines()
                 result = cli("", *shlex.split(line, comments=True))
                 assert result.status == ("# fails" in line), (line, result.err)
+                assert set(output) - {"..."} <= set(result.out.splitlines()), line
         elif language == "python":
             exec(block, {})
         elif language == "yaml" and re.search(r"^(op|buffers):", block, re.MULTILINE):
