@@ -52,8 +52,13 @@ def test_smaller_blocks_share_an_sm():
 
 
 def test_rows_that_are_not_aligned_load_slower():
-    odd, even = (tiler.plan("matmul", chip="a100", m=4096, n=4096, k=k) for k in (4095, 4096))
-    assert odd.time_us > 1.3 * even.time_us
+    tiling = {"BLOCK_M": 128, "BLOCK_N": 128, "BLOCK_K": 64, "stages": 3, "warps": 4, "split_k": 1}
+    by_16, by_8, by_4, by_2 = (
+        tiler.plan("matmul", chip="a100", m=4096, n=4096, k=k, tiling=tiling).time_us
+        for k in (4088, 4092, 4094, 4095)
+    )
+    assert by_16 < by_8 < by_4 < by_2
+    assert by_2 > 1.3 * by_16
 
 
 @pytest.mark.parametrize(
