@@ -357,6 +357,16 @@ def test_damaged_source_never_crashes(cli, write):
             3200,
         ),
         ("if (t.x%16==15 && t.x>100) pipe.InitBuffer(a,1600); pipe.InitBuffer(b,1600);", "", 3200),
+        (
+            "F<half>(pipe,a);",
+            "template<class T,class U> void F(TPipe&p,TBuf<>&m){p.InitBuffer(m,800*sizeof(float));} template<class T> void F(TPipe&p,TBuf<>&m){F<T,T>(p,m);}",
+            3200,
+        ),
+        (
+            "pipe.InitBuffer(a,G<half>());",
+            "template<class T> int F(){return 3200;} template<class T,class U> int F(){return 32;} template<class T,class... R> int G(){return F<T,R...>();}",
+            3200,
+        ),
         ("if (t.x/1000==7) pipe.InitBuffer(a,1600); pipe.InitBuffer(b,1600);", "", 3200),
         (
             "if (TILING_KEY_IS(10000000000000000001UL)) pipe.InitBuffer(a,1600); pipe.InitBuffer(b,1600);",
@@ -401,6 +411,11 @@ def test_cpp_means_what_it_does_to_the_compiler(check, body, before, total):
             "R<40>(pipe,a);",
             "template<int N> void R(TPipe&p,TBuf<>&m){ if constexpr(N>0){p.InitBuffer(m,800); R<N-1>(p,m);} }",
             "could not be followed",
+        ),
+        (
+            "R(t);",
+            "void R(Tiling& t){ if (More()) { TPipe p; TBuf<> z; p.InitBuffer(z,32); } if (t.l.Next()) R(t); if (t.r.Next()) R(t); }",
+            "too many steps",
         ),
         ("pipe.InitBuffer(b,32); IF_VEC { pipe.InitBuffer(a,3200); }", "", "could not be followed"),
         ("pipe.InitBuffer(a,32); Other o; o.Init(&pipe, t);", "", "o.Init may allocate"),

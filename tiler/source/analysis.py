@@ -109,6 +109,7 @@ def _analyse(source: Source, chip: Chip, overridden: frozenset[str], _modified: 
         _Entries(machine, source.file).run()
     except TooLong:
         failure = "its code takes too many steps to follow"
+        return Analysis(State(overridden), index.unit, [], [], failure)
     own = [
         (line, place)
         for line, place in zip(index.unit.lines, index.unit.places, strict=True)

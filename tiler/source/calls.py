@@ -12,7 +12,7 @@ from tiler.source.allocate import allocate, is_allocator
 from tiler.source.expressions import Expressions
 from tiler.source.index import Class, Function, Variable, child, declarator, parts, text
 from tiler.source.names import is_tiling
-from tiler.source.overloads import Argument, best_fits, deduced_type
+from tiler.source.overloads import Argument, best_fits, deduced_type, with_room_for
 from tiler.source.state import NOTHING, Frame
 from tiler.source.values import TRUE, Cell, Given, Number, Object, Type, Value
 
@@ -125,6 +125,7 @@ class Calls(Expressions):
         if name in _CASTS and nodes and callee is not None:
             kind = next(iter(parts(child(callee, "arguments"))), None)
             return self.cast(self.evaluate(nodes[0]), kind, node)
+        written = 0 if "..." in text(callee) else len(template or ())  # a pack may be empty
         if isinstance(owner, Type) and owner.cls:
             owner = self.instance(owner.name, owner)
         this = self.frame.this if owner is None and not scope else owner
@@ -137,12 +138,12 @@ class Calls(Expressions):
         if isinstance(this, Object):
             for cls in this.classes(start):
                 if methods := self.index.taking(cls.methods.get(name, ()), len(nodes)):
-                    return self.call_one_of(methods, this, nodes, template)
+                    return self.call_one_of(with_room_for(written, methods), this, nodes, template)
         if owner is None:
             free = (f for f in self.index.functions.get(name, ()) if f not in self.index.owners)
             found = self.index.taking(free, len(nodes))
             if near := self.index.nearest(found, [text(s) for s in scope], self.frame.space):
-                return self.call_one_of(near, None, nodes, template)
+                return self.call_one_of(with_room_for(written, near), None, nodes, template)
         elif allocate(self, owner, name, nodes, node):
             return Number(TRUE, 1)
         return self.unseen(node, name, nodes, owner)

@@ -28,6 +28,15 @@ def deduced_type(argument: Argument) -> Type:
     return value.type if isinstance(value, Object) else Type("auto")
 
 
+def with_room_for(count: int, functions: Sequence[Function]) -> Sequence[Function]:
+    """Leaves out the templates that take fewer arguments than that, unless all do."""
+
+    def has_room(parameters: Sequence[Node]) -> bool:
+        return not 0 < len(parameters) < count or any("variadic" in p.type for p in parameters)
+
+    return [each for each in functions if has_room(parts(each.template))] or functions
+
+
 def best_fits(
     code: Names, functions: Sequence[Function], arguments: Sequence[Argument]
 ) -> list[Function]:

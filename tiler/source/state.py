@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -89,10 +90,11 @@ class State:
         self.visited: set[str] = set()
         self._journals: list[dict[Cell, tuple[Value, bool]]] = []
         self._unknowns: dict[tuple[str, object], str] = {}
+        self._namesakes: Counter[str] = Counter()
         self.steps = 0
 
-    def step(self) -> None:
-        self.steps += 1
+    def step(self, work: int = 1) -> None:
+        self.steps += work
         if self.steps > MAX_STEPS:
             raise TooLong
 
@@ -101,6 +103,8 @@ class State:
         return [self.pipe, *self.pools.values(), *self.retired]
 
     def reset(self, arena: Arena) -> None:
+        # What may outlive it is copied, under a condition that grows with each Reset.
+        self.step(sum(len(each.when.names) for each in arena.phases[-1]))
         arena.reset(self.reached)
         self._resets.append((arena, self.reached))
 
@@ -135,8 +139,9 @@ class State:
     def unknown(self, name: str, key: object = None) -> Given:
         """Values with different keys get different names."""
         if (name, key) not in self._unknowns:
-            earlier = sum(other == name for other, _ in self._unknowns)
-            self._unknowns[name, key] = f"{name}_{earlier + 1}" if earlier else name
+            self._namesakes[name] += 1
+            count = self._namesakes[name]
+            self._unknowns[name, key] = f"{name}_{count}" if count > 1 else name
         return Given((self._unknowns[name, key],), "unknown")
 
     def stored(self, name: str, value: Value, kind: Type | None) -> Value:
