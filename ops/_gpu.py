@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from tiler import describe as d
 
+SIDES = (16, 32, 64, 128, 256)
 WARP = 32
 REGISTER_GRAIN = 8
 MMA_DEPTH = 16
@@ -40,6 +41,8 @@ class Blocks:
         )
         require_power_of_two(k, "warps", self.warps)
         self.threads = self.warps * WARP
+        self.readers = d.maximum(self.warps // self.gpu.warp_group, 1)
+        """Warps, or groups of them, that each read their operands from shared memory."""
         self.copies = d.maximum(1, self.stages - int(self.gpu.first_stage_in_registers))
         """Of each tile that is streamed through shared memory."""
 

@@ -5,11 +5,9 @@ Each warp owns some of the Br rows, so its softmax waits for its own scores.
 
 from tiler import describe as d
 
-from .._gpu import Blocks, side
+from .._gpu import SIDES, Blocks, side
 from .kernel import Attention
 
-SIDES = (16, 32, 64, 128, 256)
-WIDTHS = (16, 32, 64, 128, 256)
 Op = d.Instruction
 
 
@@ -22,12 +20,12 @@ class GpuAttention(Attention):
         k = self.k
         self.require_whole_groups()
         k.require(
-            self.dim <= WIDTHS[-1],
-            f"--head-dim {{head_dim}} is more than the {WIDTHS[-1]} that is modelled on a GPU",
+            self.dim <= SIDES[-1],
+            f"--head-dim {{head_dim}} is more than the {SIDES[-1]} that is modelled on a GPU",
             "plan a smaller one",
         )
         self.pack = self.kv_split = d.let("one", 1)
-        padded = (d.where(self.dim <= width, width, WIDTHS[-1]) for width in WIDTHS)
+        padded = (d.where(self.dim <= width, width, SIDES[-1]) for width in SIDES)
         self.wide = d.let("padded_dim", d.minimum(*padded))
         self.br = side(k, "Br", "query rows per task", self.seq, SIDES)
         self.bc = side(k, "Bc", "keys per block", self.kv_seq, SIDES)
@@ -77,7 +75,6 @@ class GpuAttention(Attention):
 
     def read(self, tile: d.Tile) -> d.Tile:
         """Every warp, or group of warps, reads the whole block of keys or values."""
-        readers = d.maximum(self.resident.warps // self.resident.gpu.warp_group, 1)
         fragments = self.fragments.tile()
-        self.k.copy(tile, fragments, readers * self.bc, self.wide)
+        self.k.copy(tile, fragments, self.resident.readers * self.bc, self.wide)
         return fragments

@@ -2,10 +2,9 @@
 
 from tiler import describe as d
 
-from .._gpu import MMA_DEPTH, Blocks, side
+from .._gpu import MMA_DEPTH, SIDES, Blocks, side
 from .kernel import Matmul
 
-SIDES = (16, 32, 64, 128, 256)
 BAND = 8
 """`GROUP_M`, as most Triton kernels have it."""
 
@@ -59,7 +58,7 @@ class GpuMatmul(Matmul):
         self.b_smem = k.buffer("B", "smem", k.dtype, (self.block_kb, n), blocks.copies)
         self.sums = k.buffer("C", "registers", self.acc, (m, n))
         # The warps form a grid over the tile, and each reads its own rows of A and columns of B.
-        readers = d.maximum(blocks.warps // blocks.gpu.warp_group, 1)
+        readers = blocks.readers
         grids = (d.minimum(down, readers) for down in (1, 2, 4, 8))
         self.read = d.let("read", d.minimum(*(m * (readers // g) + n * g for g in grids)))
         self.fragments = k.buffer("fragments", "registers", k.dtype, (self.read, MMA_DEPTH), 2)

@@ -116,6 +116,10 @@ class Kernel:
     def used(self, memory: str) -> Expr:
         return maximum(*map(extent, self.lifetimes(memory).values()))
 
+    def first_phase(self, values: Mapping[str, Any]) -> Phase:
+        """Of those that run. A plan's waves are this one's."""
+        return next(phase for phase in self.phases if phase.when.at(values))
+
     def tiling_data(self, values: Mapping[str, Any]) -> dict[str, Any]:
         return {member.name: member.at(values) for member in self.fields}
 

@@ -60,7 +60,7 @@ def _wave_fewer(plan: Plan) -> Iterator[Advice]:
     waves, values = plan.waves, plan._values
     if not 1 < waves["count"] <= FEW_WAVES:
         return
-    tasks = next(phase for phase in plan._problem.kernel.phases if phase.when.at(values)).tasks
+    tasks = plan._problem.kernel.first_phase(values).tasks
 
     def fewer(name: str, size: int) -> bool:
         return bool(tasks.at({**values, name: size}) <= (waves["count"] - 1) * waves["cores"])

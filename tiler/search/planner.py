@@ -105,7 +105,7 @@ def _memory(kernel: Kernel, values: Values, reserve: int | None) -> dict[str, di
 
 
 def _waves(kernel: Kernel, values: Values) -> dict[str, Any]:
-    phase = next(phase for phase in kernel.phases if phase.when.at(values))
+    phase = kernel.first_phase(values)
     tiles, cores = phase.tasks.at(values), phase.cores.at(values)
     count = -(-tiles // cores)
     on_chip = kernel.chip.cores if "cube" in phase.units else kernel.chip.vector_cores

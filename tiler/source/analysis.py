@@ -104,9 +104,8 @@ def _reader(source: Source, chip: Chip) -> Preprocessor:
 @lru_cache(maxsize=8)
 def _analyse(source: Source, chip: Chip, overridden: frozenset[str], _modified: float) -> Analysis:
     index, state = _index(source, chip), State(overridden)
-    machine, failure = Machine(index, state), ""
     try:
-        _Entries(machine, source.file).run()
+        _Entries(Machine(index, state), source.file).run()
     except TooLong:
         failure = "its code takes too many steps to follow"
         return Analysis(State(overridden), index.unit, [], [], failure)
@@ -116,7 +115,7 @@ def _analyse(source: Source, chip: Chip, overridden: frozenset[str], _modified: 
         if place[0] == source.file
     ]
     text = "\n".join(line for line, _ in own)
-    notes = []
+    notes, failure = [], ""
     if found := toolkit.SCRATCH_TAKERS.search(text):
         notes.append(
             f"{found[1]} takes the rest of UB if it is given no scratch tensor, "
