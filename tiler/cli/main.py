@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 from tiler.model.errors import NoTilingError, TilerError
+from tiler.model.inputs import recording_inputs
 from tiler.report.text import WIDTH, printable
 
 COMMANDS = (
@@ -87,7 +88,8 @@ def _print_error(text: str) -> None:
 def run(arguments: list[str]) -> None:
     """Ends in SystemExit."""
     try:
-        _application(arguments[0] if arguments else "")(arguments, prog_name="tiler")
+        with recording_inputs():
+            _application(arguments[0] if arguments else "")(arguments, prog_name="tiler")
     except TilerError as error:
         if isinstance(error, NoTilingError) and "--json" in arguments:
             print(json.dumps({"error": str(error)}))

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from tiler.model.errors import InputError
+from tiler.model.inputs import record_input
 
 MAX_BYTES = 128 << 20
 _HEADER_WITHIN = 100  # rows searched for the header
@@ -79,6 +80,7 @@ def read_table(path: str | os.PathLike[str], known: Collection[str]) -> Table:
 
 
 def _read_text(file: str) -> str:
+    record_input(file)
     try:
         with open(file, "rb") as stream:
             data = stream.read(MAX_BYTES + 1)

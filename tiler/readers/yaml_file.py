@@ -12,6 +12,7 @@ from typing import Any
 import yaml
 
 from tiler.model.errors import InputError
+from tiler.model.inputs import record_input
 
 SUFFIXES = (".yaml", ".yml")
 MAX_FILE_BYTES = 1 << 20
@@ -83,6 +84,7 @@ def read_yaml(path: str | os.PathLike[str]) -> Any:
 def read_text(path: str | os.PathLike[str]) -> str:
     """The text of a UTF-8 file of at most MAX_FILE_BYTES."""
     file = os.fspath(path)
+    record_input(file)
     if os.path.isdir(file):
         raise InputError(f"{file}: this is a folder. Name a file in it.")
     try:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from tiler.model.errors import InputError
+from tiler.model.inputs import record_input
 
 MAX_BYTES = 4 << 20
 MAX_LINES = 300_000
@@ -119,6 +120,7 @@ class Preprocessor:
             self.macros[name] = Macro(names, tuple(_TOKEN.findall(body)))
 
     def read_file(self, file: str) -> None:
+        record_input(file)
         try:
             lines = _logical_lines(file, os.path.getmtime(file))
         except OSError as error:
