@@ -3,7 +3,7 @@
 format: 1
 name: 910b2
 title: Ascend 910B2 (Atlas A2)
-aliases: [910b, 910b2c]
+aliases: [910b, 910b2c, a2, 910a2]
 
 arch: {value: 2201, source: INI}
 cores: {value: 24, source: INI}

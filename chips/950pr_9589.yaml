@@ -3,7 +3,7 @@
 format: 1
 name: 950pr_9589
 title: Ascend 950PR_9589
-aliases: ["950", 950pr]
+aliases: ["950", 950pr, "910_95"]
 
 arch: {value: 3510, source: INI}
 cores: {value: 32, source: INI}

@@ -2,7 +2,7 @@ format: 1
 extends: 910b2
 name: a3
 title: Ascend 910_9392 (Atlas A3), one die
-aliases: ["910_9392", "910_9391", "910_93"]
+aliases: ["910_9392", "910_9391", "910_93", 910c, 910a3]
 
 clock_mhz: {value: 1850, source: INI}
 

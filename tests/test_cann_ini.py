@@ -91,10 +91,10 @@ def test_stand_alone_vector_cores_do_not_count(ini):
 @pytest.mark.parametrize(
     ("soc", "arch", "cores", "base"),
     [
-        ("Ascend910B4-1", 2201, 20, "910b4"),
-        ("Ascend910_9362", 2201, 20, "a3"),
-        ("Ascend950DT_9571", 3510, 28, "950dt_9582"),
-        ("Ascend950PR_9599", 3510, 36, "950pr_9589"),
+        ("Ascend910B4-2", 2201, 20, "910b4"),
+        ("Ascend910_9352", 2201, 20, "a3"),
+        ("Ascend950DT_9570", 3510, 28, "950dt_9582"),
+        ("Ascend950PR_9598", 3510, 36, "950pr_9589"),
         ("Renamed", 3510, 28, "950pr_9579"),
     ],
 )
@@ -105,8 +105,14 @@ def test_another_soc_borrows_from_the_nearest(ini, soc, arch, cores, base):
 
 
 def test_only_a_950_takes_its_memory_rate_from_the_file(ini):
-    assert load_chip(ini(soc="Ascend950PR_957d", arch=3510, ddr=10)).bandwidth.memory_tbps == 0.528
-    assert load_chip(ini(soc="Ascend910B4-1", ddr=1)).bandwidth == load_chip("910b4").bandwidth
+    assert load_chip(ini(soc="Ascend950PR_957e", arch=3510, ddr=10)).bandwidth.memory_tbps == 0.528
+    assert load_chip(ini(soc="Ascend910B4-2", ddr=1)).bandwidth == load_chip("910b4").bandwidth
+
+
+def test_a_bundled_part_lends_its_own_bandwidth(ini):
+    chip = load_chip(ini(soc="Ascend910B4-1"))
+    assert chip.title == "Ascend910B4-1 (based on 910b4-1)"
+    assert chip.bandwidth.memory_tbps == load_chip("910b4-1").bandwidth.memory_tbps
 
 
 def test_a_profile_extends_an_ini(ini):

@@ -10,7 +10,7 @@ from tiler.cli.chips import chips
 from tiler.model.chip import INSTRUCTIONS
 from tiler.model.errors import InputError
 from tiler.readers.chip_settings import DEFAULT_SOURCE, constants
-from tiler.readers.profile import MAX_EXTENDS, bundled_chips, load_chip
+from tiler.readers.profile import MAX_EXTENDS, bundled_chips, bundled_parts, load_chip
 
 # name: arch, cube units, vector units, UB capacity and safe limit, L0C, L2 MiB, fp16 TFLOPS
 FACTS = {
@@ -26,7 +26,9 @@ FACTS = {
     "950pr_9589": (3510, 32, 64, 253952, 253952, 262144, 128, 432.5),
     "950dt_9582": (3510, 32, 64, 253952, 253952, 262144, 128, 432.5),
 }
-every_chip = pytest.mark.parametrize("chip", bundled_chips(), ids=lambda chip: chip.name)
+every_chip = pytest.mark.parametrize(
+    "chip", bundled_chips() + bundled_parts(), ids=lambda chip: chip.name
+)
 
 
 @pytest.fixture

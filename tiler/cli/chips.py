@@ -14,6 +14,9 @@ def chips(
             show_default=False,
         ),
     ] = None,
+    every: Annotated[
+        bool, typer.Option("--all", help="List every part, not only the main chips.")
+    ] = False,
     json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """List the chips, or show one chip's constants and where each comes from.
@@ -22,12 +25,17 @@ def chips(
     """
     from json import dumps
 
-    from tiler.readers.profile import bundled_chips, load_chip
+    from tiler.readers.profile import bundled_chips, bundled_parts, load_chip
     from tiler.report.chips import chip_details, chip_json, chip_table
 
     if chip is None:
-        every = bundled_chips()
-        print(dumps([chip_json(each) for each in every], indent=2) if json else chip_table(every))
+        listed, others = bundled_chips(), bundled_parts()
+        if every:
+            listed, others = sorted(listed + others, key=lambda each: each.name), []
+        if json:
+            print(dumps([chip_json(each) for each in listed], indent=2))
+        else:
+            print(chip_table(listed, others))
     else:
         one = load_chip(chip)
         print(dumps(chip_json(one), indent=2) if json else chip_details(one))

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from tiler.model.chip import Chip
 from tiler.model.errors import InputError
-from tiler.readers.chip_settings import Setting, Settings, checked_number, spelling
+from tiler.readers.chip_names import count_shared_start, spelling
+from tiler.readers.chip_settings import Setting, Settings, checked_number
 from tiler.readers.yaml_file import read_text
 
 # Toolkits from before `NpuArch` tell the architecture only by `AIC_version`.
@@ -70,7 +71,7 @@ class PlatformFile:
 
         def distance(chip: Chip) -> tuple[int, int, int]:
             return (
-                -max(_shared_start(spelling(self.soc), name) for name in _names(chip)),
+                -max(count_shared_start(spelling(self.soc), name) for name in _names(chip)),
                 abs(chip.cores - cores.value) if cores else 0,
                 abs(chip.bandwidth.l2_bytes - l2.value) if l2 else 0,
             )
@@ -185,10 +186,6 @@ def _parse(text: str, file: str) -> dict[str, dict[str, list[_Entry]]]:
 
 def _names(chip: Chip) -> list[str]:
     return [spelling(name) for name in (chip.name, *chip.aliases)]
-
-
-def _shared_start(one: str, other: str) -> int:
-    return max(length for length in range(len(other) + 1) if one.startswith(other[:length]))
 
 
 def _rounded(value: float) -> float:

@@ -130,11 +130,6 @@ def constants(record: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
         yield prefix, record
 
 
-def spelling(name: str) -> str:
-    """A chip's name without what users and the vendor vary: `Ascend910_B3` is `910b3`."""
-    return re.sub(r"[\s_-]", "", name.lower()).removeprefix("ascend")
-
-
 def checked_number(key: str, value: object, place: str, *, whole: bool) -> float:
     """`value`, if it is a number that the constant `key` may take."""
     if whole and isinstance(value, str):

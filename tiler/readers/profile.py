@@ -1,13 +1,15 @@
 """Finds a chip by name or path, and follows its profile's `extends:` down to a whole one."""
 
 import os
+from copy import copy
 from functools import cache
 from importlib import import_module
 from typing import NamedTuple
 
 from tiler.model.chip import Chip
-from tiler.model.errors import InputError, unknown
-from tiler.readers.chip_settings import Settings, build_chip, override, read_settings, spelling
+from tiler.model.errors import InputError
+from tiler.readers.chip_names import list_spellings, spelling, suggest_chip, warn_if_ambiguous
+from tiler.readers.chip_settings import Settings, build_chip, override, read_settings
 from tiler.readers.yaml_file import YamlMap, read_yaml
 
 FORMAT = 1
@@ -44,20 +46,33 @@ def load_chip(name_or_path: str | int | os.PathLike[str] | Chip, place: str = ""
 
 
 def bundled_chips() -> list[Chip]:
-    """Every chip that ships with tiler, in order of name."""
-    return [_bundled_chip(name) for name in bundled_names()]
+    """The main chips, each of which has a profile to itself, in order of name."""
+    return [_bundled_chip(name) for name in _main_names()]
+
+
+def bundled_parts() -> list[Chip]:
+    """The vendor's other parts, each a main chip with a few changes, in order of name."""
+    return [_bundled_chip(name) for name in sorted(_part_documents())]
+
+
+def bundled_names() -> tuple[str, ...]:
+    """The names of the main chips and of the other parts."""
+    return (*_main_names(), *_part_documents())
 
 
 def _find_bundled(name: str) -> str | None:
     """The bundled chip that has this name or alias, however the vendor spells it."""
     wanted = spelling(name)
-    names = bundled_names()
+    names = _main_names()
     for each in names:
         if spelling(each) == wanted:
             return each
     # An alias is usually the start of its chip's name, so this order opens the fewest files.
     for each in sorted(names, key=lambda each: not spelling(each).startswith(wanted)):
         if wanted in map(spelling, _aliases(_bundled_document(each))):
+            return each
+    for each in bundled_names():
+        if wanted in list_spellings(each, _aliases(_bundled_document(each))):
             return each
     return None
 
@@ -72,20 +87,41 @@ def is_chip_file(text: str, folder: str) -> bool:
 def _bundled_name(text: str, place: str) -> str:
     name = _find_bundled(text)
     if name is None:
-        error = unknown("chip", text, bundled_names(), place)
-        raise InputError(f"{error} Or give the path of a profile or of a CANN .ini file.")
+        near = suggest_chip(text, bundled_chips() + bundled_parts())
+        where = f"{place}: " if place else ""
+        hint = f" Did you mean '{near}'?" if near else ""
+        raise InputError(
+            f"{where}unknown chip {text!r}.{hint} Choose from: {', '.join(_main_names())}, or "
+            "another part that `tiler chips` lists. Or give the path of a profile or of a CANN "
+            ".ini file."
+        )
+    warn_if_ambiguous(text)
     return name
 
 
 @cache
-def bundled_names() -> tuple[str, ...]:
+def _main_names() -> tuple[str, ...]:
     files = sorted(os.listdir(_FOLDER))
     return tuple(file.removesuffix(".yaml") for file in files if file.endswith(".yaml"))
 
 
 @cache
+def _part_documents() -> dict[str, YamlMap]:
+    """Each file in parts/ is a list of profiles, and each of those has several `names`."""
+    folder, documents = os.path.join(_FOLDER, "parts"), {}
+    for file in sorted(each for each in os.listdir(folder) if each.endswith(".yaml")):
+        for entry in read_yaml(os.path.join(folder, file)):
+            for name in entry.pop("names"):
+                documents[name] = copy(entry)
+                documents[name]["name"] = name
+    return documents
+
+
+@cache
 def _bundled_document(name: str) -> YamlMap:
-    return _document(os.path.join(_FOLDER, f"{name}.yaml"))
+    if name in _main_names():
+        return _document(os.path.join(_FOLDER, f"{name}.yaml"))
+    return _part_documents()[name]
 
 
 @cache
@@ -112,7 +148,8 @@ def _read(file: str, chain: tuple[str, ...]) -> Profile:
     from tiler.readers.cann_ini import PlatformFile  # start-up need not pay for it
 
     platform = PlatformFile(file)
-    base = platform.nearest([chip for chip in bundled_chips() if not chip.gpu])
+    same = [part for part in bundled_parts() if spelling(part.name) == spelling(platform.soc)]
+    base = platform.nearest([chip for chip in bundled_chips() + same if not chip.gpu])
     parent = _bundled_profile(base.name)
     settings = override(parent.settings, platform.settings(base))
     title = f"{platform.soc} (based on {base.name})"

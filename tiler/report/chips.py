@@ -28,8 +28,8 @@ def chip_json(chip: Chip) -> dict[str, Any]:
     return {**asdict(chip), "vector_cores": chip.vector_cores, "peak_tflops": _peak_tflops(chip)}
 
 
-def chip_table(chips: Sequence[Chip]) -> str:
-    """One row for each chip."""
+def chip_table(chips: Sequence[Chip], others: Sequence[Chip] = ()) -> str:
+    """One row for each of `chips`, and just the names of `others`."""
     rows = [
         ["", "cube", "vector", "", "UB", "L1", "L0C", "SMEM", "L2", "memory", "fp16"],
         ["chip", "units", "units", "MHz", "KiB", "KiB", "KiB", "KiB", "MiB", "TB/s", "TFLOPS"],
@@ -41,8 +41,11 @@ def chip_table(chips: Sequence[Chip]) -> str:
         for name, *cells in rows
     ]
     aliases = ", ".join(f"{alias}={chip.name}" for chip in chips for alias in chip.aliases)
-    hint = "Run 'tiler chips CHIP' for every constant and its source."
-    return "\n".join([*lines, "", *_wrap("Other names: ", aliases), hint])
+    lines += ["", *_wrap("Other names: ", aliases)]
+    if others:
+        lines += _wrap("Other parts: ", ", ".join(chip.name for chip in others))
+        lines += ["", "Run 'tiler chips --all' for a row on each of those parts."]
+    return "\n".join([*lines, "Run 'tiler chips CHIP' for every constant and its source."])
 
 
 def chip_details(chip: Chip) -> str:
