@@ -1,16 +1,17 @@
 """The `tiler` command."""
 
 import gc
-import io
 import json
 import re
 import sys
 import textwrap
+from contextlib import suppress
 from importlib import import_module
 from typing import Annotated
 
 import typer
 
+from tiler.cli.streams import OutputError, watch_streams
 from tiler.model.errors import NoTilingError, TilerError
 from tiler.model.inputs import recording_inputs
 from tiler.report.text import WIDTH, printable
@@ -92,15 +93,14 @@ def run(arguments: list[str]) -> None:
             _application(arguments[0] if arguments else "")(arguments, prog_name="tiler")
     except TilerError as error:
         if isinstance(error, NoTilingError) and "--json" in arguments:
-            print(json.dumps({"error": str(error)}))
+            with suppress(OutputError):  # the first error is the one to report
+                print(json.dumps({"error": str(error)}))
         _print_error(f"error: {error}")
         sys.exit(error.exit_status)
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
+    watch_streams()
     # Nearly all that a short run allocates lives to its end, so collecting only costs time.
     gc.set_threshold(500_000)
     try:

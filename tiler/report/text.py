@@ -25,6 +25,11 @@ def show(lines: Iterable[Line]) -> None:
         console.print(Text.assemble(*line))
 
 
+def warn(text: str, label: str = "warning") -> None:
+    """On standard error, so that JSON and CSV on standard output stay whole."""
+    print(printable(f"{label}: {text}"), file=sys.stderr)
+
+
 def printable(text: str) -> str:
     """A user's text on one line, with nothing that a terminal would act on."""
     return "".join(char if char.isprintable() else " " for char in text)
