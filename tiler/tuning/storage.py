@@ -13,11 +13,11 @@ from urllib.parse import unquote
 
 import optuna
 from optuna.storages import BaseStorage, RDBStorage
-from optuna.storages.journal import JournalFileBackend, JournalFileSymlinkLock, JournalStorage
 from optuna.trial import TrialState
 
 from tiler.model.errors import InputError
 from tiler.model.problem import Problem
+from tiler.tuning.journal import open_journal
 from tiler.tuning.settings import Settings
 
 FORMAT = 1
@@ -27,6 +27,14 @@ RETRIES = 3
 
 def is_url(storage: str) -> bool:
     return bool(re.search("://|:.*@", storage))
+
+
+def storage_file(storage: str | None) -> str | None:
+    """The journal or the SQLite database. None for a study in memory or on a server."""
+    if storage is None or not is_url(storage):
+        return storage
+    found = re.match(r"sqlite[^:]*:///(?:file:)?([^?]+)", storage)
+    return found[1] if found and found[1] != ":memory:" else None
 
 
 def worker() -> str:
@@ -68,21 +76,7 @@ def _name(place: str) -> str:
 
 
 def _storage(place: str, heartbeat: int) -> BaseStorage:
-    return _database(place, heartbeat) if is_url(place) else _journal(place)
-
-
-def _journal(file: str) -> BaseStorage:
-    problem = f"--storage: {file} is no Optuna journal, or is damaged. Name a new file."
-    if os.path.exists(file):
-        with open(file, "rb+") as stream:
-            data = stream.read()
-            if data and not data.startswith(b'{"op_code"'):
-                raise InputError(problem)
-    lock = JournalFileSymlinkLock(file, grace_period=5)  # a killed process leaves its lock behind
-    try:
-        return JournalStorage(JournalFileBackend(file, lock))
-    except (ValueError, KeyError):
-        raise InputError(problem) from None
+    return _database(place, heartbeat) if is_url(place) else open_journal(place)
 
 
 def _database(url: str, heartbeat: int) -> BaseStorage:
