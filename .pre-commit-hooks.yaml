@@ -6,4 +6,7 @@
   entry: tiler check
   args: [.]
   pass_filenames: false
-  files: \.(ya?ml|ini)$
+  # A source may include a file of any name, and pre-commit matches no file that was deleted.
+  always_run: true
+  # For those who turn `always_run` off.
+  files: (?i)\.(ya?ml|ini|npy|h|hh|hpp|hxx|c|cc|cpp|cxx|asc|cce|inc|inl|tpp)$

@@ -9,8 +9,9 @@ import typer
 
 from tiler.cli.options import parse_pins
 from tiler.model.errors import InputError, unknown
+from tiler.model.inputs import recorded_inputs
 from tiler.report.check import github, junit, verdict_screen
-from tiler.report.text import printable, show
+from tiler.report.text import printable, show, warn
 
 FORMATS = ("text", "json", "junit", "github")
 
@@ -19,6 +20,13 @@ def _print_schema(wanted: bool) -> None:
     if wanted:
         print(files("tiler").joinpath("tiler.schema.json").read_text(encoding="utf-8"), end="")
         raise typer.Exit
+
+
+def _warn_of_left_out(paths: list[str]) -> None:
+    from tiler.readers.folders import list_left_out
+
+    for remark in list_left_out(paths, recorded_inputs()):
+        warn(remark)
 
 
 def check(
@@ -66,21 +74,25 @@ def check(
 
     Example: tiler check kernels/ --chip 910b,950 --set seq=1:128k
     """
-    from tiler.proof.files import check_paths
+    from tiler.proof.files import NothingToCheckError, check_paths
 
     if (form := form.lower()) not in FORMATS:
         raise unknown("format", form, FORMATS, "--format")
     if as_json and form not in ("text", "json"):
         raise InputError(f"--json and --format {form} both set the output. Give one.")
-    verdict = check_paths(
-        paths, chip or None, parse_pins(values), strict, include or (), define or ()
-    )
+    pins = parse_pins(values)
+    try:
+        verdict = check_paths(paths, chip or None, pins, strict, include or (), define or ())
+    except NothingToCheckError:
+        _warn_of_left_out(paths)
+        raise
     if as_json or form == "json":
         print(json.dumps(verdict.to_dict(), indent=2))
     elif form == "text":
         show(verdict_screen(verdict, strict))
     else:
         print((junit if form == "junit" else github)(verdict, strict))
+    _warn_of_left_out(paths)
     unread = [finding for finding in verdict.findings if finding.chip is None]
     for each in unread:
         print(printable(f"error: {each.file}:{each.line}: {each.message}"), file=sys.stderr)

@@ -9,10 +9,15 @@ from tiler.model.errors import InputError, unknown
 from tiler.model.given import Given, find_name
 from tiler.model.verdict import Checked, Finding, Verdict
 from tiler.proof.prove import findings, prove, summary
+from tiler.readers.folders import yaml_files
 from tiler.readers.operators import described_params
 from tiler.readers.request import Request
-from tiler.readers.targets import is_source, open_file, open_if_ours, yaml_files
+from tiler.readers.targets import is_source, open_file, open_if_ours
 from tiler.rules.saved import SAVED
+
+
+class NothingToCheckError(InputError):
+    """The folders hold no file of ours."""
 
 
 def check_paths(
@@ -53,7 +58,7 @@ def check_paths(
         except InputError as error:
             found.append(_unreadable(file, str(error)))
     if not kernels and not found:
-        raise InputError(
+        raise NothingToCheckError(
             f"there is no plan file or kernel file in {', '.join(paths)}. Save one with "
             "`tiler plan ... -o plan.yaml`, or name another folder."
         )
@@ -69,7 +74,10 @@ def _files(paths: Sequence[str]) -> Iterator[tuple[str, bool]]:
     for path in paths:
         if os.path.isdir(path):
             yield from ((file, False) for file in yaml_files(path))
-    yield from ((os.path.normpath(path), True) for path in paths if not os.path.isdir(path))
+    for path in paths:
+        if not os.path.isdir(path):
+            tidy = os.path.normpath(path)  # after a link, `..` is not what it seems
+            yield (tidy if os.path.realpath(tidy) == os.path.realpath(path) else path), True
 
 
 def _names(request: Request) -> list[str]:

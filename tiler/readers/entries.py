@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from tiler.model.errors import InputError, unknown
 from tiler.model.given import Given, name_key
 from tiler.model.sizes import parse_flag
-from tiler.readers.yaml_file import YamlList, YamlMap
+from tiler.readers.yaml_file import FULL_WIDTH_COLON, YamlList, YamlMap, full_width_error
 
 FORMAT = 1
 _SPELLINGS = {"maximise": "maximize", "chips": "chip"}
@@ -48,9 +48,13 @@ def pairs(given: Given | None, content: str = "`name: value` pairs") -> list[Giv
     """A mapping whose keys are the user's own names."""
     if given is None:
         return []
+    if isinstance(given.value, str) and FULL_WIDTH_COLON in given.value:
+        raise full_width_error(given.place, FULL_WIDTH_COLON)
     if not isinstance(mapping := given.value, YamlMap):
         raise InputError(f"{given.place}: {given.name} must hold {content}.")
     for name, value in mapping.items():
+        if FULL_WIDTH_COLON in name:
+            raise full_width_error(mapping.place(name), FULL_WIDTH_COLON)
         if value is None and ":" in name:
             raise InputError(f"{mapping.place(name)}: put a space after the colon in `{name}`.")
     return [Given(name, value, mapping.place(name)) for name, value in mapping.items()]

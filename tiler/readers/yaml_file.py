@@ -39,6 +39,9 @@ _NUMBER = re.compile(
     )""",
     re.VERBOSE,
 )
+FULL_WIDTH_COLON, FULL_WIDTH_COMMA = "\uff1a", "\uff0c"
+_FULL_WIDTH = re.compile(r"(?m)^[\x20-\x22\x24-\x7e]*[\uff1a\uff0c]")
+"""One of them after plain ASCII with no `#`, so neither in a comment nor in Chinese text."""
 
 
 class YamlMap(dict[str, Any]):
@@ -78,7 +81,10 @@ class YamlList(list[Any]):
 
 def read_yaml(path: str | os.PathLike[str]) -> Any:
     """The file's one document: a YamlMap, a YamlList, a scalar, or None if it is empty."""
-    return parse_yaml(read_text(path), os.fspath(path))
+    file = os.fspath(path)
+    if file.lower().endswith(".py"):
+        raise InputError(f"{file}: this is Python, but a YAML file is needed here.")
+    return parse_yaml(read_text(file), file)
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
@@ -105,13 +111,29 @@ def read_text(path: str | os.PathLike[str]) -> str:
 def parse_yaml(text: str, file: str) -> Any:
     """As `read_yaml`, for text in hand. `file` is the name that errors give it."""
     try:
-        return _Builder(text, file).document()
+        data = _Builder(text, file).document()
     except yaml.MarkedYAMLError as error:
+        _refuse_full_width(text, file)
         raise _syntax_error(error, text, file) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, text.find(chr(error.character))) + 1
         problem = f"the control character U+{error.character:04X} is not allowed"
         raise InputError(f"{file}:{line}: {problem}. Is this UTF-8 text?") from None
+    if isinstance(data, str):
+        _refuse_full_width(text, file)
+    return data
+
+
+def _refuse_full_width(text: str, file: str) -> None:
+    """An input method for Chinese types these signs, which to YAML are plain text."""
+    if found := _FULL_WIDTH.search(text):
+        line = text.count("\n", 0, found.end()) + 1
+        raise full_width_error(f"{file}:{line}", found[0][-1]) from None
+
+
+def full_width_error(place: str, sign: str) -> InputError:
+    plain = {FULL_WIDTH_COLON: ":", FULL_WIDTH_COMMA: ","}[sign]
+    return InputError(f"{place}: '{sign}' is a full-width sign. Type '{plain}' and a space.")
 
 
 def _syntax_error(error: yaml.MarkedYAMLError, text: str, file: str) -> InputError:
