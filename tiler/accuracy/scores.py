@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from tiler.accuracy.predict import Prediction
-from tiler.readers.measurements import Measurement
+from tiler.readers.measurements import Measurement, list_ignored
 from tiler.sim.simulator import Simulator
 
 WORST = 10
@@ -113,6 +113,7 @@ def scorecard(predictions: Sequence[Prediction], left: Sequence[Measurement]) ->
         ],
         "pipes": _pipe_scores(predictions),
         "worst": list(map(described, worst)),
+        "ignored_columns": list_ignored([*(p.measurement for p in predictions), *left]),
         "unmodelled_rows": len(left),
         "unmodelled": [
             {"reason": rows[0].reason, "rows": len(rows), "first": rows[0].row.place}

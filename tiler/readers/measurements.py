@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from tiler.model.chip import Chip
-from tiler.model.errors import InputError
+from tiler.model.errors import InputError, nearest
 from tiler.model.problem import SETTINGS, Problem
 from tiler.readers.operators import all_operators, described_params, load_operator
 from tiler.readers.profile import bundled_names, load_chip
@@ -20,6 +21,8 @@ PIPE_COLUMNS = {
     **{"mte2_us": "mte2", "mte3_us": "mte3", "fixpipe_us": "fixpipe"},
 }
 ABOUT = ("op", "chip", "time_us", "source", "group", "reason", *PIPE_COLUMNS)
+PREDICTED = ("predicted_us", "error", "bottleneck", "not_modelled")
+"""What `tiler validate -o` adds to each row."""
 UNKNOWN_CACHE = "warm"
 """Most kernels run on what the one before has just written."""
 
@@ -32,6 +35,8 @@ class Measurement:
     """None if the row cannot be modelled."""
     reason: str = ""
     time_us: float = math.nan
+    ignored: tuple[str, ...] = ()
+    """The columns in which this row has a value that was not used."""
 
     @property
     def op(self) -> str:
@@ -64,23 +69,53 @@ def read_measurements(files: Sequence[str], chip: Chip | None = None) -> list[Me
     """`chip` is for rows that name none. A user's profile also stands in for its base."""
     from tiler.readers.profiler import is_profile
 
-    names = {name for operator in all_operators().values() for name in operator.options}
-    names |= {p.name for operator in all_operators().values() for p in described_params(operator)}
     found = []
     for file in files:
         if is_profile(file):
             from tiler.accuracy.profile import measurement_rows
 
-            rows: Sequence[Row] = measurement_rows(file, chip)
-        else:
-            table = read_table(file, [*ABOUT, *SETTINGS, *sorted(names)])
-            for column in ("op", "time_us", *["chip"] * (chip is None)):
-                if column not in table.columns:
-                    fix = ", or give --chip" * (column == "chip")
-                    raise InputError(f"{file}:1: there is no column {column}. Add it{fix}.")
-            rows = table.rows
-        found += [_measurement(row, file, chip) for row in rows]
+            found += [_measurement(row, file, chip) for row in measurement_rows(file, chip)]
+            continue
+        table = read_table(file, _known_columns())
+        for column in ("op", "time_us", *["chip"] * (chip is None)):
+            if column not in table.columns:
+                fix = ", or give --chip" if column == "chip" else ""
+                place = f"{file}:{table.header_line + 1}"
+                raise InputError(f"{place}: there is no column {column}. Add it{fix}.")
+        for row in table.rows:
+            found.append(replace(_measurement(row, file, chip), ignored=_find_ignored(row)))
     return found
+
+
+def list_ignored(rows: Sequence[Measurement]) -> list[dict[str, Any]]:
+    """Each column with values that were not used: in how many rows, and what it may stand for."""
+    places: dict[str, list[str]] = {}
+    for row in rows:
+        for column in row.ignored:
+            places.setdefault(column, []).append(row.row.place)
+    return [
+        {"column": column, "rows": len(each), "first": each[0], "reason": _why_ignored(column)}
+        for column, each in places.items()
+    ]
+
+
+def _why_ignored(column: str) -> str:
+    if column in PIPE_COLUMNS:
+        return "it holds no number of microseconds, such as 12.5"
+    near = nearest(column, _known_columns(), closeness=0.8)
+    return f"no operator has it; did you mean {near!r}?" if near else "no operator has it"
+
+
+def _known_columns() -> list[str]:
+    names = {name for operator in all_operators().values() for name in operator.options}
+    names |= {p.name for operator in all_operators().values() for p in described_params(operator)}
+    return [*ABOUT, *SETTINGS, *sorted(names)]
+
+
+def _find_ignored(row: Row) -> tuple[str, ...]:
+    unknown = [name for name, cell in row.extra.items() if cell.strip() and name not in PREDICTED]
+    unreadable = [name for name in PIPE_COLUMNS if not _number(row.values.get(name, "0")) >= 0]
+    return (*unknown, *unreadable)
 
 
 def _number(text: str) -> float:

@@ -9,6 +9,7 @@ from decimal import Decimal, InvalidOperation
 from tiler.model.dtypes import find_dtype
 from tiler.model.errors import InputError
 from tiler.readers.table import Row, read_table
+from tiler.report.text import warn
 
 NAME = ("Name", "Op Name")
 TYPE = ("Type", "OP Type")
@@ -42,6 +43,11 @@ _KNOWN = (
     *(name for names in (*CYCLES.values(), *PIPES.values()) for name in names),
     "Device_id",
 )
+_ROUTINE = re.compile(
+    r"(?i)(?:[ _]id|ratio|rate|(?:scalar|wait)[ _]time ?\(us\)|^op state|^hf32 eligible"
+    r"|utilization\(%\)|^memory_bound|_fops)$"
+)
+"""The profiler's own columns that say nothing of a kernel's work, or repeat what others say."""
 _MISSING = ("N/A", "NA")
 _HEAD_BYTES = 1 << 16
 _GROUPED = re.compile(r"\d{1,3}(,\d{3})+\.\d+")
@@ -127,6 +133,9 @@ def read_calls(path: str | os.PathLike[str]) -> list[Call]:
                 f"{file}: there is no column {' or '.join(map(repr, names))}. "
                 "Give the file as the profiler wrote it."
             )
+    unused = [name for name in table.columns if name not in _KNOWN and not _ROUTINE.search(name)]
+    if unused:
+        warn(f"{file}: these columns are not used: {', '.join(unused)}.")
     coupled = "total_cycles" in columns
     calls = [_call(row, coupled) for row in table.rows]
     return _joined(calls, table.rows) if any(call.stand_alone for call in calls) else calls

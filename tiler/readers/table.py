@@ -36,6 +36,8 @@ class Row:
 class Table:
     columns: tuple[str, ...]  # in the file's order, named as in `values` and `extra`
     rows: tuple[Row, ...]
+    header_line: int  # counted from 0
+    separator: str
 
 
 def read_table(path: str | os.PathLike[str], known: Collection[str]) -> Table:
@@ -45,7 +47,17 @@ def read_table(path: str | os.PathLike[str], known: Collection[str]) -> Table:
     header, empty rows, `# comment` rows and repeats of the header are skipped.
     """
     file = os.fspath(path)
-    lines = io.StringIO(_read_text(file), newline="").readlines()
+    record_input(file)
+    table = parse_table(read_csv_text(file), file, known)
+    if not table.rows:
+        place = f"{file}:{table.header_line + 1}"
+        raise InputError(f"{place}: there are no rows below the header. Add at least one.")
+    return table
+
+
+def parse_table(text: str, file: str, known: Collection[str]) -> Table:
+    """As `read_table`, for text in hand. It may have no rows."""
+    lines = io.StringIO(text, newline="").readlines()
     names = {_fold(name): name for name in known} | {name: name for name in known}
     start, separator = _find_header(file, lines, names)
     records = _records(file, lines, start, separator)
@@ -72,15 +84,12 @@ def read_table(path: str | os.PathLike[str], known: Collection[str]) -> Table:
         values = {name: cell.strip() for name, cell in named if name in known and cell.strip()}
         rows.append(Row(place, values, {name: cell for name, cell in named if name not in known}))
         label = cells[0]
-    if not rows:
-        raise InputError(f"{header_place}: there are no rows below the header. Add at least one.")
     if len(rows) > 1 and _fold(label) in _TOTALS:
         raise InputError(f"{rows[-1].place}: this looks like a row of totals. Remove or rename it.")
-    return Table(columns, tuple(rows))
+    return Table(columns, tuple(rows), start, separator)
 
 
-def _read_text(file: str) -> str:
-    record_input(file)
+def read_csv_text(file: str) -> str:
     try:
         with open(file, "rb") as stream:
             data = stream.read(MAX_BYTES + 1)

@@ -15,6 +15,7 @@ from tiler.readers.several import several
 from tiler.readers.shape_list import read_shapes
 
 MAX_JOBS = 10_000
+_WEIGHTS = ("weight", "weights")
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Job:
 
 def jobs_of(request: Request, shapes: str | None = None) -> list[Job]:
     rows = (
-        [(each, row.extra, row.place) for each, row in read_shapes(shapes, request)]
+        [(each, row.extra, row.place) for each, row in read_shapes(shapes, request, _WEIGHTS)]
         if shapes
         else [(request, {}, "")]
     )
@@ -79,7 +80,7 @@ def _limited(jobs: Iterable[Job]) -> list[Job]:
 
 
 def _weight_cell(columns: Mapping[str, str]) -> str:
-    return next((v for n, v in columns.items() if name_key(n) in ("weight", "weights")), "").strip()
+    return next((v for n, v in columns.items() if name_key(n) in _WEIGHTS), "").strip()
 
 
 def _weight(text: str, place: str) -> float:

@@ -71,18 +71,31 @@ def validation_screen(card: Score) -> list[Line]:
         )
         shape = packed([row["op"], row["chip"], *pairs(row["shape"])], WIDTH - 7, " ")
         lines += [[(f"{'':7}{printable(text)}", "dim")] for text in shape]
-    return (lines if card["rows"] else []) + _unmodelled(card["unmodelled"])
+    left_out = [*_unmodelled(card["unmodelled"]), *_ignored(card["ignored_columns"])]
+    return (lines if card["rows"] else []) + (left_out or [[], [("Every row was modelled.", "")]])
+
+
+def _ignored(columns: Sequence[Score]) -> list[Line]:
+    if not columns:
+        return []
+    lines = _title(f"Ignored: {plural(len(columns), 'column')}")
+    for each in columns:
+        text = f"{each['column']}: {each['reason']} (first at {each['first']})"
+        lines += _counted(each["rows"], text)
+    return [*lines, [("If one changes a kernel's work, those rows' errors mean little.", "yellow")]]
+
+
+def _counted(rows: int, text: str) -> list[Line]:
+    lines = wrap(text, WIDTH - 7)
+    return [[(f"{rows if at == 0 else '':>5}  {line}", "")] for at, line in enumerate(lines)]
 
 
 def _unmodelled(reasons: Sequence[Score]) -> list[Line]:
     if not reasons:
-        return [[], [("Every row was modelled.", "")]]
+        return []
     lines = _title(f"Not modelled: {plural(sum(each['rows'] for each in reasons), 'row')}")
     for each in reasons:
-        text = wrap(f"{each['reason']} (first at {each['first']})", WIDTH - 7)
-        lines += [
-            [(f"{each['rows'] if at == 0 else '':>5}  {line}", "")] for at, line in enumerate(text)
-        ]
+        lines += _counted(each["rows"], f"{each['reason']} (first at {each['first']})")
     return lines
 
 
@@ -105,6 +118,7 @@ def calibration_screen(result: Calibration, file: str | None) -> list[Line]:
         *section("Left alone", [f"{key}: {why}" for key, why in result.left_alone.items()]),
         *_title("Median and 90th-percentile error, on the rows that were held out"),
         *table(["", "rows", "before", "after"], held),
+        *_ignored(result.ignored_columns),
         [],
         *section(
             "Warning",
