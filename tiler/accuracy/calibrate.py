@@ -13,10 +13,11 @@ import yaml
 from tiler.accuracy.fit import CONSTANTS, fit, moved, scaled
 from tiler.accuracy.predict import Prediction, predict
 from tiler.accuracy.scores import errors, grouped
+from tiler.emit.files import path_from
 from tiler.model.chip import Chip
 from tiler.model.errors import InputError, unknown
 from tiler.readers.chip_settings import constants
-from tiler.readers.measurements import Measurement
+from tiler.readers.measurements import Measurement, list_ignored
 from tiler.readers.profile import FORMAT
 
 HELD_OUT = 3
@@ -41,6 +42,7 @@ class Calibration:
     """Errors on the rows that were held out."""
     operators: dict[str, dict[str, Any]]
     """The same for each operator: `rows`, `before` and `after`."""
+    ignored_columns: list[dict[str, Any]]
 
 
 def calibrate(rows: Sequence[Measurement], chip: Chip, keys: Sequence[str] = ()) -> Calibration:
@@ -80,6 +82,7 @@ def calibrate(rows: Sequence[Measurement], chip: Chip, keys: Sequence[str] = ())
             op: {"rows": len(each), "before": _errors(each), "after": _errors(by_op[1][op])}
             for op, each in sorted(by_op[0].items())
         },
+        ignored_columns=list_ignored(rows),
     )
 
 
@@ -110,10 +113,7 @@ def _split(predictions: Sequence[Prediction]) -> tuple[list[Prediction], list[Pr
 
 
 def profile_yaml(result: Calibration, chip: Chip, files: Sequence[str], path: str) -> str:
-    base = chip.name
-    if chip.file:
-        base = os.path.relpath(chip.file, os.path.dirname(os.path.abspath(path)))
-        base = base if os.path.dirname(base) else os.path.join(".", base)
+    base = path_from(path, chip.file) if chip.file else chip.name
     names = ", ".join(map(os.path.basename, files))
     source = f"fitted: to {result.fitted_rows} rows of {names}"
     profile = {

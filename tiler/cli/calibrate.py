@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from tiler.cli.validate import Files
-from tiler.emit.files import check_writable, write_file
+from tiler.emit.guard import Outputs
 from tiler.readers.profile import load_chip
 from tiler.report.text import show
 
@@ -35,11 +35,11 @@ def calibrate(
     from tiler.report.accuracy import calibration_screen
 
     chip = load_chip(chip_name)
-    if output is not None:
-        check_writable(output, [*files, *filter(None, [chip.file])])
-    result = fitting.calibrate(read_measurements(files, chip), chip, keys or ())
-    if output is not None:
-        write_file(output, fitting.profile_yaml(result, chip, files, output))
+    rows = read_measurements(files, chip)
+    saved = Outputs().claim("-o", output)
+    result = fitting.calibrate(rows, chip, keys or ())
+    if saved:
+        saved.write(fitting.profile_yaml(result, chip, files, saved.file))
     if as_json:
         print(json.dumps(asdict(result), indent=2))
     else:

@@ -1,13 +1,12 @@
 """`tiler explain`: where a tiling's time goes, and what would help."""
 
 import json
-import os
 from typing import Annotated
 
 import typer
 
 from tiler.cli import options
-from tiler.emit.files import check_writable, write_file
+from tiler.emit.guard import Outputs
 from tiler.model.errors import InputError
 from tiler.report.text import show
 
@@ -51,25 +50,19 @@ def explain(
             f"{request.operator.file}:1: the kernel has no `steps` to time. Add them, or see "
             "its memory with `tiler plan`."
         )
-    inputs = [
-        each for each in (request.file, request.operator.file, request.one_chip().file) if each
-    ]
-    for option, file in (("--html", html), ("--trace", trace)):
-        if file == "":
-            raise InputError(f"{option} needs the name of a file.")
-        if file:
-            check_writable(file, inputs)
-    if html and trace and os.path.realpath(html) == os.path.realpath(trace):
-        raise InputError(f"{html}: --html and --trace each need a file of their own.")
-    explained = explanation.explain(best_plan(request))
-    if trace:
+    outputs = Outputs()
+    page_file, trace_file = outputs.claim("--html", html), outputs.claim("--trace", trace)
+    plan = best_plan(request)
+    outputs.check()
+    explained = explanation.explain(plan)
+    if trace_file:
         from tiler.report.trace import trace_json
 
-        write_file(trace, trace_json(explained.plan, explained.timeline))
-    if html:
+        trace_file.write(trace_json(explained.plan, explained.timeline))
+    if page_file:
         from tiler.report.explain_page import explain_page
 
-        write_file(html, explain_page(explained))
+        page_file.write(explain_page(explained))
     if as_json:
         print(json.dumps(explain_json(explained), indent=2))
     else:

@@ -1,7 +1,6 @@
 """`tiler plan`: the best tiling for one shape, or for each row of a list."""
 
 import json
-import sys
 from typing import Annotated
 
 import typer
@@ -17,9 +16,9 @@ from tiler.cli.options import (
     print_help,
     read_request,
 )
-from tiler.emit.files import write_file
-from tiler.emit.plan_file import plan_yaml
-from tiler.model.errors import InputError, TilerError, nearest
+from tiler.emit.guard import Outputs, same_file
+from tiler.emit.plan_file import plan_yaml, read_comments
+from tiler.model.errors import InputError, TilerError
 from tiler.model.plan import Plan
 from tiler.readers.request import Request
 from tiler.readers.shape_list import read_shapes
@@ -65,14 +64,32 @@ def _plan_one(request: Request, as_json: bool, output: str | None) -> None:
     from tiler.search.advice import shape_advice
     from tiler.search.planner import neighbours
 
+    refresh = output is not None and _refreshes(request, output)
+    saved = Outputs().claim("-o", output, may_be_input=refresh)
     best = best_plan(request)
     nearby, advice = neighbours(best), shape_advice(best)
-    if output is not None:
-        write_file(output, plan_yaml(best, output))
+    if saved:
+        comments = read_comments(saved.file) if refresh else ""
+        saved.write(comments + plan_yaml(best, saved.file))
     if as_json:
         print(json.dumps(plan_json(best, nearby, advice), indent=2))
     else:
         show(plan_screen(best, nearby, advice))
+
+
+def _refreshes(request: Request, output: str) -> bool:
+    """Whether `output` is the plan file that was read. One plan must be able to stand for it."""
+    file = request.file
+    if file is None or file == request.operator.file or not same_file(file, output):
+        return False
+    from tiler.readers.plan_file import find_several
+
+    if place := find_several(file):
+        raise InputError(
+            f"{place}: this has several values, which -o {output} would replace with one. "
+            "Choose another path for -o."
+        )
+    return True
 
 
 def _plan_rows(base: Request, file: str, as_json: bool) -> int:
@@ -81,12 +98,7 @@ def _plan_rows(base: Request, file: str, as_json: bool) -> int:
 
     status = 0
     results: list[tuple[dict[str, str], Plan | str]] = []
-    requests = read_shapes(file, base)
-    for column in requests[0][1].extra if requests else ():
-        if near := nearest(column, base.operator.options, closeness=0.8):
-            remark = f"the column {column!r} is passed through. Did you mean {near!r}?"
-            print(f"warning: {file}: {remark}", file=sys.stderr)
-    for request, row in requests:
+    for request, row in read_shapes(file, base):
         result: Plan | str
         try:
             result = best_plan(request)

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 import typer
 
 from tiler.cli import options
-from tiler.emit.files import check_writable
 from tiler.model.errors import InputError, unknown
 from tiler.tuning.settings import Settings
 
@@ -83,7 +82,8 @@ def tune(
     if help:
         options.print_help(context, words)
         return
-    from tiler.cli.tune_results import Output, run_studies, run_variants
+    from tiler.cli.tune_files import TuneFiles
+    from tiler.cli.tune_results import run_studies, run_variants
     from tiler.readers.workload import jobs_of, model_jobs
 
     if (form := "json" if as_json else form.lower()) not in FORMATS:
@@ -99,7 +99,6 @@ def tune(
             "--cold.",
         ),
         (variants and html, "--html draws studies, and --variants runs none. Choose one."),
-        (html == "", "--html needs the name of a file."),
         (study != Settings.study and storage is None, "--study needs --storage."),
     ):
         if clash:
@@ -113,12 +112,7 @@ def tune(
         jobs = model_jobs(requests, model, tokens or "4096", 1 if parallel is None else parallel)
     else:
         jobs = jobs_of(options.read_request(context, words, chip, pins, **chosen), shapes)
-    if html:
-        files = (
-            each for job in jobs for each in (job.problem.operator.file, job.problem.chip.file)
-        )
-        check_writable(html, filter(None, {*files, *(words or ())[:1], shapes, model, storage}))
-    out = Output(form, output, export, html, single=len(jobs) == 1 and not shapes)
-    raise typer.Exit(
-        run_variants(jobs, variants, out) if variants else run_studies(jobs, settings, out)
-    )
+    files = TuneFiles(settings, output, export, html, single=len(jobs) == 1 and not shapes)
+    if variants:
+        raise typer.Exit(run_variants(jobs, variants, form, files))
+    raise typer.Exit(run_studies(jobs, settings, form, files))

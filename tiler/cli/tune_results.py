@@ -1,17 +1,13 @@
 """Runs what `tiler tune` was asked for, and prints and saves the results."""
 
 import json
-import os
-import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
-from tiler.emit.files import check_writable, make_folder, write_file
-from tiler.emit.plan_file import plan_yaml
-from tiler.emit.table import csv_text, measurements
+from tiler.cli.tune_files import TuneFiles
+from tiler.emit.table import csv_text
 from tiler.model.errors import InputError, NoTilingError
 from tiler.model.plan import Plan, Tuned
 from tiler.readers.workload import Job
@@ -23,74 +19,44 @@ from tiler.tuning.settings import Settings
 INTERRUPTED = 130
 
 
-@dataclass
-class Output:
-    """Paths are tried first, so that a long study is not lost to a typing mistake."""
-
-    form: str
-    plans: str | None
-    export: str | None
-    html: str | None
-    single: bool
-
-    def __post_init__(self) -> None:
-        plans = self.plans
-        self.is_file = bool(plans and self.single and plans.lower().endswith((".yaml", ".yml")))
-        if plans and not self.is_file:
-            if plans.lower().endswith((".yaml", ".yml", ".csv", ".json")):
-                raise InputError(
-                    f"-o {plans}: name a folder, which gets a plan file for each point."
-                )
-            make_folder(plans)
-        for file in filter(None, (self.export, plans if self.is_file else None)):
-            check_writable(file)
-
-    def save(self, plan: Plan, number: int, count: int) -> None:
-        if self.plans:
-            name = re.sub(r"[^\w.-]", "_", f"{number:0{len(str(count))}}-{plan.op}-{plan.chip}")
-            file = self.plans if self.is_file else os.path.join(self.plans, f"{name}.yaml")
-            write_file(file, plan_yaml(plan, file))
-
-
-def run_studies(jobs: Sequence[Job], settings: Settings, out: Output) -> int:
+def run_studies(jobs: Sequence[Job], settings: Settings, form: str, files: TuneFiles) -> int:
     from tiler.tuning.study import TOO_EARLY
     from tiler.tuning.sweep import tune_all
 
     results: list[Tuned | str] = []
     with _progress_bar(len(jobs) * settings.budget) as progress:
         for result in tune_all([job.problem for job in jobs], settings, progress):
-            if isinstance(result, str) and out.single:
+            if isinstance(result, str) and files.single:
                 if result == TOO_EARLY:
                     print(TOO_EARLY.capitalize(), file=sys.stderr)
                     return INTERRUPTED
                 raise NoTilingError(result)
             results.append(result)
             if isinstance(result, Tuned):
-                out.save(result, len(results), len(jobs))
-                if out.export:
-                    write_file(out.export, measurements(r for r in results if isinstance(r, Tuned)))
-            if out.form == "json":
+                files.save_timings(result)
+                files.save_plan(result, len(results), len(jobs))
+            if form == "json":
                 _print_line(jobs[len(results) - 1], result)
-    if out.form == "csv":
+    if form == "csv":
         rows = [row for each in map(report.sweep_rows, jobs, results) for row in each]
         print(csv_text(rows), end="")
-    elif out.form == "table":
+    elif form == "table":
         first = results[0]
-        if out.single and isinstance(first, Tuned):
+        if files.single and isinstance(first, Tuned):
             show(report.study_screen(first))
         else:
             show(report.sweep_screen(jobs, results))
-    if out.html:
+    if files.page:
         from tiler.report.tune_page import tune_page
 
-        write_file(out.html, tune_page(jobs, results))
+        files.page.write(tune_page(jobs, results))
     cut = (r == TOO_EARLY if isinstance(r, str) else r.stopped == "interrupted" for r in results)
     if len(results) < len(jobs) or any(cut):
         return INTERRUPTED
     return int(any(isinstance(result, str) for result in results))
 
 
-def run_variants(jobs: Sequence[Job], count: int, out: Output) -> int:
+def run_variants(jobs: Sequence[Job], count: int, form: str, files: TuneFiles) -> int:
     """Each operator on each chip gets its own variants."""
     groups: dict[object, list[int]] = {}
     for index, job in enumerate(jobs):
@@ -107,15 +73,15 @@ def run_variants(jobs: Sequence[Job], count: int, out: Output) -> int:
         if not any(weights):
             raise InputError("every weight is 0. Give some shape a positive one.")
         selection = select([job.problem for job in mine], weights, count)
-        if out.form == "table":
+        if form == "table":
             show([*([[]] if done else []), *report.variants_screen(mine, selection)])
         fields = report.variant_fields(mine, selection)
         done.update(zip(indices, zip(selection.plans, fields, strict=True), strict=True))
     for index, (plan, more) in sorted(done.items()):
-        out.save(plan, index + 1, len(jobs))
-        if out.form == "json":
+        files.save_plan(plan, index + 1, len(jobs))
+        if form == "json":
             _print_line(jobs[index], plan, trials=0, **more)
-    if out.form == "csv":
+    if form == "csv":
         rows = [report.sweep_row(job, done[at][0], **done[at][1]) for at, job in enumerate(jobs)]
         print(csv_text(rows), end="")
     return 0

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tiler.emit.files import check_writable, write_file
+from tiler.emit.guard import Outputs
 from tiler.model.chip import Chip
 from tiler.model.errors import InputError
 from tiler.readers.profile import load_chip
@@ -42,8 +42,6 @@ def validate(
     from tiler.readers.profiler import is_profile
 
     chip = None if chip_name is None else load_chip(chip_name)
-    if output is not None:
-        check_writable(output, files)
     if output is None and all(map(is_profile, files)):
         _survey(files, chip, as_json)
     else:
@@ -66,13 +64,14 @@ def _score(files: list[str], chip: Chip | None, as_json: bool, output: str | Non
     from tiler.accuracy.predict import predict
     from tiler.accuracy.scores import scorecard
     from tiler.emit.table import csv_text
-    from tiler.readers.measurements import read_measurements
+    from tiler.readers.measurements import PREDICTED, read_measurements
     from tiler.report.accuracy import validation_screen
 
     rows = read_measurements(files, chip)
+    saved = Outputs().claim("-o", output)
     predictions, left = predict(rows)
     card = scorecard(predictions, left)
-    if output is not None:
+    if saved:
         added: dict[int, dict[str, Any]] = {id(m.row): {"not_modelled": m.reason} for m in left}
         for p in predictions:
             added[id(p.measurement.row)] = {
@@ -80,14 +79,12 @@ def _score(files: list[str], chip: Chip | None, as_json: bool, output: str | Non
                 "error": p.error,
                 "bottleneck": p.timing.bottleneck,
             }
-        cells = [{**m.row.values, **m.row.extra} for m in rows]
+        given = ({**m.row.values, **m.row.extra} for m in rows)
+        # An earlier prediction must not stand beside a row that now has none.
+        cells = [{name: cell for name, cell in c.items() if name not in PREDICTED} for c in given]
         columns = dict.fromkeys(name for each in cells for name in each)
-        write_file(
-            output,
-            csv_text(
-                [{**columns, **c, **added[id(m.row)]} for c, m in zip(cells, rows, strict=True)]
-            ),
-        )
+        table = [{**columns, **c, **added[id(m.row)]} for c, m in zip(cells, rows, strict=True)]
+        saved.write(csv_text(table))
     if as_json:
         print(json.dumps(card, indent=2))
     else:

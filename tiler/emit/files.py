@@ -3,12 +3,14 @@
 import errno
 import os
 import stat
-from collections.abc import Iterable
 from contextlib import suppress
 
 from tiler.model.errors import InputError
 
-_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
+_STREAMS = {
+    **dict.fromkeys(("/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"), 1),
+    **dict.fromkeys(("/dev/stderr", "/dev/fd/2", "/proc/self/fd/2"), 2),
+}
 _FIXES = {
     errno.ENOENT: "Create its folder first, or choose another path.",
     errno.EISDIR: "Give the name of a file, not of a folder.",
@@ -39,14 +41,34 @@ def write_file(path: str | os.PathLike[str], content: str | bytes) -> None:
         raise _cannot_write(file, error.errno or 0) from None
 
 
-def check_writable(file: str, inputs: Iterable[str] = ()) -> None:
-    if any(os.path.realpath(file) == os.path.realpath(each) for each in inputs):
-        raise InputError(f"{file}: it is also an input. Choose another path for the output.")
-    folder = os.path.dirname(file) or "."
-    if os.path.isdir(file) or not os.path.isdir(folder):
-        raise _cannot_write(file, errno.EISDIR if os.path.isdir(file) else errno.ENOENT)
-    if not os.access(file if os.path.exists(file) else folder, os.W_OK):
+def is_stream(file: str) -> bool:
+    return file in _STREAMS
+
+
+def check_writable(file: str) -> None:
+    """Raises the InputError that `write_file` would, as far as that can be told beforehand."""
+    if is_stream(file):
+        return
+    if os.path.isdir(file) or not os.path.basename(file):
+        raise _cannot_write(file, errno.EISDIR)
+    folder = os.path.dirname(os.path.realpath(file))
+    if os.path.isfile(file):
+        needed = [file, folder]  # it is replaced by a new file beside it
+    elif os.path.exists(file):
+        needed = [file]
+    elif os.path.isdir(folder):
+        needed = [folder]
+    else:
+        raise _cannot_write(file, errno.ENOENT)
+    if not all(os.access(each, os.W_OK) for each in needed):
         raise _cannot_write(file, errno.EACCES)
+
+
+def path_from(file: str, target: str) -> str:
+    """How `file` must name `target`. From a folder behind a link, `..` leads to its real parent."""
+    start, folder = (os.path.realpath(os.path.dirname(each)) for each in (file, target))
+    path = os.path.relpath(os.path.join(folder, os.path.basename(target)), start)
+    return path if os.path.dirname(path) else os.path.join(".", path)
 
 
 def make_folder(folder: str) -> None:

@@ -1,29 +1,28 @@
 """Writes a plan file: all that is needed to get the same plan again, and what follows from it."""
 
-import os
+import re
 from typing import Any
 
 import yaml
 
+from tiler.emit.files import path_from
 from tiler.model.operator import Shape, Size
 from tiler.model.plan import Plan
 from tiler.readers.entries import FORMAT
+from tiler.readers.yaml_file import read_text
+
+_DIVIDER = "# The rest follows from the above."
 
 
 def plan_yaml(plan: Plan, file: str) -> str:
     """`file` is where it will be saved, since the user's other files are named relative to it."""
     problem = plan._problem
-
-    def relative(path: str) -> str:
-        path = os.path.relpath(path, os.path.dirname(os.path.abspath(file)))
-        return path if os.path.dirname(path) else os.path.join(".", path)
-
     # A size that equals the one it follows is left out, so that it goes on following.
     follow = {s.name for s in problem.operator.sizes if _follows(s, plan.shape)} | plan._served
     chosen: dict[str, Any] = {
         "format": FORMAT,
-        "op": relative(problem.operator.file) if problem.operator.file else plan.op,
-        "chip": relative(problem.chip.file) if problem.chip.file else plan.chip,
+        "op": path_from(file, problem.operator.file) if problem.operator.file else plan.op,
+        "chip": path_from(file, problem.chip.file) if problem.chip.file else plan.chip,
         "shape": {name: value for name, value in plan.shape.items() if name not in follow},
         "tiling": plan.tiling,
         "cache": plan.cache,
@@ -40,7 +39,13 @@ def plan_yaml(plan: Plan, file: str) -> str:
         **({"tiling_data": plan.tiling_data} if plan.tiling_data else {}),
     }
     top, rest = (yaml.safe_dump(d, sort_keys=False, allow_unicode=True) for d in (chosen, derived))
-    return top if plan._served else f"{top}\n# The rest follows from the above.\n{rest}"
+    return top if plan._served else f"{top}\n{_DIVIDER}\n{rest}"
+
+
+def read_comments(file: str) -> str:
+    """The user's comments in a plan file, a line each, to be kept when it is saved again."""
+    comments = re.findall(r"(?<!\S)#[^\r\n]*", read_text(file))
+    return "".join(f"{comment}\n" for comment in comments if comment != _DIVIDER)
 
 
 def _follows(size: Size, shape: Shape) -> bool:

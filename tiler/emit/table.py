@@ -3,10 +3,12 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from tiler.model.errors import InputError
 from tiler.model.plan import Tuned
+from tiler.readers.table import parse_table
 
 
 def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
@@ -31,14 +33,44 @@ def _cell(value: Any) -> Any:
     )
 
 
-def measurements(results: Iterable[Tuned]) -> str:
-    """Every trial that was timed. One shape's trials form a group."""
-    rows = []
-    for tuned in results:
-        words = (n if v is True else str(v) for n, v in tuned.shape.items() if v is not False)
-        start = {"op": tuned.op, "chip": tuned.chip, "group": "_".join(words), **tuned.shape}
-        for tiling, time_us in tuned._trials:
-            rows.append(
-                {**start, "cache": tuned.cache, **tiling, "time_us": time_us, "source": "tune"}
-            )
-    return csv_text(rows)
+def timing_rows(tuned: Tuned) -> list[dict[str, Any]]:
+    """Every trial that was timed, as measurements. One shape's trials form a group."""
+    words = (n if v is True else str(v) for n, v in tuned.shape.items() if v is not False)
+    start = {"op": tuned.op, "chip": tuned.chip, "group": "_".join(words), **tuned.shape}
+    return [
+        {**start, "cache": tuned.cache, **tiling, "time_us": time_us, "source": "tune"}
+        for tiling, time_us in tuned._trials
+    ]
+
+
+def add_rows(text: str, file: str, rows: Sequence[Mapping[str, Any]]) -> str:
+    """The measurements in `text`, and after them those of `rows` that it does not have yet.
+
+    The earlier lines stay as they are, but for the header, which gets any column that it lacks.
+    """
+    if not text.strip():
+        return csv_text(rows) if rows else text
+    names = dict.fromkeys(["op", "time_us", *(name for row in rows for name in row)])
+    table = parse_table(text, file, names)
+    if not {"op", "time_us"} <= set(table.columns):
+        raise InputError(f"{file}: it has no columns op and time_us, so it holds no measurements.")
+    if any("\n" in column for column in table.columns):
+        raise InputError(f"{file}: a column's name takes several lines. Put it on one.")
+    lines = io.StringIO(text, newline="").readlines()
+    header = lines[table.header_line].rstrip("\r\n")
+    ending = lines[table.header_line].removeprefix(header) or "\n"
+    if missing := [name for name in names if name not in table.columns]:
+        wider = table.separator.join([header.rstrip(f"{table.separator} "), *missing]) + ending
+        lines = [wider if line.rstrip("\r\n") == header else line for line in lines]
+    out = io.StringIO()
+    out.writelines(lines)
+    if not lines[-1].endswith(("\n", "\r")):
+        out.write(ending)
+    writer = csv.writer(out, delimiter=table.separator, lineterminator=ending)
+    # A resumed study gives its earlier trials again.
+    present = {frozenset(row.values.items()) for row in table.rows}
+    for row in rows:
+        cells = {name: str(_cell(value)) for name, value in row.items()}
+        if frozenset(cells.items()) not in present:
+            writer.writerow(cells.get(name, "") for name in (*table.columns, *missing))
+    return out.getvalue()

@@ -4,6 +4,8 @@ import os
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+from tiler.model.inputs import record_input
+
 
 class Given(NamedTuple):
     name: str
@@ -17,8 +19,13 @@ class Given(NamedTuple):
 
     @property
     def path(self) -> str:
-        """The value as a path. One that a file gives is relative to that file."""
-        return os.path.join(os.path.dirname(line_of(self.place)[0]), str(self.value))
+        """The value as a path. One that a file gives is relative to that file.
+
+        It counts as an input from now on, so an operator that reads it need not say so.
+        """
+        path = os.path.join(os.path.dirname(line_of(self.place)[0]), str(self.value))
+        record_input(path)
+        return path
 
 
 def name_key(name: object) -> str:

@@ -11,6 +11,7 @@ from tiler.readers.entries import document, pairs, rows
 from tiler.readers.kernel_file import read_kernel
 from tiler.readers.operators import load_operator
 from tiler.readers.request import Request
+from tiler.readers.several import several
 from tiler.readers.yaml_file import SUFFIXES, read_yaml
 
 DERIVED = ("block_dim", "tiling_key", "workspace_bytes")
@@ -56,6 +57,18 @@ def read_plan(data: object, file: str) -> Request:
         },
         file=file,
     )
+
+
+def find_several(file: str) -> str | None:
+    """The place of the first list or range in a plan file, if it serves more than one point."""
+    keys = document(read_yaml(file), file, KEYS)
+    if len(shapes := rows(keys.get("shapes"))) > 1:
+        return keys["shapes"].place
+    values = [*pairs(keys.get("shape")), *pairs(keys.get("tiling"))]
+    values += [given for row in shapes for given in row]
+    if "chip" in keys:
+        values.append(keys["chip"])
+    return next((given.place for given in values if len(several(given, given.place)) > 1), None)
 
 
 def _section(section: Given | None, exact: bool) -> tuple[Given, ...]:
