@@ -9,6 +9,7 @@ cores: {value: 1, source: INI}
 clock_mhz: {value: 500, source: INI}
 padded_copy: {value: true, source: API}
 atomic_dtypes: {value: [fp16, fp32, int16, int32], source: API}
+system_workspace: {value: 16777216, source: "CONST RESERVED_WORKSPACE, where the host library says 2 MiB"}
 
 memories:
   ub:
