@@ -22,7 +22,7 @@ from tiler.readers.request import Request
 
 SHAPES = 1000
 CHIP = "910b"
-COMPILE = ("g++", "-std=c++17", "-Wall", "-Wextra", "-Werror")
+COMPILE = ("g++", "-std=c++11", "-Wall", "-Wextra", "-Werror", "-pedantic")
 
 _DRIVER = """
 #include <chrono>

@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, settings
 from tiler.cli.main import run
 
 ROOT = Path(__file__).parent.parent
+WARNINGS = ("-Wall", "-Wextra", "-Werror", "-pedantic")
 
 settings.register_profile(
     "seeded",
@@ -65,14 +66,17 @@ def write(tmp_path):
 
 @pytest.fixture
 def cpp(tmp_path):
-    """Compiles statements after headers in the test's folder, and gives what they print."""
+    """Compiles statements after headers in the test's folder, and gives what they print.
+
+    The standard is C++11, with which CANN 8.1 builds hosts. Kernels are built as C++17.
+    """
     if not shutil.which("g++"):
         pytest.skip("g++ is not installed")
 
-    def compile_and_run(headers, statements=""):
+    def compile_and_run(headers, statements="", standard=11):
         includes = "".join(f'#include "{name}"\n' for name in (*headers, "stdio.h"))
         (tmp_path / "use.cpp").write_text(f"{includes}int main() {{\n{statements}\n}}\n")
-        flags = ["-std=c++17", "-Wall", "-Wextra", "-Werror", f"-I{ROOT}/tests/cann"]
+        flags = [f"-std=c++{standard}", *WARNINGS, f"-I{ROOT}/tests/cann"]
         subprocess.run(["g++", *flags, "use.cpp", "-o", "use"], cwd=tmp_path, check=True)
         return subprocess.check_output([tmp_path / "use"], text=True)
 

@@ -46,7 +46,7 @@ def compiled_bytes(cli, cpp, folder, *words):
     for name, form in (("plain.h", "struct"), ("macro.h", "macro")):
         assert cli("emit --as", form, *words, "-o", folder / name).status == 0
     plain = (folder / "plain.h").read_text()
-    space, struct = re.search(r"namespace (\w+) \{\n\nconstexpr (\w+)", plain).groups()
+    space, struct = re.search(r"namespace (\w+) \{\n\n\w+ (\w+)", plain).groups()
     statements = f"""
         auto dump = [](const void* data, size_t size) {{
             for (size_t i = 0; i < size; ++i) printf("%02x", ((const unsigned char*)data)[i]);
@@ -134,6 +134,27 @@ def test_what_is_refused_leaves_the_old_file(text, status, message, form, cli, w
     result = cli(f"emit --as {form}", write(KERNEL + text), "-o", old)
     assert (result.status, old.read_text()) == (status, "old")
     assert message in result.err
+
+
+def test_a_comment_does_not_mislead_the_vendors_build(cli, write):
+    """CANN 8.1 finds the fields of a macro header with this pattern."""
+    file = write(KERNEL + "fields: {a: {type: u8, value: 1, help: 'rows (at most 8)'}}")
+    (line,) = re.findall(".*FIELD_DEF.*", cli("emit --as macro", file).out)
+    assert re.findall("[(](.*)[)]", line) == ["uint8_t, a"]
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        "offset: {type: u8, value: [1, 2]}",
+        "InitData: {type: S, fields: {b: {type: u8, value: 1}}}",
+        "data_size: {type: u8, value: 1}",
+    ],
+)
+def test_names_that_the_vendors_macros_use_are_refused(field, cli, write):
+    file = write(f"{KERNEL}fields: {{{field}}}")
+    assert "for their own use" in cli("emit --as macro", file).err
+    assert cli("emit --as struct", file).status == 0
 
 
 def test_a_dump_of_another_layout_is_named(cli, write, tmp_path):

@@ -78,25 +78,79 @@ def test_a_kernel_file_fails_just_where_check_does(write, tmp_path):
     assert 100 < sum(map(bool, answers)) < 300
 
 
+CALL = """
+    using Inputs = std::vector<gert::Given>;
+    gert::TilingContext context({}, {});
+    const auto call = [&context](fe::PlatFormInfos device, Inputs inputs) {
+        context = gert::TilingContext(device, inputs);
+        printf("%d ", optiling::TilingFunc(&context) == ge::GRAPH_SUCCESS);
+    };
+"""
+
+
 def test_the_tiling_func_reads_the_context(cli, cpp, tmp_path):
     words = "emit matmul --m 1:4k --n 4k --k 1k --batch 1:6 --trans-b --chip 910b --as host -o"
     assert cli(words, tmp_path / "host.h").status == 0
     statements = """
-        gert::TilingContext good{{20, 40, 196352}, {{{2, 3, 100, 1024}}, {{6, 4096, 1024}}}};
-        auto wrongK = good, wrongType = good, missing = good;
-        wrongK.inputs[1].dims[2] = 512;
-        wrongType.inputs[0].type = ge::DT_FLOAT;
-        auto empty = good;
-        missing.inputs.pop_back();
-        empty.inputs.clear();
-        for (auto* each : {&good, &wrongK, &wrongType, &missing, &empty}) {
-            printf("%d ", optiling::TilingFunc(each) == ge::GRAPH_SUCCESS);
-        }
-        const auto* data = good.GetTilingData<MatmulTilingData>();
-        printf("%u %u %u %d", data->batch, data->M, data->N, good.workspace >= 16u << 20);
-        return good.blockDim != data->usedCoreNum || good.blockDim > 20;
+        const fe::PlatFormInfos device{20, 40, 196352, 32 << 20};
+        const gert::Given a{0, ge::DT_FLOAT16, {2, 3, 100, 1024}};
+        const gert::Given b{1, ge::DT_FLOAT16, {6, 4096, 1024}};
+        call(device, {a, {1, ge::DT_FLOAT16, {6, 4096, 512}}});
+        call(device, {{0, ge::DT_FLOAT, {2, 3, 100, 1024}}, b});
+        call(device, {a});
+        call(device, {});
+        call(device, {a, b});
+        const auto* data = context.GetTilingData<MatmulTilingData>();
+        printf("%u %u %u ", data->batch, data->M, data->N);
+        printf("%d", *context.GetWorkspaceSizes(1) >= 32u << 20);
+        return context.GetBlockDim() != data->usedCoreNum || context.GetBlockDim() > 20;
     """
-    assert cpp(["host.h"], statements) == "1 0 0 0 0 6 100 4096 1"
+    assert cpp(["host.h"], CALL + statements) == "0 0 0 0 1 6 100 4096 1"
+
+
+@pytest.mark.parametrize(
+    ("options", "printed"), [("--vocab 1:4k", "0 0 1 1 300"), ("--no-logits", "1 1 0 0 0")]
+)
+def test_cross_entropy_reads_the_vendors_inputs(options, printed, cli, cpp, tmp_path):
+    cli(f"emit cross-entropy --rows 1:4k {options} --chip 950 --as host -o", tmp_path / "host.h")
+    statements = """
+        const fe::PlatFormInfos device{32, 64, 253952, 16 << 20};
+        const gert::Given max{0, ge::DT_FLOAT, {77}}, sum{1, ge::DT_FLOAT, {77}};
+        const gert::Given predicted{2, ge::DT_FLOAT, {77}}, input{3, ge::DT_FLOAT16, {77, 5}};
+        const gert::Given logits{5, ge::DT_FLOAT16, {77, 300}};
+        call(device, {max, sum, predicted});
+        call(device, {max, sum, predicted, input});
+        call(device, {max, sum, predicted, logits});
+        call(device, {max, sum, predicted, input, logits});
+        using Data = FusedCrossEntropyLossWithMaxSumRegBaseTilingData;
+        printf("%ld", context.GetTilingData<Data>()->vLen);
+    """
+    assert cpp(["host.h"], CALL + statements) == printed
+
+
+def test_the_cross_entropy_host_gives_only_what_the_vendors_kernel_follows(tmp_path):
+    sizes = {"rows": "1:1M", "vocab": "1:4k"}
+    host = Host(Request(all_operators()["cross-entropy"]).overridden("950", sizes), tmp_path)
+    shapes = [{"rows": r, "vocab": v} for r in (9, 5000, 1 << 20) for v in (1, 8, 9, 40, 64, 999)]
+    for shape, answer in zip(shapes, host.ask(shapes), strict=True):
+        assert tiler.plan("cross-entropy", chip="950", tiling=answer["tiling"], **shape).notes == []
+
+
+@pytest.mark.parametrize(
+    ("chip", "mib"), [("910a", 2), ("310p", 2), ("310b", 16), ("910b", 16), ("a3", 16), ("950", 16)]
+)
+def test_the_workspace_starts_where_kernels_put_it(chip, mib):
+    """RESERVED_WORKSPACE in asc-devkit's kernel_utils_constants.h."""
+    assert tiler.plan("softmax", chip=chip, rows=64, cols=64).workspace_bytes == mib << 20
+
+
+def test_the_310b_gets_more_workspace_than_its_host_library_asks(cli, cpp, tmp_path):
+    cli("emit softmax --rows 1:64 --cols 64 --chip 310b --as host -o", tmp_path / "host.h")
+    statements = """
+        call({1, 1, 253952, 2 << 20}, {{0, ge::DT_FLOAT16, {8, 64}}});
+        printf("%zu", *context.GetWorkspaceSizes(1) >> 20);
+    """
+    assert cpp(["host.h"], CALL + statements) == "1 16"
 
 
 def test_printed_arithmetic_is_pythons(cpp, tmp_path):
@@ -128,7 +182,7 @@ def test_printed_arithmetic_is_pythons(cpp, tmp_path):
 def test_the_logic_needs_no_vendor_header(cli, tmp_path):
     cli("emit cross-entropy --rows 1:1M --no-logits --chip 950 --as host -o", tmp_path / "host.h")
     assert "tilingKey +=" not in (tmp_path / "host.h").read_text()  # the vendor's kernel has two
-    subprocess.run(["g++", "-std=c++17", "-fsyntax-only", "-xc++", tmp_path / "host.h"], check=True)
+    subprocess.run(["g++", "-std=c++11", "-fsyntax-only", "-xc++", tmp_path / "host.h"], check=True)
 
 
 RANGED = "chip: 910b\nparams: {n: {min: 1, max: 100}}\n"
@@ -174,3 +228,30 @@ def test_the_command_for_listed_shapes_keeps_what_was_typed(cli, write):
     file = write(f"chip: 910b\nshapes: [{{n: 1, m: 2}}, {{n: 5, m: 9}}]\n{BUFFER}{FIELD}")
     first = cli("emit --as host --set m=4", file).out
     assert cli("", *shlex.split(re.search("Generated by: tiler (.*)", first)[1])).out == first
+
+
+def test_a_range_too_wide_for_64_bits_is_told_one_that_works(cli):
+    words = "emit softmax --chip 310p --as host --rows 1:16M --cols 1:64k"
+    status, _, err = cli(words)
+    name, advice = re.fullmatch(r"[^`]* Narrow (rows|cols), as in: (.*)\n", err).groups()
+    assert status == 2
+    assert cli(f"{re.sub(f'--{name} [^ ]+', '', words)} {advice}").status == 0
+
+
+@pytest.mark.parametrize(
+    ("sizes", "value", "advice"),
+    [
+        ("n: {min: 1, max: 1M}", "n * n * n * n", "Narrow n, as in: --set n=1:32768"),
+        ("n: [3, 999, 1M]", "n * n * n * n", "Narrow n, as in: --set n=3,999"),
+        ("n: {min: -1M, max: 9}", "n * n * n * n", "Narrow n, as in: --set n=-32768:9"),
+        ("n: [1, 2]", "n * (1 << 63)", "Narrower ranges do not help"),
+    ],
+)
+def test_a_kernel_file_too_wide_for_64_bits(sizes, value, advice, cli, write):
+    field = f"fields: {{a: {{type: u64, value: {value}}}}}"
+    file = write(f"chip: 910b\nparams: {{{sizes}}}\n{BUFFER}{field}")
+    status, _, err = cli("emit --as host", file)
+    assert status == 2
+    assert advice in err
+    if "as in: " in advice:
+        assert cli(f"emit --as host {advice.partition('as in: ')[2]}", file).status == 0

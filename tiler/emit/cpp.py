@@ -73,7 +73,8 @@ def namespace(problem: Problem, suffix: str) -> str:
 
 def plain_text(text: str) -> str:
     """Whatever it holds, it stays inside a one-line comment."""
-    return "".join(c if c.isprintable() and c != "\\" else "?" for c in text).replace("??/", "?/")
+    printable = "".join(c if c.isprintable() and c != "\\" else "?" for c in text)
+    return re.sub(r"\?+/", "?/", printable)  # C++11 reads ??/ as a backslash
 
 
 def comment(text: str, mark: str = "//") -> str:

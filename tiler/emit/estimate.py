@@ -20,11 +20,11 @@ from tiler.sim.memory import MemorySystem
 from tiler.sim.wiring import Wiring
 
 _LARGEST = """\
+constexpr double Largest(double only) { return only; }
 template <class... Rest>
-constexpr double Largest(double first, Rest... rest)
+constexpr double Largest(double first, double second, Rest... rest)
 {
-    ((first = first < rest ? rest : first), ...);
-    return first;
+    return Largest(first < second ? second : first, rest...);
 }"""
 
 

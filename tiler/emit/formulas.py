@@ -25,9 +25,10 @@ _CALLS = {
     **{"next_pow2": "NextPow2", "<<": "Shift"},
 }
 _TWO = "constexpr int64_t {}(int64_t a, int64_t b)"
+_MIXED = "template <class A, class B>\nconstexpr auto {}(A a, B b) -> decltype(a + b)"
 HELPERS = {
-    "Min": "template <class A, class B>\nconstexpr auto Min(A a, B b) { return a < b ? a : b; }",
-    "Max": "template <class A, class B>\nconstexpr auto Max(A a, B b) { return a < b ? b : a; }",
+    "Min": _MIXED.format("Min") + " { return a < b ? a : b; }",
+    "Max": _MIXED.format("Max") + " { return a < b ? b : a; }",
     "FloorDiv": _TWO.format("FloorDiv")
     + "\n{\n    return b == 0 ? 0 : a / b - (a % b != 0 && (a < 0) != (b < 0));\n}",
     "Mod": _TWO.format("Mod") + " { return a - FloorDiv(a, b) * b; }",
@@ -39,6 +40,10 @@ HELPERS = {
     "NextPow2": "constexpr int64_t NextPow2(int64_t a) "
     "{ return a > 1 ? 2 * NextPow2((a + 1) / 2) : 1; }",
 }
+
+
+class TooWideError(InputError):
+    """Over the given ranges, some value could pass the 64 bits that C++ computes with."""
 
 
 def helpers_for(code: str) -> str:
@@ -189,9 +194,7 @@ def _wide(code: Code) -> str:
 
 def _checked(code: Code) -> Code:
     if code.type != "double" and max(-code.low, code.high) >= 1 << 63:
-        raise InputError(
-            f"`{code.text[:60]}` could pass 64 bits in the host function. Narrow the shape's range."
-        )
+        raise TooWideError("the host function's arithmetic could pass 64 bits")
     return code
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from tiler.emit import cpp
 from tiler.emit.budgets import buffer_names
+from tiler.emit.drop_in import state_claim
 from tiler.emit.estimate import Estimate
 from tiler.emit.formulas import Body, Code, helpers_for
 from tiler.emit.struct import definitions, literal
@@ -28,6 +29,8 @@ KEY_STEP = 10
 _SHAPE, _PLATFORM = "const Shape& shape", "const Platform& platform"
 _ARGUMENTS = f"{_SHAPE}, const Tiling& tiling, {_PLATFORM}"
 
+_CONSTEXPR_FROM_14 = "#if __cplusplus >= 201402L\nconstexpr\n#else\ninline\n#endif"
+"""In C++11 a constexpr function may hold only one statement."""
 _CHOICES = """\
 // The distinct values to try for one parameter.
 struct Choices {
@@ -112,6 +115,7 @@ class _Host:
             "ChooseTiling needs no vendor header, so it can be tested anywhere. TilingFunc wraps "
             "it wherever CANN's headers are found, unless TILER_NO_CANN is defined. Attach that "
             "with AICore().SetTiling(optiling::TilingFunc).",
+            state_claim(problem),
         ]
         return cpp.header(cpp.heading(about, self.served.command), space, sections)
 
@@ -167,9 +171,8 @@ class _Host:
             body.add(f"buffers.{name}.slots = {slots};")
             body.add(f"buffers.{name}.bytes = {size};")
         body.add("return buffers;")
-        yield "// What the kernel passes to InitBuffer.\n" + body.function(
-            f"constexpr Buffers BuffersOf({_ARGUMENTS})"
-        )
+        function = body.function(f"Buffers BuffersOf({_ARGUMENTS})")
+        yield f"// What the kernel passes to InitBuffer.\n{_CONSTEXPR_FROM_14}\n{function}"
 
     def body_with_totals(self) -> Body:
         """One that sums the buffers of each memory and phase once, from `BuffersOf`."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from tiler.emit import cpp
 from tiler.emit.budgets import plan_constants
+from tiler.emit.drop_in import state_claim
 from tiler.emit.struct import has_tcube, literal, structs
 from tiler.model.errors import InputError
 from tiler.model.fields import TCUBE, Field, layout_of
@@ -11,6 +12,15 @@ from tiler.model.plan import Plan
 
 _BASE_MEMBERS = ("data_ptr", "data_size", "class_name", "field_info", "struct_size")
 """With the `_` that the macros add, these would hide members of the vendor's base class."""
+_ARRAY_LOCALS = ("offset", "err_t")
+"""The setter of an array declares these, beside a parameter with the field's name."""
+_INHERITED = (
+    *("saveBufferPtr", "inited_data_ptr", "FieldHandler", "InitData", "GeLogError", "SetDataPtr"),
+    *("SaveToBuffer", "GetDataSize", "CheckAlignAndGenPlaceHolder"),
+)
+"""A nested struct is a member under its plain name, so it would hide these."""
+_NO_PARENTHESES = str.maketrans("()", "[]")
+"""CANN 8.1's build takes a field from its line's first ( to its last ), even in a comment."""
 
 
 def macro_header(plan: Plan) -> str:
@@ -23,10 +33,11 @@ def macro_header(plan: Plan) -> str:
     sections = ["#include <cstdint>", "\n".join(includes), "namespace optiling {"]
     for struct, members in structs(problem).items():
         owner = op_type if struct == name else f"{struct}Op"
+        rows = [(_definition(f, members), f.help.translate(_NO_PARENTHESES)) for f in members]
         lines = [
             f"BEGIN_TILING_DATA_DEF({struct})",
-            *cpp.remarked([(_definition(field, members), field.help) for field in members]),
-            "END_TILING_DATA_DEF;",
+            *cpp.remarked(rows),
+            "END_TILING_DATA_DEF",
             "",
             f"REGISTER_TILING_DATA_CLASS({owner}, {struct})",
         ]
@@ -46,25 +57,31 @@ def macro_header(plan: Plan) -> str:
         f"This is for op_host; the build makes the kernel's copy. It is registered for the "
         f"operator type {op_type}."
     )
-    top = cpp.heading([about, usage, *cpp.remarks(plan)], cpp.plan_command(plan, "macro"))
+    paragraphs = [about, usage, state_claim(problem), *cpp.remarks(plan)]
+    top = cpp.heading(paragraphs, cpp.plan_command(plan, "macro"))
     return cpp.header(top, space, sections)
 
 
 def _definition(field: Field, siblings: Sequence[Field]) -> str:
+    """The macros end in their own semicolon, and C++11 with -pedantic rejects a second."""
     taken = {
         *_BASE_MEMBERS,
         *(f"{f.name}{end}" for f in siblings for end in ("_offset", "_reserve_buf")),
     }
+    if field.items:
+        taken.update(_ARRAY_LOCALS)
+    if field.members:
+        taken.update(_INHERITED)
     if field.name.endswith(("PH", "_")) or field.name in taken:
         raise InputError(
             f"{field.place}: the vendor's macros make names like {field.name} for their own use. "
             "Rename the field, or emit a plain struct."
         )
     if field.members:
-        return f"TILING_DATA_FIELD_DEF_STRUCT({field.type}, {field.name});"
+        return f"TILING_DATA_FIELD_DEF_STRUCT({field.type}, {field.name})"
     if field.items:
-        return f"TILING_DATA_FIELD_DEF_ARR({field.type}, {len(field.items)}, {field.name});"
-    return f"TILING_DATA_FIELD_DEF({field.type}, {field.name});"
+        return f"TILING_DATA_FIELD_DEF_ARR({field.type}, {len(field.items)}, {field.name})"
+    return f"TILING_DATA_FIELD_DEF({field.type}, {field.name})"
 
 
 def _setters(fields: Sequence[Field], owner: str, plan: Plan, zeros: bool = True) -> Iterator[str]:

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from tiler.emit import cpp
+from tiler.emit import cpp, cube_struct
 from tiler.emit.budgets import plan_constants
+from tiler.emit.drop_in import state_claim
 from tiler.model.errors import InputError
 from tiler.model.fields import TCUBE, Field, layout_of
 from tiler.model.plan import Plan
 from tiler.model.problem import Problem
 
-PLAIN_TCUBE = f"AscendC::tiling::{TCUBE}"
 _NAMESPACES = ("AscendC", "ge", "gert", "optiling", "platform_ascendc")
 
 
@@ -19,16 +19,19 @@ def struct_header(plan: Plan) -> str:
     name, space = cpp.struct_name(problem), cpp.namespace(problem, "plan")
     about = f"TilingData for {plan.op} on {plan.chip}. {problem.kernel.structure}"
     usage = f"Host and kernel both include this; the kernel calls REGISTER_TILING_DEFAULT({name})."
+    constant = "TILER_CONSTANT" if has_tcube(problem) else "constexpr"
     sections = [
         *definitions(problem),
+        cube_struct.FILLER if has_tcube(problem) else "",
         f"namespace {space} {{",
         "\n".join(
-            [f"constexpr {name} kTilingData = {{", *_values(problem.kernel.fields, plan), "};"]
+            [f"{constant} {name} kTilingData = {{", *_values(problem.kernel.fields, plan), "};"]
         ),
         *plan_constants(plan),
         f"}}  // namespace {space}",
     ]
-    top = cpp.heading([about, usage, *cpp.remarks(plan)], cpp.plan_command(plan, "struct"))
+    paragraphs = [about, usage, state_claim(problem), *cpp.remarks(plan)]
+    top = cpp.heading(paragraphs, cpp.plan_command(plan, "struct"))
     return cpp.header(top, space, sections)
 
 
@@ -64,7 +67,7 @@ def has_tcube(problem: Problem) -> bool:
 
 def definitions(problem: Problem, *includes: str) -> Iterator[str]:
     """The includes and the structs, guarded apart so that headers for several plans can meet."""
-    vendor = '\n\n#include "kernel_tiling/kernel_tiling.h"' * has_tcube(problem)
+    vendor = f"\n\n{cube_struct.INCLUDE}" if has_tcube(problem) else ""
     yield "\n".join(f"#include <{name}>" for name in ("cstddef", "cstdint", *includes)) + vendor
     guard = f"TILER_{cpp.namespace(problem, 'tiling_data').upper()}"
     yield f"#ifndef {guard}\n#define {guard}"
@@ -85,7 +88,7 @@ def definitions(problem: Problem, *includes: str) -> Iterator[str]:
 
 
 def _member(field: Field) -> str:
-    kind = PLAIN_TCUBE if field.type == TCUBE else field.type
+    kind = cube_struct.PLAIN_TCUBE if field.type == TCUBE else field.type
     return f"{kind} {field.name}{f'[{len(field.items)}]' * bool(field.items)};"
 
 
@@ -104,7 +107,8 @@ def _values(fields: Sequence[Field], plan: Plan, indent: int = 4) -> list[str]:
     numbers = {f: literal(f.at(plan._values), f.type) + "," for f in fields if not f.members}
     width = max((len(text) for text in numbers.values() if len(text) < 24), default=0)
     for field in fields:
-        lines.append(f"{'':{indent}}{numbers.get(field, '{'):<{width}}  // {field.name}")
+        opening, closing = ("TILER_CUBE_TILING(", ")") if field.type == TCUBE else ("{", "}")
+        lines.append(f"{'':{indent}}{numbers.get(field, opening):<{width}}  // {field.name}")
         if field.members:
-            lines += [*_values(field.members, plan, indent + 4), f"{'':{indent}}}},"]
+            lines += [*_values(field.members, plan, indent + 4), f"{'':{indent}}{closing},"]
     return lines

@@ -1,25 +1,32 @@
 """A whole TCubeTiling, for the vendor's Matmul library."""
 
+from collections.abc import Mapping
+
 from tiler.emit import cpp
-from tiler.emit.struct import PLAIN_TCUBE
+from tiler.emit.cube_struct import FILLER, INCLUDE, PLAIN_TCUBE
+from tiler.emit.tcube_scratch import CONVERTING_ARCHS, local_workspace, output_bytes, trans_length
 from tiler.model.chip import BLOCK_BYTES
-from tiler.model.expr import Expr, as_expr, maximum, total, var
+from tiler.model.dtypes import FP32
+from tiler.model.expr import Expr, as_expr, maximum, var
 from tiler.model.fields import TCUBE_FIELDS
+from tiler.model.plan import Plan
 from tiler.model.problem import Problem
 from tiler.rules.limits import within
-from tiler.rules.tcube import tcube_checks
+from tiler.rules.tcube import LOCAL_WORKSPACE_ARCHS, tcube_checks
 from tiler.search.narrow import narrowed
 from tiler.search.planner import solve
 
 LONGEST_ROW = 65_535
 """Elements in a row of an ND input, unless the kernel sets `intrinsicsCheck`."""
+WHOLE_ROWS_ARCH = 2002
+"""There the library writes an ND output only if its rows are whole 32 B blocks."""
+NO_MDL_ARCH = 1001
 
 
 def tcube_fields(problem: Problem) -> dict[str, Expr]:
     kernel = problem.kernel
     own = {field.name: field.value for field in kernel.fields}
     step_a, step_b = (maximum(own[side] // own["l0K"], 1) for side in ("blockKa", "blockKb"))
-    staged = (b for b in kernel.buffers if b.memory == "ub" and b.name in ("C", "bias"))
     fields = {
         **{name: own[name] for name in ("usedCoreNum", "M", "N")},
         **{"Ka": own["K"], "Kb": own["K"], "singleCoreK": own["kPerSplit"]},
@@ -29,26 +36,42 @@ def tcube_fields(problem: Problem) -> dict[str, Expr]:
         **{"depthA1": step_a * own["l1Depth"], "depthB1": step_b * own["l1Depth"]},
         **{"dbL0A": own["l0Depth"], "dbL0B": own["l0Depth"], "dbL0C": own["l0cDepth"]},
         "isBias": as_expr(int(problem.shape["bias"])),
-        "transLength": total(buffer.count * buffer.bytes for buffer in staged),
     }
+    fields["transLength"] = trans_length(problem, fields)
     return {name: fields.get(name, as_expr(0)) for name in TCUBE_FIELDS}
 
 
-def tcube_header(problem: Problem) -> str:
-    shape, dtype, fields = problem.shape, problem.kernel.dtype, tcube_fields(problem)
+def _plan_within_library(problem: Problem, fields: Mapping[str, Expr]) -> Plan:
+    shape, dtype, chip = problem.shape, problem.kernel.dtype, problem.chip
     trans_a, trans_b = bool(shape["trans_a"]), bool(shape["trans_b"])
     loads = var("BLOCK_KA") % var("L0_K") + var("BLOCK_KB") % var("L0_K")
     needs = {"l1_depth 1 or 2": var("l1_depth") <= 2, "loads of whole L0_K": loads.eq(0)}
     if shape["b_nz"]:
-        rows, cols = ("n", "k") if trans_b else ("k", "n")
         c0 = BLOCK_BYTES // dtype.size
-        whole = (var(rows) % 16 + var(cols) % c0).eq(0)
-        needs[f"{rows} in 16s and {cols} in {c0}s for an NZ input"] = whole
+        k_unit, n_unit = (c0, 16) if trans_b else (max(c0, 16), max(c0, 16))
+        whole = (var("k") % k_unit + var("n") % n_unit).eq(0)
+        needs[f"k in {k_unit}s and n in {n_unit}s for an NZ input"] = whole
+    if dtype is FP32:  # as the library's own tiler has it, in AdjustFloatL1Factor
+        needs["BLOCK_KB 8 where L0_K is 8"] = (var("L0_K") > 8) | fields["stepKb"].eq(1)
+    if chip.arch == WHOLE_ROWS_ARCH:
+        unit = BLOCK_BYTES // output_bytes(problem)
+        needs[f"--n in multiples of {unit} on {chip.name}, not {{n}}"] = (var("n") % unit).eq(0)
+    if chip.arch in CONVERTING_ARCHS:
+        room = chip.memory("ub").capacity
+        needs["tiles and loads whose transLength fits UB"] = fields["transLength"] <= room
+        if chip.arch in LOCAL_WORKSPACE_ARCHS:
+            needs["tiles whose local workspace fits UB"] = local_workspace(problem, fields) <= room
     checks = [
-        *tcube_checks(fields, problem.chip, dtype, trans_a, trans_b),
+        *tcube_checks(fields, chip, dtype, trans_a, trans_b),
         *(within("field-range", name, fields[name], 0, (1 << 31) - 1) for name in ("M", "N", "Ka")),
     ]
-    plan = solve(narrowed(problem, "a TCubeTiling", {"l1_depth": [1, 2]}, needs, checks))
+    return solve(narrowed(problem, "a TCubeTiling", {"l1_depth": [1, 2]}, needs, checks))
+
+
+def tcube_header(problem: Problem) -> str:
+    shape, fields = problem.shape, tcube_fields(problem)
+    trans_a, trans_b = bool(shape["trans_a"]), bool(shape["trans_b"])
+    plan = _plan_within_library(problem, fields)
     t = {name: value.at(plan._values) for name, value in fields.items()}
 
     about = [
@@ -69,13 +92,25 @@ def tcube_header(problem: Problem) -> str:
     rows_of = [t["M"] if trans_a else t["Ka"], 0 if shape["b_nz"] else t["Ka" if trans_b else "N"]]
     if max(rows_of) > LONGEST_ROW and not problem.chip.vector.registers:
         about.append(f"A row is longer than {LONGEST_ROW:,}: set intrinsicsCheck in MatmulConfig.")
+    if problem.chip.arch in LOCAL_WORKSPACE_ARCHS:
+        about.append(
+            f"Give SetLocalWorkspace {local_workspace(problem, fields).at(plan._values):,} B of "
+            "UB. With enVecND2NZ in MatmulConfig it would need twice transLength, which this "
+            "tiling is not planned for."
+        )
+    if problem.chip.arch == NO_MDL_ARCH:
+        about.append("Use CFG_NORM: the library has no MDL template for this chip.")
     space = cpp.namespace(problem, "tcube")
     values = cpp.remarked([(f"{value},", name) for name, value in t.items()])
     sections = [
-        '#include "kernel_tiling/kernel_tiling.h"',
+        "#include <cstdint>",
+        INCLUDE,
+        FILLER,
         f"namespace {space} {{",
         cpp.static_assert(f"sizeof({PLAIN_TCUBE}) == {4 * len(t)}", "the layout has changed"),
-        "\n".join([f"constexpr {PLAIN_TCUBE} kCubeTiling = {{", *values, "};"]),
+        "\n".join(
+            [f"TILER_CONSTANT {PLAIN_TCUBE} kCubeTiling = TILER_CUBE_TILING(", *values, ");"]
+        ),
         f"}}  // namespace {space}",
     ]
     top = cpp.heading([*about, *cpp.remarks(plan)], cpp.plan_command(plan, "tcube"))

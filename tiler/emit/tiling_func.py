@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from tiler.emit import cpp
+from tiler.emit.drop_in import Input, inputs_of
 from tiler.model.dtypes import BF16, FP16, FP32
 from tiler.model.problem import Problem
 
@@ -27,9 +28,8 @@ inline int64_t %s(const gert::StorageShape* tensor, int rank, int axis)
     return side;
 }"""
 _HOLDS = """\
-inline bool %s(gert::TilingContext* context, size_t input, ge::DataType type)
+inline bool %s(const gert::CompileTimeTensorDesc* description, ge::DataType type)
 {
-    const auto* description = context->GetInputDesc(input);
     return description != nullptr && description->GetDataType() == type;
 }"""
 _PLATFORM = """
@@ -42,10 +42,12 @@ _PLATFORM = """
     platform.vectorCores = device.GetCoreNumAiv();
     platform.ubBytes = static_cast<int64_t>(ubBytes);
     platform.systemWorkspace = device.GetLibApiWorkSpaceSize();
+    // A kernel's own workspace starts this far in, even where the library reports less.
+    if (platform.systemWorkspace < {reserved}) platform.systemWorkspace = {reserved};
 
     {space}::Launch launch;
     if (!{space}::ChooseTiling(shape, platform, launch)) return ge::GRAPH_FAILED;
-    auto* data = context->GetTilingData<{struct}>();
+    auto* data = context->GetTilingData<::{struct}>();
     size_t* workspace = context->GetWorkspaceSizes(1);
     if (data == nullptr || workspace == nullptr) return ge::GRAPH_FAILED;
     *data = launch.data;
@@ -71,19 +73,37 @@ def tiling_func(problem: Problem, ranges: Mapping[str, tuple[int, int]], space: 
         "inline ge::graphStatus TilingFunc(gert::TilingContext* context)\n{\n"
         f"    {space}::Shape shape{{}};\n"
         + "".join(f"{line}\n" for line in lines)
-        + _PLATFORM.format(space=space, struct=cpp.struct_name(problem))
+        + _PLATFORM.format(
+            space=space, struct=cpp.struct_name(problem), reserved=problem.chip.system_workspace
+        )
     )
     return "\n\n".join(parts)
+
+
+def _getter(place: Input, what: str) -> str:
+    """CANN's plain getters count only the inputs that are present."""
+    kind = "OptionalInput" if place.optional else "Input"
+    return f"context->Get{kind}{what}({place.index})"
+
+
+def _fail_if(condition: str) -> str:
+    line = f"    if ({condition}) return ge::GRAPH_FAILED;"
+    if len(line) <= cpp.WIDTH:
+        return line
+    return f"    if ({condition}) {{\n        return ge::GRAPH_FAILED;\n    }}"
 
 
 def _reading(
     problem: Problem, ranges: Mapping[str, tuple[int, int]], side: str, holds: str
 ) -> Iterator[str]:
     read: set[str] = set()
+    inputs = inputs_of(problem)
     for role in ("input", "output"):
         tensors = [tensor for tensor in problem.kernel.tensors if tensor.role == role]
         for index, tensor in enumerate(tensors):
-            shape = f"context->Get{role.title()}Shape({index})"
+            shape = f"context->GetOutputShape({index})"
+            if role == "input":
+                shape = _getter(inputs[tensor.name], "Shape")
             sides = {
                 at: s.value
                 for at, s in enumerate(tensor.shape)
@@ -94,12 +114,20 @@ def _reading(
             yield f"    // {cpp.plain_text(tensor.name)}: {' x '.join(map(str, tensor.shape))}"
             for axis, name in sides.items():
                 value = f"{side}({shape}, {len(tensor.shape)}, {axis})"
-                test = f"if (shape.{name} != {value}) return ge::GRAPH_FAILED;"
-                yield f"    {test}" if name in read else f"    shape.{name} = {value};"
+                if name in read:
+                    yield _fail_if(f"shape.{name} != {value}")
+                else:
+                    yield f"    shape.{name} = {value};"
                 read.add(name)
             if role == "input" and problem.operator.dtypes:
                 kind = _DATA_TYPES.get(tensor.dtype, tensor.dtype.name.upper())
-                yield f"    if (!{holds}(context, {index}, ge::DT_{kind})) return ge::GRAPH_FAILED;"
+                description = _getter(inputs[tensor.name], "Desc")
+                yield _fail_if(f"!{holds}({description}, ge::DT_{kind})")
+    described = {tensor.name for tensor in problem.kernel.tensors}
+    for name, place in inputs.items():
+        if place.optional and name not in described:
+            yield f"    // This tiling is for a call without {name}."
+            yield _fail_if(f"{_getter(place, 'Shape')} != nullptr")
     attributes = [name for name, (low, high) in ranges.items() if name not in read and low < high]
     yield from (f"    shape.{n} = {ranges[n][0]};" for n in ranges if n not in (*read, *attributes))
     if attributes:

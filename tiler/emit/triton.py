@@ -1,7 +1,8 @@
 """The best few tilings, as configurations for Triton's autotuner."""
 
 from tiler.emit import cpp
-from tiler.model.expr import Value, apply, each, maximum, minimum, var
+from tiler.model.errors import InputError
+from tiler.model.expr import Expr, Value, apply, as_expr, each, maximum, minimum, var
 from tiler.model.problem import Problem
 from tiler.report.text import duration
 from tiler.search.exact import shortlist
@@ -13,28 +14,60 @@ POWERS = tuple(16 << power for power in range(7))
 UNSPLIT = ("split_k", "kv_split", "pack")
 """What the usual Triton kernels do not do."""
 MOST_PROGRAMS = 65_535
+NO_TARGET_ARCHS = (1001, 2002)
+SHORTEST_SIDE = 16
+"""Of an operand of `tl.dot`."""
 
 
-def triton_configs(problem: Problem) -> str:
+def _hold_to_triton(problem: Problem) -> Problem:
+    """A configuration carries only block sizes, so no pin may ask for another kind of kernel."""
     names, kernel, gpu = dict(problem.operator.triton), problem.kernel, problem.chip.gpu
+    if not gpu and problem.chip.arch in NO_TARGET_ARCHS:
+        raise InputError(f"Triton-Ascend does not support {problem.chip.name}. Emit --as struct.")
+    if problem.shape.get("b_nz"):
+        raise InputError("a Triton kernel reads no NZ layout. Leave out --b-nz.")
     choices: dict[str, list[Value]] = {}
     needs = {}
     for param in kernel.params:
         size = var(param.name)
         if param.name in names.values() and not gpu:
             assert param.upto is not None
-            largest = maximum(apply("next_pow2", param.upto), param.step)
+            largest = maximum(apply("next_pow2", param.upto), param.step, SHORTEST_SIDE)
             choices[param.name] = [minimum(maximum(each(POWERS), param.step), largest)]
             needs[f"{param.name} to be a power of two"] = apply("low_bit", size).eq(size)
+            needs[f"{param.name} to be at least {SHORTEST_SIDE}"] = size >= SHORTEST_SIDE
         elif param.follows:
             choices[param.name] = [var(param.follows)]
+            needs[f"{param.name} to equal {param.follows}"] = size.eq(var(param.follows))
         elif param.name in UNSPLIT:
             choices[param.name] = [1]
+            needs[f"{param.name} 1"] = size.eq(1)
     if not gpu:
         rows, cols = map(var, list(names.values())[:2])
+        if "head_dim" in problem.shape:
+            cols = maximum(cols, apply("next_pow2", var("head_dim")))
         room = problem.chip.memory("l0c").capacity
         needs["a block of fp32 results that fits L0C"] = rows * cols * 4 <= room
-    held = narrowed(problem, "Triton", choices, needs)
+        room = problem.chip.memory("l1").capacity
+        needs["blocks of inputs that fit L1"] = _l1_bytes(problem, copies=1) <= room
+    return narrowed(problem, "Triton", choices, needs)
+
+
+def _l1_bytes(problem: Problem, copies: int) -> Expr:
+    """What Triton-Ascend puts in L1, with so many copies of each block that the loop loads."""
+    blocks = {name: var(param) for name, param in problem.operator.triton}
+    size = problem.kernel.dtype.size
+    if blocks.keys() >= {"BLOCK_M", "BLOCK_N", "BLOCK_K"}:
+        return copies * (blocks["BLOCK_M"] + blocks["BLOCK_N"]) * blocks["BLOCK_K"] * size
+    if blocks.keys() >= {"BLOCK_M", "BLOCK_N"} and "head_dim" in problem.shape:
+        m, n, dim = blocks["BLOCK_M"], blocks["BLOCK_N"], apply("next_pow2", var("head_dim"))
+        return (m * dim + copies * (2 * n * dim + m * n)) * size
+    return as_expr(0)  # a plug-in's kernel, of which only its own buffers are known
+
+
+def triton_configs(problem: Problem) -> str:
+    names, kernel, gpu = dict(problem.operator.triton), problem.kernel, problem.chip.gpu
+    held = _hold_to_triton(problem)
     held.check_shape()
 
     lines, crowded = [], False
@@ -46,7 +79,9 @@ def triton_configs(problem: Problem) -> str:
             options = f", num_stages={tiling['stages']}, num_warps={tiling['warps']}"
         else:
             several = any(tiling[p.name] > 1 for p in kernel.params if p.role == "depth")
-            blocks.append(f'"multibuffer": {several}')
+            doubled = _l1_bytes(problem, copies=2).at(plan._values)
+            fits = doubled <= problem.chip.memory("l1").capacity
+            blocks.append(f'"multibuffer": {several and fits}')
             crowded |= plan.waves["tiles"] > MOST_PROGRAMS
         lines += [
             f"    # {duration(plan.time_us)} predicted",

@@ -18,6 +18,8 @@ _POSITIVE = (
     *("depthA1", "depthB1", "stepM", "stepN", "stepKa", "stepKb"),
 )
 ACCUMULATOR_BYTES = 4
+LOCAL_WORKSPACE_ARCHS = (1001, 2002)
+"""There the kernel hands the library a piece of UB, and the library asserts on `transLength`."""
 
 
 def tcube_checks(
@@ -32,6 +34,8 @@ def tcube_checks(
     yield within("block-dim", "usedCoreNum", t["usedCoreNum"], 1, chip.cores, place)
     yield from (within("limit", name, t[name], 1, None, place) for name in _POSITIVE)
     yield from (within("limit", name, t[name], 1, 2, place) for name in ("dbL0A", "dbL0B", "dbL0C"))
+    if chip.arch in LOCAL_WORKSPACE_ARCHS:
+        yield within("limit", "transLength", t["transLength"], 1, None, place)
 
     m, n, k, c0 = t["baseM"], t["baseN"], t["baseK"], BLOCK_BYTES // dtype.size
     yield multiple("baseM", m, FRACTAL_ROWS, place)

@@ -1,6 +1,8 @@
 #pragma once
 
-namespace Catlass::Arch {
+namespace Catlass {
+namespace Arch {
 struct AtlasA2;
 struct Ascend950;
-}  // namespace Catlass::Arch
+}  // namespace Arch
+}  // namespace Catlass

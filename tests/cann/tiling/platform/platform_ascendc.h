@@ -4,12 +4,15 @@
 namespace platform_ascendc {
 enum class CoreMemType { UB };
 
-struct PlatformAscendC {
-    explicit PlatformAscendC(const gert::Device* info) : device(*info) {}
-    uint32_t GetCoreNumAic() const { return device.cube; }
-    uint32_t GetCoreNumAiv() const { return device.vector; }
-    void GetCoreMemSize(CoreMemType, uint64_t& bytes) const { bytes = device.ub; }
-    uint32_t GetLibApiWorkSpaceSize() const { return 16 << 20; }
-    gert::Device device;
+class PlatformAscendC {
+public:
+    explicit PlatformAscendC(fe::PlatFormInfos* info) : device_(*info) {}
+    uint32_t GetCoreNumAic() const { return device_.cube; }
+    uint32_t GetCoreNumAiv() const { return device_.vector; }
+    void GetCoreMemSize(const CoreMemType&, uint64_t& bytes) const { bytes = device_.ub; }
+    uint32_t GetLibApiWorkSpaceSize() const { return device_.workspace; }
+
+private:
+    fe::PlatFormInfos device_;
 };
 }  // namespace platform_ascendc

@@ -1,6 +1,10 @@
 #pragma once
 
-namespace Catlass::Gemm::Block {
+namespace Catlass {
+namespace Gemm {
+namespace Block {
 template <unsigned Rows, unsigned Direction>
 struct GemmIdentityBlockSwizzle;
-}  // namespace Catlass::Gemm::Block
+}  // namespace Block
+}  // namespace Gemm
+}  // namespace Catlass
