@@ -116,6 +116,12 @@ def test_what_measures_is_an_input(cli, command):
     assert_refused(cli, "also an input", f"{TUNE} --html bench.py --measure", command)
 
 
+def test_a_header_for_another_chip_is_an_input(cli, write):
+    write(f'#if 0\n#include "arch35/sizes.h"\n#endif\n{SOURCE}', "kernel.h")
+    write("#define WIDTH 8\n", "arch35/sizes.h")
+    assert_refused(cli, "also an input", "emit kernel.yaml -o arch35/sizes.h")
+
+
 def test_a_plug_in_is_an_input(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "bench", SimpleNamespace(__file__="bench.py"))
     assert_refused(cli, "also an input", "emit plan.yaml -o bench.py")

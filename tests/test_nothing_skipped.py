@@ -137,6 +137,11 @@ def test_a_shape_list_names_the_columns_that_it_passes_through(cli, write, comma
     assert re.findall(r"column '(\w+)' is passed through", err) == ["stride", "weight"][:named]
 
 
+def test_a_decimal_comma_is_named_as_the_cause(cli, write):
+    file = write("op;chip;m;n;k;time_us\nmatmul;910b;64;64;64;5,5\n", "times.csv")
+    assert "time_us has a comma" in cli("validate", file).out
+
+
 def test_a_profile_names_the_columns_that_are_not_the_profilers(write, capsys):
     header = "Task ID,Name,Type,Duration(us),Input Shapes,Input Data Types,Output Shapes,window\n"
     read_calls(write(f"{header}1,a,Exp,5,8,FLOAT,8,4096\n", "kernel_details.csv"))

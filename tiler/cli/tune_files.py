@@ -77,7 +77,7 @@ class TuneFiles:
             return mark + add_rows(read_csv_text(file), file, self._timings)
         except InputError as error:
             raise InputError(
-                f"--export adds to an existing file, but cannot to {error} Or name a new file."
+                f"{error} --export adds to a file that exists, so mend this one or name a new one."
             ) from None
 
     def save_plan(self, plan: Plan, number: int, total: int) -> None:

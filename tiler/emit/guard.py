@@ -10,10 +10,13 @@ from dataclasses import dataclass, field
 from tiler.emit.files import check_writable, is_stream, write_file
 from tiler.model.errors import InputError
 from tiler.model.inputs import recorded_inputs
+from tiler.readers.targets import is_source
 from tiler.report.text import warn
 
 HEAD_BYTES = 1 << 16
 """How much of an existing file is read to tell what it holds."""
+SOURCE_BYTES = 4 << 20
+_INCLUDE = re.compile(rb'(?m)^[ \t]*#[ \t]*include[ \t]*["<]([^">\n\0]+)')
 
 
 @dataclass
@@ -91,7 +94,20 @@ def find_input(file: str) -> str | None:
     if os.path.realpath(file).endswith(".py"):  # it may be the plug-in that describes the operator
         modules = (getattr(module, "__dict__", {}) for module in list(sys.modules.values()))
         inputs += [module["__file__"] for module in modules if module.get("__file__")]
-    return next((each for each in inputs if same_file(file, each)), None)
+    found = next((each for each in inputs if same_file(file, each)), None)
+    if found is None and any(_includes(source, file) for source in filter(is_source, inputs)):
+        return file
+    return found
+
+
+def _includes(source: str, file: str) -> bool:
+    """Whether an `#include` names it, even under an `#if` that is false on this chip."""
+    for line in _INCLUDE.finditer(read_start(source, SOURCE_BYTES)):
+        name = os.fsdecode(line[1])
+        beside = os.path.join(os.path.dirname(source), name)
+        if same_file(file, beside):
+            return True
+    return False
 
 
 def same_file(one: str, other: str) -> bool:

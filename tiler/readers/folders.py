@@ -12,6 +12,8 @@ _NEVER_OURS = {".git", ".hg", ".svn"}
 _MISNAMED = {"", ".txt", ".yam", ".ymal", ".yalm", ".ym", ".plan", ".json"}
 """Endings that a plan file or a kernel file gets by mistake."""
 _MISNAMED_BYTES = 8 << 10
+_SOURCES_NAMED = 3
+"""One more than this is looked for, since a project may have many thousands."""
 
 
 def yaml_files(folder: str) -> Iterator[str]:
@@ -27,11 +29,14 @@ def yaml_files(folder: str) -> Iterator[str]:
 def list_left_out(paths: Sequence[str], read: Sequence[str]) -> list[str]:
     """A remark on each file in these folders that seems to be for tiler, but was not `read`."""
     seen = set(map(os.path.realpath, read))
-    remarks, sources = [], []
+    remarks = []
+    sources: list[str] = []
     for folder in filter(os.path.isdir, paths):
         for file in _walk(folder, hidden=True):
             suffix = os.path.splitext(file)[1].lower()
             if suffix not in (*SUFFIXES, *SOURCE_SUFFIXES, *_MISNAMED):
+                continue
+            if suffix in SOURCE_SUFFIXES and len(sources) > _SOURCES_NAMED:
                 continue
             if (real := os.path.realpath(file)) in seen or not os.path.isfile(file):
                 continue
@@ -43,9 +48,10 @@ def list_left_out(paths: Sequence[str], read: Sequence[str]) -> list[str]:
                 elif why := _explain_skipping(file, suffix):
                     remarks.append(f"{file} was not checked, since {why}. To check it, name it.")
     if sources:
-        more = f" and {len(sources) - 3:,} more" if len(sources) > 3 else ""
+        names = ", ".join(sources[:_SOURCES_NAMED])
+        more = " and more" if len(sources) > _SOURCES_NAMED else ""
         remarks.append(
-            f"source that no kernel file names was not checked: {', '.join(sources[:3])}{more}. "
+            f"source that no kernel file names was not checked: {names}{more}. "
             "To check it, name it."
         )
     return remarks

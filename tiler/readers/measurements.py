@@ -140,6 +140,8 @@ def _measurement(row: Row, file: str, chip: Chip | None) -> Measurement:
     try:
         if "op" not in cells:
             raise InputError(cells.get("reason", "it names no op"))
+        if "," in cells.get("time_us", ""):
+            raise InputError("time_us has a comma. Write it with a decimal point, such as 1012.5")
         if not 1e-3 <= us <= 1e12:
             raise InputError("time_us is no positive number of microseconds, such as 12.5")
         operator = load_operator(cells["op"])
