@@ -1,14 +1,17 @@
 """Times one tiling of a small Triton matmul, for `tiler tune --measure`.
 
-    tiler tune matmul --m 4k --n 4k --k 4k --chip h100 --cache warm --set split_k=1 \\
+    tiler tune matmul --m 4k --n 4k --k 4k --chip h100 --set split_k=1 \\
         --measure 'python examples/triton_matmul.py'
 
 It needs an NVIDIA GPU, PyTorch and Triton. The tiling comes in TILER_* variables, and the last line
-printed is the time. A wrong product fails the trial.
+printed is the time. A wrong product fails the trial. L2 is flushed before each run, unless the
+study has `--cache warm`.
 """
 
+import json
 import os
 import sys
+from pathlib import Path
 
 import torch
 import triton
@@ -59,6 +62,8 @@ def main() -> None:
     if dtype is None or any(given(name) != value for name, value in TIMED.items()):
         sys.exit(f"this kernel is for fp16 or bf16, with {TIMED}")
     m, n, k = map(given, "mnk")
+    if max(m * k, k * n, m * n) >= 2**31:
+        sys.exit("this kernel's offsets have 32 bits, so a matrix must have under 2**31 elements")
     blocks = {name: given(name) for name in ("BLOCK_M", "BLOCK_N", "BLOCK_K")}
     options = {"BAND": given("swizzle"), "num_stages": given("stages"), "num_warps": given("warps")}
     a, b, c = (torch.randn(s, device="cuda", dtype=dtype) for s in ((m, k), (k, n), (m, n)))
@@ -68,7 +73,11 @@ def main() -> None:
 
     run()
     torch.testing.assert_close(c, a @ b, rtol=0.02, atol=0.02 * k**0.5)
-    print(f"{triton.testing.do_bench(run, return_mode='median')} ms")
+    plan = json.loads(Path(os.environ["TILER_PLAN"]).read_text(encoding="utf-8"))
+    # do_bench flushes L2 before each run. do_bench_cudagraph runs them back to back.
+    warm = plan["cache"] == "warm"
+    bench = triton.testing.do_bench_cudagraph if warm else triton.testing.do_bench
+    print(f"{bench(run, return_mode='median')} ms")
 
 
 if __name__ == "__main__":
