@@ -26,7 +26,7 @@ class RowKernel(ABC):
         self.unit = d.BLOCK_BYTES // (1 if masked else k.dtype.size)
         self.casts = ["cast"] * (k.dtype is not d.FP32)
         self.split_work()
-        reread = d.Reuse(self.cores * self.cols * 2 * k.dtype.size, d.where(self.whole, 1, 2))
+        reread = self.second_read()
         kinds = {"x": k.dtype, **({"mask": d.UINT8} if masked else {})}
         self.inputs = {
             k.tensor(name, "input", kind, (self.rows, self.cols), [reread]): k.buffer(
@@ -53,16 +53,29 @@ class RowKernel(ABC):
         """Loads what all rows share."""
         return []
 
-    def split_work(self) -> None:
-        k, rows = self.k, self.rows
-        self.pitch = pitch = d.let("pitch", d.align_up(self.cols, self.unit))
-        self.cores = k.core_param()
+    def second_read(self) -> d.Reuse:
+        """What passes through L2 between the two reads of a row in chunks."""
+        between = self.cores * self.cols * 2 * self.k.dtype.size
+        return d.Reuse(between, d.where(self.whole, 1, 2))
+
+    def deal_rows(self, ways: d.Expr) -> None:
+        """Cuts the rows into at most that many runs."""
+        k = self.k
         # An unpadded copy writes whole blocks, so there a core's rows must end on one.
         ragged = self.cols * k.dtype.size % d.BLOCK_BYTES > 0
         self.unpadded = ragged & (not k.chip.padded_copy)
-        even = d.ceil_div(rows, self.cores)
+        even = d.ceil_div(self.rows, ways)
         self.share = d.let("share", d.where(self.unpadded, d.align_up(even, 16), even))
-        self.runs = k.tiles(rows, self.share)
+        self.runs = k.tiles(self.rows, self.share)
+
+    def choose_depth(self) -> d.Expr:
+        return self.k.param("depth", "slots for x and y", "depth", [1, 2, 3, 4], most=4, upto=4)
+
+    def split_work(self) -> None:
+        k = self.k
+        self.pitch = pitch = d.let("pitch", d.align_up(self.cols, self.unit))
+        self.cores = k.core_param()
+        self.deal_rows(self.cores)
         k.kernel.block_dim = self.runs.count
         pieces = d.ceil_div(pitch, d.each(CHUNKS))
         choices = [
@@ -71,7 +84,7 @@ class RowKernel(ABC):
         ]
         help = "elements per slot: several rows, one, or a chunk of one"
         self.tile = k.param("tile", help, "tile", choices, step=self.unit, upto=self.share * pitch)
-        self.depth = k.param("depth", "slots for x and y", "depth", [1, 2], most=4, upto=4)
+        self.depth = self.choose_depth()
         self.whole = d.let("whole_rows", self.tile >= pitch)
         self.tile_rows = d.let("tile_rows", d.maximum(d.minimum(self.tile // pitch, ROWS[-1]), 1))
 

@@ -49,6 +49,8 @@ class Size:
 class Flag:
     name: str
     help: str
+    alternative: bool = False
+    """Whether it gives the same result by another kernel. `plan` says so where that is faster."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Shapes next to the user's that are predicted to run much better."""
+"""Shapes next to the user's, and other kernels for it, that are predicted to run much better."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ def shape_advice(plan: Plan) -> list[Advice]:
     """Each changed shape is planned afresh, with the same pins."""
     if plan.time_us is None or plan._problem.operator.file:
         return []  # a user's kernel has sizes that the file fixes, and options that are no sizes
-    return [*_padding(plan), *_wave_fewer(plan)]
+    return [*_other_kernels(plan), *_padding(plan), *_wave_fewer(plan)]
 
 
 def _planned(plan: Plan, kind: str, change: dict[str, int]) -> Advice | None:
@@ -32,6 +32,24 @@ def _planned(plan: Plan, kind: str, change: dict[str, int]) -> Advice | None:
     except TilerError:
         return None
     return Advice(kind, change, other.time_us, 1 - other.time_us / plan.time_us)
+
+
+def _other_kernels(plan: Plan) -> Iterator[Advice]:
+    """Each has parameters of its own, so it is planned without pins, and must beat any tiling."""
+    problem = replace(plan._problem, pins={})
+    for flag in problem.operator.flags:
+        if not flag.alternative:
+            continue
+        change: dict[str, int] = {flag.name: not plan.shape[flag.name]}
+        shape = {**plan.shape, **change}
+        try:
+            kernel = problem.operator.kernel(problem.chip, shape, problem.policy)
+            other = solve(replace(problem, kernel=kernel, shape=shape))
+            own = solve(problem) if plan._problem.pins else plan
+        except TilerError:
+            continue
+        if other.time_us <= min(own.time_us, plan.time_us) * (1 - WORTH):
+            yield Advice("kernel", change, other.time_us, 1 - other.time_us / plan.time_us)
 
 
 def _padding(plan: Plan) -> Iterator[Advice]:
