@@ -18,7 +18,7 @@ MMA_DEPTH = 16
 def side(k: d.Builder, name: str, help: str, extent: d.Expr, sides: Sequence[int]) -> d.Expr:
     """A tile size. Triton's blocks have sides that are powers of two."""
     choices = [d.where(each < 2 * extent, each, sides[0]) for each in sides]
-    size = k.param(name, help, "tile", choices, step=16)
+    size = k.param(name, help, "tile", choices, step=16, upto=2 * extent)
     require_power_of_two(k, name, size)
     return size
 
@@ -35,7 +35,7 @@ class Blocks:
         assert k.chip.gpu
         self.k, self.gpu = k, k.chip.gpu
         # Both change how many blocks are resident, so neither is a mere depth.
-        self.warps = k.param("warps", "warps per block, on a GPU", "split", warps, most=32)
+        self.warps = k.param("warps", "warps per block, on a GPU", "split", warps, most=32, upto=32)
         self.stages = k.param(
             "stages", "stages of the load pipeline, on a GPU", "split", [2, 3, 4, 5], upto=8
         )

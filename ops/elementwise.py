@@ -65,7 +65,8 @@ def describe(k: d.Builder) -> None:
     elements, dtype, chain = k.size("elements"), k.dtype, operands(k.choice("fn"))
     tile = k.param("tile", "elements per tile", "tile", [d.each(TILES)], step=64, upto=elements)
     cores = k.core_param()
-    depth = k.param("depth", "slots for each input and the output", "depth", [1, 2], most=4, upto=4)
+    help = "slots for each input and the output"
+    depth = k.param("depth", help, "depth", [1, 2, 3, 4], most=4, upto=4)
     share = d.let("share", d.align_up(d.ceil_div(elements, cores), SHARE_BYTES // dtype.size))
     runs = k.tiles(elements, share)
     k.kernel.block_dim = runs.count

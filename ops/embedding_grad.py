@@ -73,7 +73,7 @@ class EmbeddingGrad:
         k.kernel.block_dim = d.minimum(self.cores, self.runs.count * self.chunks.count)
         rows = d.minimum(d.each((1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024)), self.share)
         self.rows = k.param("rows", "indices per pass", "tile", [rows], upto=self.share)
-        self.depth = k.param("depth", "slots for rows", "depth", [1, 2], most=4, upto=4)
+        self.depth = k.param("depth", "slots for rows", "depth", [1, 2, 3, 4], most=4, upto=4)
 
     def declare_storage(self) -> None:
         k, tile = self.k, (self.rows, self.cols)

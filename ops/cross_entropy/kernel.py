@@ -193,7 +193,7 @@ class WithSoftmax(Rows):
             "tile",
             rows,
             step=8,
-            upto=d.where(flat, 0, per_core) if free else None,
+            upto=d.where(flat, 0, self.rows) if free else None,
         )
 
         widest = (self.room - 5 * d.REPEAT_BYTES) // (2 * self.tile_rows * (size + 4))

@@ -66,7 +66,8 @@ class Attention:
             "pack",
             "query heads of one key head that share tiles",
             "split",
-            [d.where(self.seq <= 16, group, 1), d.where(self.seq < CUBE_TILE, group, 1)],
+            [d.where(self.seq <= 16, group, 1), d.where(self.seq < BR[-1], group, 1)],
+            upto=group,
         )
         k.require(
             (group % self.pack).eq(0),
@@ -84,8 +85,8 @@ class Attention:
         self.blocks = k.tiles(queries, self.br, growing=k.flag("causal"))
         tiles = d.let("tiles", d.maximum(self.groups, 1) * self.blocks.count)
 
-        # Splitting the keys pays only in decode, where a head's rows are too few to cut.
-        worth = d.let("few_tiles", (queries <= self.br) & (self.seq <= 16) & (tiles < 3 * most))
+        # Splitting the keys pays most where the tiles alone leave cores idle.
+        worth = d.let("few_tiles", (tiles < 3 * most) & (self.kv_seq >= 2 * self.seq))
         ways = [d.maximum(cores // tiles, 1) for cores in (most // 2, most, 2 * most, 3 * most)]
         splits = [
             d.where(worth & (self.kv_seq >= 128 * way), self.share_count(way), 1) for way in ways
@@ -95,7 +96,7 @@ class Attention:
             "cores that share a tile's keys",
             "split",
             [1, *splits],
-            upto=d.where(worth, 3 * most, 1),
+            upto=d.where(tiles < 16 * most, 3 * most, 1),
         )
         self.share = d.let("kv_share", d.align_up(d.ceil_div(self.kv_seq, self.kv_split), 16))
         self.shares = k.tiles(self.kv_seq, self.share)
@@ -125,7 +126,7 @@ class Attention:
             "slots", "blocks in flight", "depth", [1, in_flight], most=8, keep=3, upto=8
         )
         self.l0_depth = k.param(
-            "l0_depth", "slots in L0A, L0B and L0C", "depth", [1, 2], most=2, keep=1
+            "l0_depth", "slots in L0A, L0B and L0C", "depth", [1, 2], most=2, keep=1, upto=2
         )
         slices = d.align_up(d.ceil_div(self.my_rows, d.each((1, 2, 3, 4, 6, 8, 16))), 8)
         self.vec_rows = k.param(
@@ -137,8 +138,12 @@ class Attention:
             keep=4,
             upto=self.my_rows,
         )
-        self.v_depth = k.param("v_depth", "slots for V in L1", "depth", [1, 2], most=2, keep=1)
-        self.io_depth = k.param("io_depth", "slots for Q and O", "depth", [1, 2], most=2, keep=1)
+        self.v_depth = k.param(
+            "v_depth", "slots for V in L1", "depth", [1, 2], most=2, keep=1, upto=2
+        )
+        self.io_depth = k.param(
+            "io_depth", "slots for Q and O", "depth", [1, 2], most=2, keep=1, upto=2
+        )
 
     def declare_tensors(self) -> None:
         k, seq, kv_seq, dim = self.k, self.seq, self.kv_seq, self.dim

@@ -46,7 +46,11 @@ class GpuMatmul(Matmul):
         self.rows, self.cols = k.tiles(self.m, self.block_m), k.tiles(self.n, self.block_n)
         few = d.let("few_tiles", self.batch * self.rows.count * self.cols.count < k.chip.cores)
         ways = [d.where(few & (self.depth >= 512 * way), way, 1) for way in (2, 4, 8, 16)]
-        self.split_k = k.param("split_k", "blocks that share a tile's K", "split", [1, *ways])
+        help, most = (
+            "blocks that share a tile's K",
+            d.minimum(d.ceil_div(self.depth, self.block_ka), 128),
+        )
+        self.split_k = k.param("split_k", help, "split", [1, *ways], upto=most)
         self.share = d.align_up(d.ceil_div(self.depth, self.split_k), self.block_ka)
         self.shares = k.tiles(self.depth, self.share)
         self.swizzle = k.param("swizzle", "rows of tiles in a band", "split", [BAND], upto=32)

@@ -65,7 +65,7 @@ class Matmul:
             "cores that share a tile's K",
             "split",
             [1, *splits],
-            upto=d.where(worth, 2 * k.cube_cores, 1),
+            upto=d.where(tiles < 16 * k.cube_cores, 2 * k.cube_cores, 1),
         )
         even = d.let("even_share", d.ceil_div(self.depth, self.split_k))
         request = d.let("round_share", d.align_up(even, 512 // k.dtype.size))
@@ -142,7 +142,9 @@ class Matmul:
             "leave BLOCK_K out when both are given",
         )
         self.l1_depth = k.param("l1_depth", "slots in L1", "depth", [1, 2, 3, 4], most=4, keep=1)
-        self.l0_depth = k.param("l0_depth", "slots in L0A and L0B", "depth", [1, 2], most=2, keep=1)
+        self.l0_depth = k.param(
+            "l0_depth", "slots in L0A and L0B", "depth", [1, 2], most=2, keep=1, upto=2
+        )
         self.l0c_depth = k.param("l0c_depth", "slots in L0C", "depth", [1, 2], most=2, keep=1)
         even = d.align_up(d.ceil_div(shorter, d.each((*range(1, 17), 20, 24, 32, 64, 128))), unit)
         divides = (shorter % even).eq(0) | (shorter >= d.minimum(self.share, self.depth))

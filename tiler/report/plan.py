@@ -6,6 +6,7 @@ from itertools import cycle
 from typing import Any
 
 from tiler.model.fields import flatten
+from tiler.model.operator import option_flag
 from tiler.model.plan import Advice, Neighbour, Plan
 from tiler.report.text import (
     LABEL,
@@ -156,15 +157,15 @@ def predicted(plan: Plan) -> list[str]:
     rates = [f"{figure(plan.gbps)} GB/s"]
     if plan.tflops:
         rates.insert(0, f"{figure(plan.tflops)} TFLOPS")
-    largest = "its largest part is" if plan.bound == "latency" else "limited by"
+    lead = "limited by"
     if plan.bound != "latency" and max(*plan.pipes.values(), *plan.bandwidth.values()) < STALLED:
-        largest = "every pipe stalls; the busiest is"
+        lead = "every pipe stalls; limited most by"
     limit = LIMITS[plan.bottleneck]
     if plan._problem.chip.gpu:
         limit = GPU_UNITS.get(plan.bottleneck, limit)
     return [
         f"{duration(plan.time_us)}, {', '.join(rates)} (roofline {duration(plan.roofline_us)})",
-        f"{plan.bound}-bound: {largest} {limit}",
+        f"{plan.bound}-bound: {lead} {limit}",
         _error(plan.accuracy),
     ]
 
@@ -183,7 +184,13 @@ def _busy(plan: Plan) -> list[str]:
 
 def _advice(advice: Advice) -> str:
     change = " ".join(pairs(advice.change))
-    lead = f"pad to {change}:" if advice.kind == "pad" else f"just past a wave: {change} takes"
+    if advice.kind == "kernel":
+        ((flag, wanted),) = advice.change.items()
+        lead = f"the kernel {'with' if wanted else 'without'} {option_flag(flag)} takes"
+    elif advice.kind == "pad":
+        lead = f"pad to {change}:"
+    else:
+        lead = f"just past a wave: {change} takes"
     return f"{lead} {advice.gain:.0%} less time ({duration(advice.time_us)} predicted)"
 
 

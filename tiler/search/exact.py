@@ -1,7 +1,9 @@
-"""Finds the simulator's best tiling among the candidates, simulating only those that could win.
+"""Finds the plainest tiling that is close to the simulator's best, simulating few.
 
-Tile shapes and splits are ranked by their busiest pipe. The promising ones are completed with
-every inner choice and ranked again by a close bound, and are then simulated in that order.
+Among the operator's listed choices the search is exact. Tile shapes and splits are ranked by their
+busiest pipe. The promising ones are completed with every inner choice, ranked again by a close
+bound, and simulated in that order. Then each parameter of the leading tilings takes values that
+are not listed, for as long as that gains.
 """
 
 from __future__ import annotations
@@ -13,22 +15,24 @@ import numpy as np
 
 from tiler.model.plan import Timing
 from tiler.model.problem import Problem
+from tiler.search import plainness
+from tiler.search.pool import TOLERANCE, Bar, Pool, Timed, promise, score
 from tiler.search.space import NothingFitsError, Space, Tilings, safely
+from tiler.search.surroundings import Surroundings
 from tiler.sim.simulator import Batch, Simulator
 
-# Together these keep the answer within 1% of the fastest candidate.
-TOLERANCE = 0.005
-"""A tiling is not simulated unless it could win by this much."""
-ODD_SIZE = 0.002
-"""The most that a round, simple tiling may lose to an odd one and still win."""
-HEADROOM = 0.001
-"""The weight of core time, which decides between tilings that bandwidth limits alike."""
 FEWER_SLOTS = 0.001
 """What the winner may lose by giving up slots."""
 
 FIRST_BATCH, LATER_BATCHES = 24, 200
 UNCUT = 1 << 40
-
+LEADERS = 3
+"""Tilings, each with other tile sizes, around which unlisted values are tried."""
+ROUNDS = 4
+PATIENCE = 8
+"""A round ends once so many simulations in a row have changed nothing."""
+EFFORT = 10_000
+"""In a round, about the most unlisted tilings to bound closely, times the steps of each."""
 
 Found = tuple[dict[str, int], Timing]
 
@@ -38,84 +42,143 @@ def search(problem: Problem) -> Found:
 
 
 def shortlist(problem: Problem, count: int) -> list[Found]:
-    """The best few, in order, no two with the same tile sizes."""
+    """The plan's tiling and then the fastest others, no two with the same tile sizes."""
     simulator = Simulator(problem.kernel, problem.sizes, problem.cache)
-    return safely(problem, lambda space: _Search(problem, simulator, space, count).run())
+    return safely(problem, lambda space: _Search(problem, simulator, space).run(count))
 
 
 class _Search:
-    def __init__(self, problem: Problem, simulator: Simulator, space: Space, count: int) -> None:
+    def __init__(self, problem: Problem, simulator: Simulator, space: Space) -> None:
         self._problem, self._simulator, self._space = problem, simulator, space
         self._free = [p for p in problem.kernel.params if p.name not in problem.pins]
         tiles = [param.name for param in self._free if param.role == "tile"]
         self._told_by = tiles or [param.name for param in self._free]
-        self._count = count
-        self._score = math.inf
-        """What a tiling must beat to get on the list."""
-        self._best: dict[tuple[int, ...], tuple[float, Found]] = {}
+        self._pool = Pool()
+        self._listed = space.outer()
+        self._rough, self._ranks = self._rough_scores(self._listed)
+        self._untried = np.ones(self._listed.length, bool)
 
-    def run(self) -> list[Found]:
-        outer = self._space.outer()
-        bounds = self._rough_scores(outer) if outer.length > FIRST_BATCH else np.zeros(outer.length)
-        order = np.argsort(bounds, kind="stable")
+    def run(self, count: int) -> list[Found]:
+        pool = self._pool
+        self._exhaust_listed(pool.to_change_choice)
+        if any(param.upto is not None for param in self._free):
+            self._widen()
+        choice = pool.choice
+        assert choice is not None
+        if count > 1:
+            self._exhaust_listed(lambda tilings, _: self._to_be_among(count, tilings))
+        others = [t for key, t in self._by_tiles().items() if key != self._key(choice.tiling)]
+        return [self._with_fewer_slots(each) for each in [choice, *others][:count]]
+
+    def _exhaust_listed(self, bar: Bar) -> None:
         failure: Exception | None = None
-        start, size = 0, FIRST_BATCH
-        while start < outer.length and self._could_win(bounds[order[start]]):
-            rows = order[start : start + size]
+        while True:
+            self._pool.settle(bar)
+            rows = np.flatnonzero(self._untried & (self._rough < bar(self._listed, self._ranks)))
+            if not len(rows):
+                break
+            order = np.argsort(promise(self._rough[rows], self._ranks[rows]), kind="stable")
+            rows = rows[order[: FIRST_BATCH if self._untried.all() else LATER_BATCHES]]
+            self._untried[rows] = False
             try:
-                self._try(self._space.complete(outer.take(rows[self._could_win(bounds[rows])])))
+                self._add(self._space.complete(self._listed.take(rows)))
             except NothingFitsError as error:
                 failure = error
-            start, size = start + size, LATER_BATCHES
-        if not self._best:
+        if self._pool.choice is None:
             assert failure is not None
             raise failure
-        return [self._with_fewer_slots(*found) for _, found in self._best.values()]
 
-    def _could_win(self, bound: Any) -> Any:
-        return bound < self._score * (1 - TOLERANCE)
+    def _widen(self) -> None:
+        pool, most = self._pool, self._affordable()
+        around = Surroundings(self._space, self._listed, [group.tilings for group in pool.groups])
+        visited: list[dict[str, int]] = []
+        for _ in range(ROUNDS):
+            before = pool.fastest
+            centres = [tiling for tiling in self._leaders() if tiling not in visited]
+            visited += centres
+            if centres:
+                self._try_unlisted(around, centres, most)
+            self._exhaust_listed(pool.to_change_choice)
+            if pool.fastest > before * (1 - TOLERANCE):
+                break
+
+    def _leaders(self) -> list[dict[str, int]]:
+        """The tilings with the least time or, where that is not known, the least bound."""
+        entries = []
+        for group in self._pool.groups:
+            rows = np.argsort(group.bounds, kind="stable")[:LATER_BATCHES].tolist()
+            entries += [(group.bounds[row], group.tilings, row) for row in rows]
+        fastest = min(self._pool.timed, key=lambda each: each.score).tiling
+        leaders = {self._key(fastest): fastest}
+        for _, tilings, row in sorted(entries, key=lambda entry: entry[0]):
+            if len(leaders) == LEADERS:
+                break
+            tiling = tilings.row(row)
+            leaders.setdefault(self._key(tiling), tiling)
+        return list(leaders.values())
+
+    def _try_unlisted(self, around: Surroundings, centres: list[dict[str, int]], most: int) -> None:
+        found = [around.inner_lines(centres[0])]
+        outer = around.outer_lines(centres)
+        if outer is not None:
+            rough, ranks = self._rough_scores(outer)
+            bars = self._pool.to_change_choice(outer, ranks + plainness.UNLISTED)
+            rows = np.flatnonzero(rough < bars)
+            rows = rows[np.argsort(promise(rough[rows], ranks[rows]), kind="stable")]
+            found.append(around.completed(outer.take(rows), centres, most))
+        tilings = around.unseen([each for each in found if each is not None])
+        if tilings is not None:
+            batch = self._batch(tilings)
+            ranks = self._rank(tilings, batch) + plainness.UNLISTED
+            self._pool.add(tilings, batch, ranks, guess=True)
+            self._pool.explore(PATIENCE)
+
+    def _affordable(self) -> int:
+        """How many tile shapes and splits can be completed and bounded within EFFORT."""
+        steps = sum(int(group.batch.steps().sum()) for group in self._pool.groups)
+        return EFFORT * int(np.count_nonzero(~self._untried)) // max(steps, 1)
 
     def _batch(self, tilings: Tilings, **others: int) -> Batch:
         values = {**others, **self._problem.pins, **tilings.columns}
         return self._simulator.batch(values, tilings.length)
 
-    def _rough_scores(self, outer: Tilings) -> Any:
+    def _rank(self, tilings: Tilings, batch: Batch) -> Any:
+        return plainness.rank(self._space, tilings, batch.steps())
+
+    def _rough_scores(self, outer: Tilings) -> tuple[Any, Any]:
+        """Lower bounds on the score and on the rank of whatever completes each."""
+        if outer.length == 1:
+            return np.zeros(1), np.zeros(1, np.int64)
         loosest = {p.name: UNCUT if p.role == "inner" else p.least for p in self._free}
         batch = self._batch(outer, **loosest)
-        return _score(batch.launch, batch.busiest_pipe(), batch.floor) * self._oddness(outer)
+        return score(batch.launch, batch.busiest_pipe(), batch.floor), self._rank(outer, batch)
 
-    def _try(self, tilings: Tilings) -> None:
-        batch, oddness = self._batch(tilings), self._oddness(tilings)
-        cores = batch.longest_path() if tilings.length > 1 else 0.0
-        bounds = _score(batch.launch, cores, batch.floor) * oddness
-        for row in np.argsort(bounds, kind="stable").tolist():
-            if not self._could_win(bounds[row]):
-                break
-            tiling = {**self._problem.pins, **tilings.row(row)}
-            key = tuple(tiling[name] for name in self._told_by)
-            rival = self._best[key][0] if key in self._best else self._score
-            if bounds[row] >= rival * (1 - TOLERANCE):
-                continue
-            timing = batch.simulate(row, give_up=rival - batch.launch[row])
-            score = _score(timing.launch, timing.core, batch.floor[row]) * oddness[row]
-            if score < rival:
-                self._best[key] = score, (tiling, timing)
-                ranked = sorted(self._best.items(), key=lambda entry: entry[1][0])[: self._count]
-                self._best = dict(ranked)
-                self._score = ranked[-1][1][0] if len(ranked) == self._count else math.inf
+    def _add(self, tilings: Tilings) -> None:
+        batch = self._batch(tilings)
+        self._pool.add(tilings, batch, self._rank(tilings, batch))
 
-    def _oddness(self, tilings: Tilings) -> Any:
-        """A factor from 1 up: sizes far from a power of two, and splits, count against a tiling."""
-        points = np.zeros(tilings.length)
-        for param in self._free:
-            if param.role in ("tile", "inner") and param.name in tilings.columns:
-                size = tilings.columns[param.name]
-                points += np.log2(size // (size & -size)) * (1 if param.outer else 0.25)
-        return 1 + ODD_SIZE * points / (points + 2)
+    def _key(self, tiling: dict[str, int]) -> tuple[int, ...]:
+        return tuple(tiling[name] for name in self._told_by)
 
-    def _with_fewer_slots(
-        self, tiling: dict[str, int], timing: Timing
-    ) -> tuple[dict[str, int], Timing]:
+    def _by_tiles(self) -> dict[tuple[int, ...], Timed]:
+        """The fastest so far for each set of tile sizes, in order."""
+        best: dict[tuple[int, ...], Timed] = {}
+        for each in sorted(self._pool.timed, key=lambda each: each.score):
+            best.setdefault(self._key(each.tiling), each)
+        return best
+
+    def _to_be_among(self, count: int, tilings: Tilings) -> Any:
+        """The score that puts each tiling among the fastest few, or improves one of those."""
+        ahead = list(self._by_tiles().items())[:count]
+        bars = np.full(tilings.length, ahead[-1][1].score if len(ahead) == count else math.inf)
+        if all(name in tilings.columns for name in self._told_by):
+            for key, each in ahead:
+                same = [tilings.columns[n] == v for n, v in zip(self._told_by, key, strict=True)]
+                bars[np.all(same, axis=0)] = each.score
+        return bars * (1 - TOLERANCE)
+
+    def _with_fewer_slots(self, found: Timed) -> Found:
+        tiling, timing = {**self._problem.pins, **found.tiling}, found.timing
         core, cycles = timing.core * (1 + FEWER_SLOTS), timing.cycles * (1 + FEWER_SLOTS)
         for param in self._free:
             while (
@@ -131,7 +194,3 @@ class _Search:
                     break
                 tiling, timing = fewer, slower
         return tiling, timing
-
-
-def _score(launch: Any, core: Any, floor: Any) -> Any:
-    return launch + np.maximum(core, floor) + HEADROOM * core

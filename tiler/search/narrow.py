@@ -16,10 +16,12 @@ def narrowed(
     needs: Mapping[str, Expr],
     checks: Iterable[Check] = (),
 ) -> Problem:
-    """`choices` replace some parameters' own. Each of `needs` is keyed by what it asks."""
+    """`choices` replace all other values of some parameters. `needs` are keyed by what they ask."""
     kernel = problem.kernel
     params = [
-        replace(p, choices=tuple(map(as_expr, choices[p.name]))) if p.name in choices else p
+        replace(p, choices=tuple(map(as_expr, choices[p.name])), upto=None)
+        if p.name in choices
+        else p
         for p in kernel.params
     ]
     tiling = {param.name for param in params}

@@ -43,6 +43,11 @@ class Tilings:
     def of(cls, rows: Sequence[Mapping[str, int]]) -> Tilings:
         return cls({name: np.array([row[name] for row in rows]) for name in rows[0]}, len(rows))
 
+    @classmethod
+    def joined(cls, parts: Sequence[Tilings]) -> Tilings:
+        columns = {n: np.concatenate([part.columns[n] for part in parts]) for n in parts[0].columns}
+        return cls(columns, sum(part.length for part in parts))
+
     def row(self, index: int) -> dict[str, int]:
         return {name: column.item(index) for name, column in self.columns.items()}
 
@@ -68,8 +73,10 @@ def _pinned(problem: Problem) -> list[Param]:
     return [param for param in problem.kernel.params if param.name in problem.pins]
 
 
-@dataclass(frozen=True)
-class _Choice:
+@dataclass(frozen=True, eq=False)
+class Decision:
+    """Choosing one parameter, and the checks that can be made once it is chosen."""
+
     param: Param
     choices: Tape
     upto: Tape
@@ -80,7 +87,7 @@ class _Choice:
 @lru_cache(maxsize=256)
 def _choices(
     kernel: Kernel, pinned: frozenset[str], reserve: int | None, safe: bool
-) -> tuple[list[Check], list[_Choice]]:
+) -> tuple[list[Check], list[Decision]]:
     """The checks that can be made at once; then each free parameter, with those it allows."""
     checks = [
         check
@@ -101,7 +108,7 @@ def _choices(
         if param.follows in pinned:
             param = replace(param, choices=param.choices[:1], upto=None)
         upto = Tape([0 if param.upto is None else align_up(param.upto, param.step)])
-        steps.append(_Choice(param, Tape(param.choices), upto, due, Tape(c.holds for c in due)))
+        steps.append(Decision(param, Tape(param.choices), upto, due, Tape(c.holds for c in due)))
     return list(decidable(free)), steps
 
 
@@ -120,7 +127,7 @@ class Space:
         self._problem = problem
         kernel = problem.kernel
         pinned = frozenset({*problem.pins, *(fixed.columns if fixed else ())})
-        self._at_once, self._steps = _choices(kernel, pinned, problem.reserve, safe)
+        self._at_once, self.steps = _choices(kernel, pinned, problem.reserve, safe)
         self._known = {**problem.sizes, **{p.name: p.least for p in kernel.params}, **problem.pins}
         self._start = Tilings({}, 1)
         if fixed:
@@ -135,36 +142,46 @@ class Space:
 
     def allows(self, tiling: Mapping[str, int]) -> bool:
         values = {**self._known, **tiling}
-        return all(all(step.holds(values)) for step in self._steps)
+        return all(all(step.holds(values)) for step in self.steps)
 
     def outer(self) -> Tilings:
         """Every way to choose the tiles and the split."""
-        return self._extend(self._start, [step for step in self._steps if step.param.outer])
+        return self.extend(self._start, [step for step in self.steps if step.param.outer])
 
     def complete(self, tilings: Tilings) -> Tilings:
         """Every way to choose the rest. Raises NothingFitsError if there is none."""
-        return self._extend(tilings, [step for step in self._steps if not step.param.outer])
+        return self.extend(tilings, [step for step in self.steps if not step.param.outer])
 
-    def _extend(self, tilings: Tilings, steps: list[_Choice]) -> Tilings:
+    def extend(self, tilings: Tilings, steps: list[Decision]) -> Tilings:
         for step in steps:
-            parents, chosen = _distinct(self._table(tilings, step), step.param)
-            tilings = tilings.take(parents)
-            tilings.columns[step.param.name] = chosen
-            verdicts = step.holds.on_arrays({**self._known, **tilings.columns})
-            legal = np.flatnonzero(reduce(np.logical_and, verdicts, np.ones(tilings.length, bool)))
-            if not len(legal):
-                raise self._nearest_miss(tilings, step, verdicts)
-            if keep := step.param.keep:
-                family = np.append(parents[legal], [-1] * keep)
-                legal = legal[family[:-keep] != family[keep:]]
-            if len(legal) < tilings.length:
-                tilings = tilings.take(legal)
+            parents, chosen = distinct(self.table(tilings, step), step.param)
+            tilings = self.decide(tilings, step, parents, chosen, step.param.keep)
         return tilings
+
+    def decide(
+        self, tilings: Tilings, step: Decision, parents: Any, chosen: Any, keep: int | None
+    ) -> Tilings:
+        """Gives rows their values, as from `distinct`, and keeps each row's largest legal ones."""
+        tilings = tilings.take(parents)
+        tilings.columns[step.param.name] = chosen
+        verdicts = step.holds.on_arrays({**self._known, **tilings.columns})
+        legal = np.flatnonzero(reduce(np.logical_and, verdicts, np.ones(tilings.length, bool)))
+        if not len(legal):
+            raise self._nearest_miss(tilings, step, verdicts)
+        if keep:
+            family = np.append(parents[legal], [-1] * keep)
+            legal = legal[family[:-keep] != family[keep:]]
+        return tilings.take(legal) if len(legal) < tilings.length else tilings
+
+    def upto(self, tilings: Tilings, step: Decision) -> Any:
+        """For each tiling, the largest value worth trying beyond the listed ones, or else 0."""
+        upto = step.upto.on_arrays({**self._known, **tilings.columns})[0]
+        return np.broadcast_to(upto, tilings.length)
 
     @property
     def params(self) -> list[Param]:
         """Those that are not pinned."""
-        return [step.param for step in self._steps]
+        return [step.param for step in self.steps]
 
     def nearest(self, wanted: Mapping[str, Any], usual: Any) -> Tilings:
         """For each row, the legal tiling nearest to those values, among all aligned sizes.
@@ -172,16 +189,16 @@ class Space:
         Where `usual` is set, it is among `plan`'s choices. A row with none is dropped.
         """
         tilings = Tilings({ROW: np.arange(len(usual))}, len(usual))
-        for step in self._steps:
+        for step in self.steps:
             param, rows = step.param, tilings.columns[ROW]
-            goal, table = wanted[param.name][rows], self._table(tilings, step)
+            goal, table = wanted[param.name][rows], self.table(tilings, step)
             if param.upto is not None:
-                upto = step.upto.on_arrays({**self._known, **tilings.columns})[0] + 0 * rows
+                upto = self.upto(tilings, step)
                 sizes = np.minimum(goal, upto)[:, None] * LADDER / param.step
                 sizes = np.minimum(sizes.round().astype(np.int64) * param.step, upto[:, None])
                 narrow = (usual[rows] | (upto == 0))[:, None]
                 table = np.hstack([table, np.where(narrow, table[:, :1], sizes)])
-            parents, chosen = _distinct(table, param)
+            parents, chosen = distinct(table, param)
             tilings = tilings.take(parents)
             tilings.columns[param.name] = chosen
             verdicts = step.holds.on_arrays({**self._known, **tilings.columns})
@@ -194,7 +211,7 @@ class Space:
         del tilings.columns[ROW]
         return tilings
 
-    def _table(self, tilings: Tilings, step: _Choice) -> Any:
+    def table(self, tilings: Tilings, step: Decision) -> Any:
         """A row of choices for each tiling."""
         options = step.choices.on_arrays({**self._known, **tilings.columns})
         heights = [len(option) if np.ndim(option) == 2 else 1 for option in options]
@@ -205,7 +222,7 @@ class Space:
             top += height
         return table
 
-    def _nearest_miss(self, tilings: Tilings, step: _Choice, verdicts: list[Any]) -> Exception:
+    def _nearest_miss(self, tilings: Tilings, step: Decision, verdicts: list[Any]) -> Exception:
         passes = sum(np.broadcast_to(each, tilings.length).astype(int) for each in verdicts)
         values: Values = {**self._known, **tilings.row(int(np.argmax(passes)))}
         return NothingFitsError(self._problem, [*self._at_once, *step.checks], values)
@@ -221,7 +238,7 @@ def safely(problem: Problem, use: Callable[[Space], _Result]) -> _Result:
     return use(Space(problem, safe=False))
 
 
-def _distinct(table: Any, param: Param) -> tuple[Any, Any]:
+def distinct(table: Any, param: Param) -> tuple[Any, Any]:
     """Each row's distinct values in rising order, as (its row, the value)."""
     table = np.minimum(np.maximum(table, param.least), param.most)
     table.sort()

@@ -17,8 +17,9 @@ import numpy as np
 from tiler.model.errors import NoTilingError
 from tiler.model.plan import Plan
 from tiler.model.problem import Problem
-from tiler.search.exact import TOLERANCE, shortlist
+from tiler.search.exact import shortlist
 from tiler.search.planner import make_plan
+from tiler.search.pool import TOLERANCE
 from tiler.search.space import ROW, NothingFitsError, Space, Tilings
 from tiler.sim.simulator import Simulator
 

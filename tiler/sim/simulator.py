@@ -34,6 +34,7 @@ class Stage:
         self.phase = phase
         self.wiring = Wiring(phase, kernel.chip, kernel.sharing)
         self.dealing = Dealing(phase)
+        self.steps = [step for step, _ in phase.steps()]
         self.first_core = TaskMix(self.dealing.first_core(SAMPLES))
         self.everything = TaskMix(self.dealing.everything(SAMPLES))
 
@@ -171,6 +172,13 @@ class Batch:
         misses = {tensor: miss[part.rows] for tensor, miss in self._misses.items()}
         memory, crowding = self._simulator.model.memory, self._crowding[part.rows]
         return {**part.values, **memory.variables(misses, part.sharers, crowding)}
+
+    def steps(self) -> Any:
+        """How many steps are written in the phases that each tiling runs."""
+        steps = np.zeros(self._length, np.int64)
+        for part in self._parts:
+            steps[part.rows] += len(part.stage.steps)
+        return steps
 
     def busiest_pipe(self) -> Any:
         """A lower bound on core time that finer loops and other depths can only raise."""

@@ -1,0 +1,162 @@
+"""Tilings around good ones, the centres, in which one parameter goes beyond its listed choices.
+
+That parameter runs along a line of values. Each of the others keeps the centre's value or takes a
+listed one, so that it can follow.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from tiler.model.kernel import Param
+from tiler.search.space import Decision, NothingFitsError, Space, Tilings, distinct
+
+VARIED, CENTRE = "_varied", "_centre"
+"""Columns for the position of the parameter that is on its line, and for that of the centre."""
+
+FIRST = np.arange(1, 65)
+"""So many multiples of the step are all on a line."""
+STEPS = np.arange(-4, 5)
+RATIOS = 2 ** (np.arange(-24, 17) / 8)
+POWERS = 1 << np.arange(7, 17)
+PIECES = np.arange(-6, 13)
+MULTIPLES = np.array([*range(1, 17), 20, 24, 28, 32, 40, 48, 64])
+"""The line of a follower, in multiples of its leader."""
+NEAREST = 3
+"""How many listed values a tile size or a split tries while another is on its line."""
+MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+Centres = Sequence[Mapping[str, int]]
+
+
+class Surroundings:
+    """Gives no tiling twice, and None where there is nothing new and legal."""
+
+    def __init__(self, space: Space, listed: Tilings, bounded: Sequence[Tilings]) -> None:
+        """`listed` has the tile shapes and splits of the lists, and `bounded` whole tilings."""
+        self._space = space
+        self._outer = [step for step in space.steps if step.param.outer]
+        self._inner = [step for step in space.steps if not step.param.outer]
+        self._seen_outer = _Seen(self._outer, [listed])
+        self._seen = _Seen(space.steps, bounded)
+
+    def outer_lines(self, centres: Centres) -> Tilings | None:
+        """Tile shapes and splits, for `completed`."""
+        starts = [
+            {VARIED: varied, CENTRE: centre}
+            for varied in self._lines(self._outer)
+            for centre in range(len(centres))
+        ]
+        tilings = self._extend(Tilings.of(starts), self._outer, centres) if starts else None
+        return tilings and self._seen_outer.new(tilings)
+
+    def completed(self, outer: Tilings, centres: Centres, most: int) -> Tilings | None:
+        """The first rows of each line, and at most so many in all, with the rest chosen."""
+        if not outer.length:
+            return None
+        varied, places = outer.columns[VARIED], np.zeros(outer.length, np.int64)
+        for line in np.unique(varied):
+            places[varied == line] = np.arange(np.count_nonzero(varied == line))
+        rows = np.argsort(places, kind="stable")[:most]
+        return self._extend(outer.take(rows), self._inner, centres) if len(rows) else None
+
+    def inner_lines(self, centre: Mapping[str, int]) -> Tilings | None:
+        """Whole tilings with the centre's tile shape and splits."""
+        held = {step.param.name: centre[step.param.name] for step in self._outer}
+        starts = [{VARIED: varied, CENTRE: 0, **held} for varied in self._lines(self._inner)]
+        return self._extend(Tilings.of(starts), self._inner, [centre]) if starts else None
+
+    def unseen(self, parts: Sequence[Tilings]) -> Tilings | None:
+        """Of whole tilings, with their parameters alone."""
+        if not parts:
+            return None
+        tilings = Tilings.joined(parts)
+        del tilings.columns[VARIED], tilings.columns[CENTRE]
+        return self._seen.new(tilings)
+
+    def _lines(self, steps: list[Decision]) -> list[int]:
+        return [self._space.steps.index(step) for step in steps if step.param.upto is not None]
+
+    def _extend(self, tilings: Tilings, steps: list[Decision], centres: Centres) -> Tilings | None:
+        for step in steps:
+            values = np.array([centre[step.param.name] for centre in centres])
+            on_line = tilings.columns[VARIED] == self._space.steps.index(step)
+            parts = []
+            for rows, decide in ((on_line, self._along_line), (~on_line, self._following)):
+                if rows.any():
+                    some = tilings if rows.all() else tilings.take(np.flatnonzero(rows))
+                    with suppress(NothingFitsError):
+                        parts.append(decide(some, step, values[some.columns[CENTRE]]))
+            if not parts:
+                return None
+            tilings = Tilings.joined(parts) if len(parts) > 1 else parts[0]
+        return tilings
+
+    def _along_line(self, tilings: Tilings, step: Decision, value: Any) -> Tilings:
+        param, upto = step.param, self._space.upto(tilings, step)[:, None]
+        if param.follows:
+            leader = tilings.columns[param.follows][:, None]
+            table = leader * np.minimum(MULTIPLES, -(-upto // leader))
+        else:
+            table = _line(param, value[:, None], upto)
+        table = np.where(upto > 0, table, self._space.table(tilings, step)[:, :1])
+        return self._space.decide(tilings, step, *distinct(table, param), keep=None)
+
+    def _following(self, tilings: Tilings, step: Decision, value: Any) -> Tilings:
+        param, table = step.param, self._space.table(tilings, step)
+        if param.outer:
+            table = _closest(table, value)
+        if param.upto is not None and not param.follows:
+            upto = self._space.upto(tilings, step)
+            own = np.where(upto > 0, np.minimum(value, upto), table[:, 0])
+            table = np.hstack([table, own[:, None]])
+        return self._space.decide(tilings, step, *distinct(table, param), keep=param.keep)
+
+
+class _Seen:
+    """Remembers tilings by a 64-bit hash of some parameters."""
+
+    def __init__(self, steps: Sequence[Decision], known: Sequence[Tilings]) -> None:
+        self._names = [step.param.name for step in steps]
+        self._hashes = np.concatenate([self._hash(tilings) for tilings in known])
+
+    def new(self, tilings: Tilings) -> Tilings | None:
+        old = len(self._hashes)
+        self._hashes, firsts = np.unique(
+            np.append(self._hashes, self._hash(tilings)), return_index=True
+        )
+        rows = np.sort(firsts[firsts >= old]) - old
+        return tilings.take(rows) if len(rows) else None
+
+    def _hash(self, tilings: Tilings) -> Any:
+        hashes = np.zeros(tilings.length, np.uint64)
+        for name in self._names:
+            hashes = (hashes + tilings.columns[name].astype(np.uint64)) * MIXER
+        return hashes
+
+
+def _line(param: Param, value: Any, upto: Any) -> Any:
+    """For each present value: small sizes, near ones, round ones and even cuts of `upto`."""
+    parts = [
+        FIRST * param.step + 0 * value,
+        value + STEPS * param.step,
+        value * RATIOS,
+        POWERS + 0 * value,
+        upto / np.maximum(upto // np.maximum(value, 1) + PIECES, 1),
+    ]
+    sizes = np.ceil(np.hstack(parts) / param.step).astype(np.int64) * param.step
+    return np.minimum(sizes, upto)
+
+
+def _closest(choices: Any, value: Any) -> Any:
+    """The few different ones in each row of `choices` that are nearest to that row's value."""
+    if choices.shape[1] <= NEAREST:
+        return choices
+    choices = np.sort(choices)
+    distance = abs(choices - value[:, None]) / (abs(choices) + value[:, None] + 1)
+    distance[:, 1:][choices[:, 1:] == choices[:, :-1]] = np.inf
+    return np.take_along_axis(choices, np.argsort(distance, kind="stable")[:, :NEAREST], axis=1)
