@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any
 
 from tiler.model.problem import Problem
@@ -21,10 +23,11 @@ class Neighbour:
 
 @dataclass(frozen=True)
 class Advice:
-    """A shape next to a plan's that is predicted to run faster."""
+    """A shape next to a plan's, or another kernel, that is predicted to run faster."""
 
     kind: str
-    """`pad` for larger sizes, or `wave` for a smaller one that needs a wave fewer."""
+    """`pad` for larger sizes, `wave` for a smaller one that needs a wave fewer, or `kernel` for a
+    flag that chooses another kernel."""
     change: dict[str, int]
     time_us: float
     gain: float
@@ -56,18 +59,11 @@ class Timing:
 
     @property
     def bottleneck(self) -> str:
-        """A pipe, `memory`, `l2` or `launch`. A shared limit is named before a pipe it holds up."""
+        """The busiest part. `Plan.bottleneck` is the one whose doubling gains most."""
         shared = {"memory": self.memory, "l2": self.l2}
         loads = {**{name: cycles * 1.05 for name, cycles in shared.items()}, **self.busy}
         loads["launch"] = self.launch
         return max(loads, key=loads.__getitem__)
-
-    @property
-    def bound(self) -> str:
-        """`compute`, `memory`, or `latency` when nothing is busy even half the time."""
-        if max(self.memory, self.l2, *self.busy.values()) < self.cycles / 2:
-            return "latency"
-        return "compute" if self.bottleneck in ("cube", "vector", "scalar") else "memory"
 
 
 @dataclass(frozen=True)
@@ -97,21 +93,41 @@ class Plan:
     """Every size and parameter, as the description names them."""
     _served: frozenset[str] = field(default=frozenset(), repr=False, compare=False)
     """The options whose every value in a kernel file it serves; `shape` has just one of each."""
+    _timing: Timing | None = field(default=None, repr=False, compare=False)
+    _find_bottleneck: Callable[[Plan], str] | None = field(default=None, repr=False, compare=False)
     waves: Any = None
     time_us: Any = None
     roofline_us: Any = None
     tflops: float | None = None
     gbps: Any = None
-    bound: Any = None
-    bottleneck: Any = None
     pipes: Any = None
     bandwidth: Any = None
     accuracy: dict[str, float] | None = None
     """`rows`, `median_error` and `p90_error` for this operator and chip, if any were measured."""
 
+    @cached_property
+    def bottleneck(self) -> Any:
+        """What saves most if twice as fast: a pipe, `memory`, `l2` or `launch`.
+
+        It takes a few more simulations, so it is found on first use.
+        """
+        return self._find_bottleneck(self) if self._find_bottleneck else None
+
+    @property
+    def bound(self) -> Any:
+        """`compute` or `memory` by the bottleneck; `latency` if that is the launch, or if nothing
+        is busy even half the time."""
+        if self.time_us is None:
+            return None
+        if max(*self.pipes.values(), *self.bandwidth.values()) < 0.5 or self.bottleneck == "launch":
+            return "latency"
+        return "compute" if self.bottleneck in ("cube", "vector", "scalar") else "memory"
+
     def to_dict(self) -> dict[str, Any]:
         """A copy made of plain values, ready for `json.dumps`."""
-        public = (f.name for f in fields(self) if not f.name.startswith("_"))
+        public = [f.name for f in fields(self) if not f.name.startswith("_")]
+        at = public.index("pipes")
+        public[at:at] = ["bound", "bottleneck"]
         return {name: deepcopy(getattr(self, name)) for name in public}
 
 

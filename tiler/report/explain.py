@@ -5,7 +5,7 @@ from dataclasses import asdict
 from itertools import groupby
 from typing import Any
 
-from tiler.explain.advice import FACTOR, Change
+from tiler.explain.advice import Change
 from tiler.explain.explanation import Explanation
 from tiler.explain.run import BUSY, State
 from tiler.explain.timeline import Timeline, Window
@@ -14,6 +14,7 @@ from tiler.report.plan import LIMITS, pairs, predicted
 from tiler.report.text import LABEL, WIDTH, Line, duration, packed, printable, section, table
 from tiler.rules.capacity import memory_title
 from tiler.search.planner import TIE
+from tiler.sim.doubling import FACTOR
 
 KINDS = {
     "busy": ("█", "green", "busy"),

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from tiler.explain.advice import FACTOR
 from tiler.explain.explanation import Explanation
 from tiler.explain.landscape import landscape
 from tiler.report import explain as words
 from tiler.report import explain_charts as charts
 from tiler.report.page import Markup, document, note, part, sentence, table, tag
 from tiler.report.plan import pairs
+from tiler.sim.doubling import FACTOR
 
 
 def explain_page(explained: Explanation) -> str:

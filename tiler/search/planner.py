@@ -12,7 +12,9 @@ from tiler.model.problem import Problem
 from tiler.rules import all_checks
 from tiler.rules.capacity import fullest, safe_limit
 from tiler.search.exact import search
+from tiler.search.pool import MOST_LOSS
 from tiler.search.space import NothingFitsError
+from tiler.sim.doubling import Doubling
 from tiler.sim.simulator import Simulator
 
 TIE = 0.005
@@ -64,14 +66,18 @@ def _timed(plan: Plan, timing: Timing) -> Plan:
         roofline_us=simulator.roofline_us,
         tflops=flops / timing.us / 1e6 if flops else None,
         gbps=simulator.data_bytes / timing.us / 1e3,
-        bound=timing.bound,
-        bottleneck=timing.bottleneck,
+        _timing=timing,
+        _find_bottleneck=_bottleneck,
         pipes={pipe: round(busy / timing.cycles, 4) for pipe, busy in timing.busy.items()},
         bandwidth={
             "memory": round(timing.memory / timing.cycles, 4),
             "l2": round(timing.l2 / timing.cycles, 4),
         },
     )
+
+
+def _bottleneck(plan: Plan) -> str:
+    return Doubling(plan).bottleneck()
 
 
 def shown(problem: Problem, tiling: dict[str, int]) -> dict[str, int | str]:
@@ -144,6 +150,11 @@ def neighbours(plan: Plan) -> list[Neighbour]:
     return [neighbour for neighbour in found if neighbour.time_us != plan.time_us]
 
 
+def _busiest(plan: Plan) -> str:
+    assert plan._timing is not None
+    return plan._timing.bottleneck
+
+
 def _next_larger(plan: Plan) -> Iterator[Neighbour]:
     """Where there is no time to compare: what stops each free parameter from growing."""
     problem = plan._problem
@@ -171,8 +182,10 @@ def _neighbour(plan: Plan, change: dict[str, int], problem: Problem) -> Neighbou
             reasons.append(f"{other.waves['idle_cores']} idle cores")
         elif more_waves == 1:
             reasons.append("one more wave")
-        elif other.bottleneck != plan.bottleneck:
-            reasons.append(f"limited by {other.bottleneck}")
+        elif _busiest(other) != _busiest(plan):
+            reasons.append(f"{_busiest(other)} is the busiest")
+    elif -MOST_LOSS < loss <= -TIE:
+        reasons.append("too close to tell")
     if len(other.warnings) > len(plan.warnings):
         reasons.append(f"draws a {other.warnings[-1]['rule']} warning")
     known = {note.partition(":")[0] for note in plan.notes}

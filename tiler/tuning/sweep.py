@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, wait
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
@@ -72,7 +72,7 @@ def _run(index: int, progress: Progress) -> Any:
         tuned = tune(_inherited["problems"][index], own, lambda: bool(stop.value), progress)
     except NoTilingError as error:
         return str(error)
-    return {name: value for name, value in vars(tuned).items() if name != "_problem"}
+    return {f.name: getattr(tuned, f.name) for f in fields(tuned) if f.name != "_problem"}
 
 
 def _restored(index: int, result: Any) -> Iterator[Tuned | str]:

@@ -1,0 +1,124 @@
+"""A tiling's time with one part of the chip twice as fast. Its bottleneck is what gains most."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import lru_cache
+
+from tiler.model.chip import Chip
+from tiler.model.kernel import Kernel
+from tiler.model.plan import Plan
+from tiler.model.program import Copy, Mmad, Step
+from tiler.sim.simulator import Simulator, Stage
+
+FACTOR = 2
+MOST_SAVED = 0.55
+"""The most that doubling takes off a pipe's work: half, and a little for rounding."""
+
+
+class Doubling:
+    """The parts are the pipes that the plan uses, `scalar`, `memory`, `l2` and `launch`."""
+
+    def __init__(self, plan: Plan) -> None:
+        problem, tiling, timing = plan._problem, plan._values, plan._timing
+        assert timing is not None
+        self._problem, self._tiling, self._timing = problem, tiling, timing
+        model = Simulator(problem.kernel, problem.sizes, problem.cache).model
+        runs = model.runs(tiling)
+        self._stages = tuple(model.stage(index) for index, run in enumerate(runs) if run)
+        self._steps = _steps_by_pipe(self._stages)
+        loads = {"memory": timing.memory, "l2": timing.l2, **timing.busy, "launch": timing.launch}
+        self._parts = sorted(loads, key=lambda part: -loads[part])
+        """From the busiest down, which breaks ties."""
+
+    def times_us(self) -> dict[str, float]:
+        """With each part doubled, from the bottleneck down."""
+        times = {part: self._time_us(part) for part in self._parts}
+        return dict(sorted(times.items(), key=lambda entry: entry[1]))
+
+    def bottleneck(self) -> str:
+        """The first of `times_us`, without simulating parts that cannot gain as much."""
+        least = {part: self._least_us(part) for part in self._parts}
+        times: dict[str, float] = {}
+        for part in sorted(least, key=least.__getitem__):
+            if all(least[part] <= time for time in times.values()):
+                times[part] = self._time_us(part)
+        return min((part for part in self._parts if part in times), key=times.__getitem__)
+
+    def _time_us(self, part: str) -> float:
+        problem, timing = self._problem, self._timing
+        if part == "launch":
+            return replace(timing, launch=timing.launch / FACTOR).us
+        kernel = _doubled(problem.kernel, self._stages, part)
+        return Simulator(kernel, problem.sizes, problem.cache).time(self._tiling).us
+
+    def _least_us(self, part: str) -> float:
+        """A lower bound on `_time_us`: at best, all the work that is saved was holding it up."""
+        timing = self._timing
+        if part == "launch":
+            return self._time_us(part)
+        if part in ("memory", "l2"):
+            pipes = [pipe for pipe, steps in self._steps.items() if any(map(_is_global, steps))]
+            timing = replace(timing, memory=timing.memory / FACTOR, l2=timing.l2 / FACTOR)
+        elif part == "scalar":
+            pipes = [part]
+        else:  # pipes that copy by the same path speed up together
+            own = set(map(self._resource, self._steps[part]))
+            pipes = [p for p, steps in self._steps.items() if own & set(map(self._resource, steps))]
+        saved = MOST_SAVED * sum(timing.busy[pipe] for pipe in pipes)
+        return replace(timing, core=timing.core - saved).us
+
+    def _resource(self, step: Step) -> object:
+        return id(self._problem.chip.path(*step.route)) if isinstance(step, Copy) else type(step)
+
+
+def _is_global(step: Step) -> bool:
+    return isinstance(step, Copy) and step.tensor is not None
+
+
+def _steps_by_pipe(stages: tuple[Stage, ...]) -> dict[str, list[Step]]:
+    """One of each kind."""
+    kinds: dict[str, dict[object, Step]] = {}
+    for stage in stages:
+        for step in stage.steps:
+            pipe = stage.wiring.pipes[stage.wiring.pipe_of(step)]
+            kinds.setdefault(pipe, {})[step.route if isinstance(step, Copy) else type(step)] = step
+    return {pipe: list(steps.values()) for pipe, steps in kinds.items()}
+
+
+@lru_cache(maxsize=64)
+def _doubled(kernel: Kernel, stages: tuple[Stage, ...], part: str) -> Kernel:
+    chip = kernel.chip
+    rates, costs = chip.bandwidth, chip.overheads
+    if part == "memory":
+        rates = replace(
+            rates,
+            memory_tbps=rates.memory_tbps * FACTOR,
+            core_memory_rate=rates.core_memory_rate * FACTOR,
+        )
+    elif part == "l2":
+        rates = replace(rates, l2_tbps=rates.l2_tbps * FACTOR)
+    elif part == "scalar":
+        costs = replace(costs, issue_cycles=costs.issue_cycles // FACTOR)
+    else:
+        for step in _steps_by_pipe(stages)[part]:
+            chip = _faster_at(chip, step)
+    return replace(kernel, chip=replace(chip, bandwidth=rates, overheads=costs))
+
+
+def _faster_at(chip: Chip, step: Step) -> Chip:
+    if isinstance(step, Copy):
+        path = chip.path(*step.route)
+        faster = replace(
+            path,
+            rate=path.rate * FACTOR,
+            head=path.head // FACTOR,
+            request_cycles=path.request_cycles / FACTOR,
+            ragged_cycles=path.ragged_cycles / FACTOR,
+        )
+        return replace(chip, paths={k: faster if p is path else p for k, p in chip.paths.items()})
+    unit = chip.cube if isinstance(step, Mmad) else chip.vector
+    head, cycles = unit.head // FACTOR, {name: n / FACTOR for name, n in unit.cycles.items()}
+    if isinstance(step, Mmad):
+        return replace(chip, cube=replace(chip.cube, head=head, cycles=cycles))
+    return replace(chip, vector=replace(chip.vector, head=head, cycles=cycles))
