@@ -18,7 +18,7 @@ MOST_GAIN = 3
 
 def main(ops: list[str]) -> int:
     sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-    from rivals import drawn_problem, rivals
+    from rivals import drawn_problem, rivals  # type: ignore[import-not-found]
 
     targets = Targets()
     for op in ops or all_operators():

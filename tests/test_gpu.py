@@ -13,7 +13,7 @@ from tiler.search.planner import solve
 
 MODELLED = ("matmul", "flash-attn")
 SHARED_MEMORY = {"a100": 163 * 1024, "h100": 227 * 1024}
-LARGE = {"BLOCK_M": 256, "BLOCK_N": 128}
+LARGE = {"BLOCK_M": 256, "BLOCK_N": 128, "split_k": 1}
 
 
 def square(side, chip="a100", **tiling):
