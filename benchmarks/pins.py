@@ -11,7 +11,8 @@ from timing import Targets
 from tiler.readers.operators import all_operators
 from tiler.search.planner import solve
 
-PROBLEMS = 200
+SEEDS = range(1000, 1200)
+"""The search's constants were chosen on seeds below 200."""
 RANDOM_PINS = 4
 MOST_GAIN = 3
 
@@ -23,7 +24,7 @@ def main(ops: list[str]) -> int:
     targets = Targets()
     for op in ops or all_operators():
         gains, departures, planned = [], [], 0
-        for seed in range(PROBLEMS):
+        for seed in SEEDS:
             plan = solve(drawn_problem(op, seed))
             found = list(rivals(plan, seed, RANDOM_PINS))
             planned += len(found)
@@ -35,7 +36,7 @@ def main(ops: list[str]) -> int:
                     print(f"  seed {seed}, {plan.chip} {plan.shape}: {rival}", flush=True)
         targets.at_most(f"{op}: the most that a pin gains", 100 * max(gains), MOST_GAIN, "%")
         beaten = sum(100 * gain > MOST_GAIN for gain in gains)
-        print(f"  {beaten} of {PROBLEMS} problems beaten; {planned} pins planned afresh")
+        print(f"  {beaten} of {len(SEEDS)} problems beaten; {planned} pins planned afresh")
         if departures:
             print(f"  apart from pins that are no drop-in, which gain up to {max(departures):.0%}")
     return targets.missed

@@ -54,7 +54,8 @@ class EmbeddingGrad:
     def declare_params(self) -> None:
         k, count, dim = self.k, self.count, self.dim
         help = "an atomic add for each row, or for each distinct index of a pass"
-        paths: list[d.Value] = [ATOMIC, d.where(self.unique < count, MERGE, ATOMIC)]
+        self.collide = d.minimum(k.size("spread"), self.unique) < count
+        paths: list[d.Value] = [ATOMIC, d.where(self.collide, MERGE, ATOMIC)]
         self.merge = k.param("path", help, "split", paths, labels=("atomic", "merge")).eq(MERGE)
         self.cores = k.core_param()
         pieces = d.ceil_div(dim, d.each((128, 256, 512, 1024, 2048, 4096, 8192)))
@@ -126,7 +127,7 @@ class EmbeddingGrad:
             "copy (bandwidth.atomic_cost), as no figure is published",
         )
         k.note(
-            self.unique.eq(self.count) & (self.count > 1),
+            ~self.collide & (self.count > 1),
             "no collisions: if indices repeat, give --unique N or --indices FILE.npy",
         )
         k.note(

@@ -130,6 +130,7 @@ def rivals(plan: Plan, seed: int, replanned: int) -> Iterator[Rival]:
         near = [value for value in legal if value != own and own / 4 <= value <= 4 * max(own, 1)]
         if near:
             others.append({param.name: rng.choice(near)})
+    others = [pin for pin in others if pin not in pins]
     for pin in pins + rng.sample(others, min(replanned, len(others))):
         with suppress(NoTilingError):
             other = solve(replace(problem, pins=pin))

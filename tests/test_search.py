@@ -39,6 +39,13 @@ def test_decode_with_many_heads_on_one_key_head_fills_the_cores():
 @pytest.mark.parametrize(
     ("op", "chip", "shape", "pin"),
     [
+        ("cross-entropy", "910a", {"rows": 20, "vocab": 34480, "dtype": "fp32"}, {"vCores": 14}),
+        (
+            "embedding-grad",
+            "a3",
+            {"indices": 814, "vocab": 1073, "dim": 9, "spread": 1},
+            {"path": "merge"},
+        ),
         ("rms-norm", "950pr_9579", {"rows": 2, "cols": 18389}, {"depth": 4}),
         ("cross-entropy", "910b4", {"rows": 5, "vocab": 52707, "dtype": "bf16"}, {"vCores": 20}),
         ("cross-entropy", "910a", {"rows": 12, "vocab": 454, "dtype": "fp32"}, {"aPerLoop": 24}),

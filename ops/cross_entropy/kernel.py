@@ -76,9 +76,12 @@ class Rows:
             most,
         )
 
+    def most_runs(self) -> d.Expr:
+        """An unpadded copy writes whole blocks, so there each core needs a block of losses."""
+        return self.rows if self.k.chip.padded_copy else self.rows // 8
+
     def split_rows(self, v_cores: d.Value) -> None:
-        # An unpadded copy writes whole blocks, so there each core needs a block of losses.
-        most = self.rows if self.k.chip.padded_copy else self.rows // 8
+        most = self.most_runs()
         self.row_cores = d.let("row_cores", d.maximum(d.minimum(most, self.cores // v_cores), 1))
         self.share = self.k.shares(self.rows, self.row_cores)
         self.k.kernel.block_dim = self.row_cores * v_cores
@@ -213,7 +216,7 @@ class WithSoftmax(Rows):
 
     def split_work(self) -> None:
         k, vocab = self.k, self.vocab
-        spare = self.cores // self.rows
+        spare = self.cores // (self.rows if self.vendor else d.maximum(self.most_runs(), 1))
         choices = [d.minimum(spare, d.ceil_div(vocab, self.cols))]
         if not self.vendor:
             # Rounding a chunk up can leave the last cores nothing, so count those that get some.

@@ -62,11 +62,13 @@ class Attention:
     def split_work(self) -> None:
         k, most = self.k, self.k.cube_cores
         group = d.maximum(self.heads // self.kv_heads, 1)
+        decode = self.seq <= 16
+        some = [d.where(decode & (group % n).eq(0), group // n, group) for n in (1, 2, 4)]
         self.pack = k.param(
             "pack",
             "query heads of one key head that share tiles",
             "split",
-            [d.where(self.seq <= 16, group, 1), d.where(self.seq < BR[-1], group, 1)],
+            [d.where(decode, group, 1), *(d.where(self.seq < BR[-1], each, 1) for each in some)],
             upto=group,
         )
         k.require(

@@ -29,9 +29,9 @@ UNCUT = 1 << 40
 LEADERS = 3
 """Tilings, each with other tile sizes, around which unlisted values are tried."""
 ROUNDS = 4
-PATIENCE = 8
-"""A round ends once so many simulations in a row have changed nothing."""
-EFFORT = 10_000
+PATIENCE = 600
+"""A round ends once simulations of so much `Simulator.effort` have changed nothing."""
+BOUNDED_STEPS = 20_000
 """In a round, about the most unlisted tilings to bound closely, times the steps of each."""
 
 Found = tuple[dict[str, int], Timing]
@@ -53,7 +53,7 @@ class _Search:
         self._free = [p for p in problem.kernel.params if p.name not in problem.pins]
         tiles = [param.name for param in self._free if param.role == "tile"]
         self._told_by = tiles or [param.name for param in self._free]
-        self._pool = Pool()
+        self._pool = Pool(simulator)
         self._listed = space.outer()
         self._rough, self._ranks = self._rough_scores(self._listed)
         self._untried = np.ones(self._listed.length, bool)
@@ -118,15 +118,14 @@ class _Search:
         return list(leaders.values())
 
     def _try_unlisted(self, around: Surroundings, centres: list[dict[str, int]], most: int) -> None:
-        found = [around.inner_lines(centres[0])]
         outer = around.outer_lines(centres)
         if outer is not None:
             rough, ranks = self._rough_scores(outer)
             bars = self._pool.to_change_choice(outer, ranks + plainness.UNLISTED)
             rows = np.flatnonzero(rough < bars)
             rows = rows[np.argsort(promise(rough[rows], ranks[rows]), kind="stable")]
-            found.append(around.completed(outer.take(rows), centres, most))
-        tilings = around.unseen([each for each in found if each is not None])
+            outer = outer.take(rows)
+        tilings = around.completed(outer, centres, most)
         if tilings is not None:
             batch = self._batch(tilings)
             ranks = self._rank(tilings, batch) + plainness.UNLISTED
@@ -134,9 +133,9 @@ class _Search:
             self._pool.explore(PATIENCE)
 
     def _affordable(self) -> int:
-        """How many tile shapes and splits can be completed and bounded within EFFORT."""
+        """How many tile shapes and splits can be completed and bounded within BOUNDED_STEPS."""
         steps = sum(int(group.batch.steps().sum()) for group in self._pool.groups)
-        return EFFORT * int(np.count_nonzero(~self._untried)) // max(steps, 1)
+        return BOUNDED_STEPS * int(np.count_nonzero(~self._untried)) // max(steps, 1)
 
     def _batch(self, tilings: Tilings, **others: int) -> Batch:
         values = {**others, **self._problem.pins, **tilings.columns}

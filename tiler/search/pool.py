@@ -11,7 +11,7 @@ import numpy as np
 
 from tiler.model.plan import Timing
 from tiler.search.space import Tilings
-from tiler.sim.simulator import Batch
+from tiler.sim.simulator import Batch, Simulator
 
 CLOSE = 0.02
 """The model cannot tell apart times this close, so the plainer tiling wins."""
@@ -21,6 +21,8 @@ TOLERANCE = 0.005
 """Among equally plain tilings, one is not simulated unless it could win by this much."""
 HEADROOM = 0.001
 """The weight of core time, which decides between tilings that bandwidth limits alike."""
+LEAST_EFFORT = 2
+"""What a simulation costs that finds all its pieces made; see `Simulator.effort`."""
 MOST_SLACK = 1.05
 """The most that a guess adds to a bound."""
 
@@ -55,7 +57,8 @@ class Group:
 
 
 class Pool:
-    def __init__(self) -> None:
+    def __init__(self, simulator: Simulator) -> None:
+        self._simulator = simulator
         self.groups: list[Group] = []
         self.timed: list[Timed] = []
         self.choice: Timed | None = None
@@ -82,14 +85,14 @@ class Pool:
         return np.where(ranks < rank, self._reach, no_plainer)
 
     def explore(self, patience: int) -> None:
-        """Settles the choice, but drops the newest group after so many simulations in vain."""
+        """Settles the choice, but drops the newest group after so much effort in vain."""
         if not self.settle(self.to_change_choice, patience):
             self.groups[-1].waiting[:] = False
 
     def settle(self, bar: Bar, patience: float = math.inf) -> bool:
         """Simulates, the most promising first, until no tiling could pass the bar.
 
-        Gives up, and returns False, once so many in a row have left the choice as it was.
+        Gives up, and returns False, once so much effort has left the choice as it was.
         """
         in_vain = 0
         while in_vain < patience:
@@ -103,9 +106,10 @@ class Pool:
                     hopefuls.append((promises.min(), group, row, bars[row]))
             if not hopefuls:
                 return True
-            before = self.choice
+            before, effort = self.choice, self._simulator.effort
             self._simulate(*min(hopefuls, key=lambda hopeful: hopeful[0])[1:])
-            in_vain = in_vain + 1 if self.choice is before else 0
+            spent = LEAST_EFFORT + self._simulator.effort - effort
+            in_vain = in_vain + spent if self.choice is before else 0
         return False
 
     def _simulate(self, group: Group, row: int, bar: float) -> None:

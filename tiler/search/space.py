@@ -155,22 +155,26 @@ class Space:
     def extend(self, tilings: Tilings, steps: list[Decision]) -> Tilings:
         for step in steps:
             parents, chosen = distinct(self.table(tilings, step), step.param)
-            tilings = self.decide(tilings, step, parents, chosen, step.param.keep)
+            tilings = self.decide(tilings, step, parents, chosen)
         return tilings
 
     def decide(
-        self, tilings: Tilings, step: Decision, parents: Any, chosen: Any, keep: int | None
+        self, tilings: Tilings, step: Decision, parents: Any, chosen: Any, keep_all: Any = None
     ) -> Tilings:
-        """Gives rows their values, as from `distinct`, and keeps each row's largest legal ones."""
+        """Gives rows their values, as from `distinct`, and drops those that are not legal.
+
+        `keep_all` marks the rows to which the parameter's `keep` does not apply.
+        """
         tilings = tilings.take(parents)
         tilings.columns[step.param.name] = chosen
         verdicts = step.holds.on_arrays({**self._known, **tilings.columns})
         legal = np.flatnonzero(reduce(np.logical_and, verdicts, np.ones(tilings.length, bool)))
         if not len(legal):
             raise self._nearest_miss(tilings, step, verdicts)
-        if keep:
+        if keep := step.param.keep:
             family = np.append(parents[legal], [-1] * keep)
-            legal = legal[family[:-keep] != family[keep:]]
+            largest = family[:-keep] != family[keep:]
+            legal = legal[largest if keep_all is None else largest | keep_all[parents[legal]]]
         return tilings.take(legal) if len(legal) < tilings.length else tilings
 
     def upto(self, tilings: Tilings, step: Decision) -> Any:

@@ -7,7 +7,6 @@ listed one, so that it can follow.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -54,27 +53,20 @@ class Surroundings:
         tilings = self._extend(Tilings.of(starts), self._outer, centres) if starts else None
         return tilings and self._seen_outer.new(tilings)
 
-    def completed(self, outer: Tilings, centres: Centres, most: int) -> Tilings | None:
-        """The first rows of each line, and at most so many in all, with the rest chosen."""
-        if not outer.length:
-            return None
-        varied, places = outer.columns[VARIED], np.zeros(outer.length, np.int64)
-        for line in np.unique(varied):
-            places[varied == line] = np.arange(np.count_nonzero(varied == line))
-        rows = np.argsort(places, kind="stable")[:most]
-        return self._extend(outer.take(rows), self._inner, centres) if len(rows) else None
-
-    def inner_lines(self, centre: Mapping[str, int]) -> Tilings | None:
-        """Whole tilings with the centre's tile shape and splits."""
-        held = {step.param.name: centre[step.param.name] for step in self._outer}
+    def completed(self, outer: Tilings | None, centres: Centres, most: int) -> Tilings | None:
+        """Whole tilings: the first rows of each outer line, at most so many in all; and the lines
+        of the other parameters, at the first centre's tile shape and splits."""
+        held = {step.param.name: centres[0][step.param.name] for step in self._outer}
         starts = [{VARIED: varied, CENTRE: 0, **held} for varied in self._lines(self._inner)]
-        return self._extend(Tilings.of(starts), self._inner, [centre]) if starts else None
-
-    def unseen(self, parts: Sequence[Tilings]) -> Tilings | None:
-        """Of whole tilings, with their parameters alone."""
-        if not parts:
+        parts = [Tilings.of(starts)] if starts else []
+        if outer is not None and outer.length and most:
+            varied, places = outer.columns[VARIED], np.zeros(outer.length, np.int64)
+            for line in np.unique(varied):
+                places[varied == line] = np.arange(np.count_nonzero(varied == line))
+            parts.append(outer.take(np.argsort(places, kind="stable")[:most]))
+        tilings = self._extend(Tilings.joined(parts), self._inner, centres) if parts else None
+        if tilings is None:
             return None
-        tilings = Tilings.joined(parts)
         del tilings.columns[VARIED], tilings.columns[CENTRE]
         return self._seen.new(tilings)
 
@@ -84,37 +76,34 @@ class Surroundings:
     def _extend(self, tilings: Tilings, steps: list[Decision], centres: Centres) -> Tilings | None:
         for step in steps:
             values = np.array([centre[step.param.name] for centre in centres])
-            on_line = tilings.columns[VARIED] == self._space.steps.index(step)
-            parts = []
-            for rows, decide in ((on_line, self._along_line), (~on_line, self._following)):
-                if rows.any():
-                    some = tilings if rows.all() else tilings.take(np.flatnonzero(rows))
-                    with suppress(NothingFitsError):
-                        parts.append(decide(some, step, values[some.columns[CENTRE]]))
-            if not parts:
+            parents, chosen, on_line = self._values(tilings, step, values[tilings.columns[CENTRE]])
+            try:
+                tilings = self._space.decide(tilings, step, parents, chosen, keep_all=on_line)
+            except NothingFitsError:
                 return None
-            tilings = Tilings.joined(parts) if len(parts) > 1 else parts[0]
         return tilings
 
-    def _along_line(self, tilings: Tilings, step: Decision, value: Any) -> Tilings:
-        param, upto = step.param, self._space.upto(tilings, step)[:, None]
-        if param.follows:
-            leader = tilings.columns[param.follows][:, None]
-            table = leader * np.minimum(MULTIPLES, -(-upto // leader))
-        else:
-            table = _line(param, value[:, None], upto)
-        table = np.where(upto > 0, table, self._space.table(tilings, step)[:, :1])
-        return self._space.decide(tilings, step, *distinct(table, param), keep=None)
-
-    def _following(self, tilings: Tilings, step: Decision, value: Any) -> Tilings:
+    def _values(self, tilings: Tilings, step: Decision, value: Any) -> tuple[Any, Any, Any]:
+        """As `distinct`, given each row's value at its centre; then which rows are on the line."""
         param, table = step.param, self._space.table(tilings, step)
+        upto = self._space.upto(tilings, step)
+        on_line = (tilings.columns[VARIED] == self._space.steps.index(step)) & (upto > 0)
         if param.outer:
             table = _closest(table, value)
         if param.upto is not None and not param.follows:
-            upto = self._space.upto(tilings, step)
             own = np.where(upto > 0, np.minimum(value, upto), table[:, 0])
             table = np.hstack([table, own[:, None]])
-        return self._space.decide(tilings, step, *distinct(table, param), keep=param.keep)
+        varied, others = np.flatnonzero(on_line), np.flatnonzero(~on_line)
+        parents, chosen = distinct(table[others], param)
+        if not len(varied):
+            return parents, chosen, on_line
+        if param.follows:
+            leader = tilings.columns[param.follows][varied, None]
+            line = leader * np.minimum(MULTIPLES, -(-upto[varied, None] // leader))
+        else:
+            line = _line(param, value[varied, None], upto[varied, None])
+        rows, more = distinct(line, param)
+        return np.append(others[parents], varied[rows]), np.append(chosen, more), on_line
 
 
 class _Seen:

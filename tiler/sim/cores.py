@@ -36,6 +36,11 @@ class Cores:
         self._pieces: dict[tuple[Any, ...], Piece] = {}
         self._joined: dict[tuple[Piece, ...], Piece] = {}
 
+    @property
+    def effort(self) -> int:
+        """The pieces lowered so far. The time spent simulating is about in proportion."""
+        return len(self._pieces)
+
     def slowest(self, values: Mapping[str, Any], give_up: float) -> CoreTime:
         """Stops at the first core that takes `give_up` cycles or more."""
         slots = self._wiring.slots(values)

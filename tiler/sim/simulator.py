@@ -100,6 +100,11 @@ class Simulator:
             self._cores[stage] = Cores(stage.wiring, stage.dealing)
         return self._cores[stage]
 
+    @property
+    def effort(self) -> int:
+        """A measure of the time spent simulating that is the same on every machine."""
+        return sum(cores.effort for cores in self._cores.values())
+
     def batch(self, tilings: Values, length: int) -> Batch:
         """`tilings` has an array of `length`, or one number, for each parameter."""
         return Batch(self, {**self.sizes, **tilings}, length)
