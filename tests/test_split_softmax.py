@@ -18,6 +18,7 @@ def kernel_advice(cli, problem):
 def test_one_long_row_uses_many_cores_and_plan_says_so(cli):
     split = json.loads(cli(f"plan {SAMPLING} --split-rows --json").out)
     assert split["block_dim"] >= 16
+    assert split["accuracy"] is None  # the measurements are of the usual kernel
     (advice,) = kernel_advice(cli, SAMPLING)
     assert (advice["change"], advice["time_us"]) == ({"split_rows": True}, split["time_us"])
     assert advice["gain"] > 0.75
@@ -45,6 +46,10 @@ def test_the_replay_passes_and_notices_a_field_that_is_off(chip):
 def test_a_part_with_no_columns_is_refused():
     with pytest.raises(tiler.NoTilingError, match="last core gets none of its 300 columns"):
         tiler.plan("softmax", chip="910b", rows=1, cols=300, split_rows=True, tiling={"parts": 3})
+
+
+def test_pinning_parts_without_the_flag_names_it(cli):
+    assert "Choose that one with --split-rows" in cli(f"plan {SAMPLING} --set parts=4").err
 
 
 def test_a_saved_plan_is_checked_explained_and_emitted(cli, tmp_path):

@@ -29,7 +29,8 @@ class SplitSoftmax(Softmax):
         runs = d.minimum(d.each((1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64)), self.rows, self.cores)
         # Rounding a part up can leave the last cores nothing, so count those that get some.
         choices = [d.ceil_div(cols, self.columns_for(self.cores // runs))]
-        self.parts = k.param("parts", "cores that share a row", "split", choices, upto=self.cores)
+        help = "cores that share a row, with --split-rows"
+        self.parts = k.param("parts", help, "split", choices, upto=self.cores)
         self.part = d.let("part", self.columns_for(self.parts))
         self.columns = k.tiles(cols, self.part)
         k.require(

@@ -9,7 +9,7 @@ from tiler.model.chip import Chip
 from tiler.model.errors import InputError, unknown
 from tiler.model.given import Given, find_name, name_key
 from tiler.model.kernel import LARGEST_PARAM, Kernel, Param
-from tiler.model.operator import Operator, Shape
+from tiler.model.operator import Operator, Shape, option_flag
 from tiler.model.sizes import parse_size
 
 CACHE_STATES = ("cold", "warm")
@@ -85,10 +85,21 @@ def pinned(operator: Operator, kernel: Kernel, tiling: Iterable[Given]) -> dict[
     for pin in tiling:
         name = find_name(pin.name, params)
         if name is None:
+            _refuse_if_of_another_kernel(operator, kernel.chip, pin)
             known = [*params, *(operator.options if operator.file else ())]
             raise unknown(f"tiling parameter of {operator.name}", pin.name, known, pin.place)
         found[params[name]] = pin
     return {param: found[param] for param in kernel.params if param in found}
+
+
+def _refuse_if_of_another_kernel(operator: Operator, chip: Chip, pin: Given) -> None:
+    for flag in (flag for flag in operator.flags if flag.alternative):
+        other = operator.kernel(chip, {flag.name: True}, operator.policies[0])
+        if name := find_name(pin.name, [param.name for param in other.params]):
+            raise InputError(
+                f"{pin.label(f'--set {name}')} is for another kernel of {operator.name}. "
+                f"Choose that one with {option_flag(flag.name)}."
+            )
 
 
 def parse_pin(param: Param, pin: Given) -> int:

@@ -58,10 +58,12 @@ def _timed(plan: Plan, timing: Timing) -> Plan:
     problem, kernel = plan._problem, plan._problem.kernel
     simulator = Simulator(kernel, problem.sizes, problem.cache)
     flops, stated = kernel.flops.at(plan._values), kernel.chip.accuracy.get(plan.op)
+    other_kernel = any(f.alternative and plan.shape[f.name] for f in problem.operator.flags)
+    measured = not (problem.operator.file or other_kernel)
     return replace(
         plan,
         waves=_waves(kernel, plan._values),
-        accuracy=dict(stated) if stated and not problem.operator.file else None,
+        accuracy=dict(stated) if stated and measured else None,
         time_us=timing.us,
         roofline_us=simulator.roofline_us,
         tflops=flops / timing.us / 1e6 if flops else None,
