@@ -11,8 +11,8 @@ from timing import Targets
 from tiler.readers.operators import all_operators
 from tiler.search.planner import solve
 
-SEEDS = range(1000, 1200)
-"""The search's constants were chosen on seeds below 200."""
+SEEDS = range(2000, 2200)
+"""The search's constants were chosen on lower seeds."""
 RANDOM_PINS = 4
 MOST_GAIN = 3
 

@@ -124,7 +124,9 @@ class _Search:
             bars = self._pool.to_change_choice(outer, ranks + plainness.UNLISTED)
             rows = np.flatnonzero(rough < bars)
             rows = rows[np.argsort(promise(rough[rows], ranks[rows]), kind="stable")]
-            outer = outer.take(rows)
+            # Equal scores mostly mean a difference that does not matter, so repeats go last.
+            repeated = np.diff(rough[rows], prepend=-1) == 0
+            outer = outer.take(rows[np.argsort(repeated, kind="stable")])
         tilings = around.completed(outer, centres, most)
         if tilings is not None:
             batch = self._batch(tilings)

@@ -21,8 +21,8 @@ TOLERANCE = 0.005
 """Among equally plain tilings, one is not simulated unless it could win by this much."""
 HEADROOM = 0.001
 """The weight of core time, which decides between tilings that bandwidth limits alike."""
-LEAST_EFFORT = 2
-"""What a simulation costs that finds all its pieces made; see `Simulator.effort`."""
+LEAST_EFFORT, MOST_EFFORT = 2, 40
+"""What one simulation may count against patience; see `Simulator.effort`."""
 MOST_SLACK = 1.05
 """The most that a guess adds to a bound."""
 
@@ -108,7 +108,7 @@ class Pool:
                 return True
             before, effort = self.choice, self._simulator.effort
             self._simulate(*min(hopefuls, key=lambda hopeful: hopeful[0])[1:])
-            spent = LEAST_EFFORT + self._simulator.effort - effort
+            spent = min(LEAST_EFFORT + self._simulator.effort - effort, MOST_EFFORT)
             in_vain = in_vain + spent if self.choice is before else 0
         return False
 
