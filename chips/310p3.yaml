@@ -139,4 +139,4 @@ references:
   LLM: ychy7001/ascend310p-llm @ f36f9ce5, its profiler output
 
 accuracy:
-  elementwise: {rows: 3, median_error: 0.02, p90_error: 0.10}
+  elementwise: {rows: 3, median_error: 0.02, p90_error: 0.11}

@@ -155,8 +155,8 @@ references:
   ATT: mirror-cann/graph-autofusion @ 8d0b4fbc, autofuse/att/gen_model_info/api_perf_register/v1/
 
 accuracy:
-  elementwise: {rows: 37, median_error: 0.18, p90_error: 0.52}
-  flash-attn: {rows: 471, median_error: 0.06, p90_error: 0.18}
+  elementwise: {rows: 37, median_error: 0.18, p90_error: 0.53}
+  flash-attn: {rows: 471, median_error: 0.05, p90_error: 0.17}
   matmul: {rows: 579, median_error: 0.09, p90_error: 0.30}
-  rms-norm: {rows: 11, median_error: 0.11, p90_error: 0.46}
-  softmax: {rows: 6, median_error: 0.11, p90_error: 0.18}
+  rms-norm: {rows: 11, median_error: 0.11, p90_error: 0.39}
+  softmax: {rows: 6, median_error: 0.10, p90_error: 0.17}

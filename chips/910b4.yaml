@@ -16,5 +16,5 @@ references:
 
 accuracy:
   elementwise: {rows: 13, median_error: 0.10, p90_error: 0.35}
-  matmul: {rows: 12, median_error: 0.13, p90_error: 0.24}
+  matmul: {rows: 12, median_error: 0.13, p90_error: 0.23}
   rms-norm: {rows: 3, median_error: 0.22, p90_error: 0.30}

@@ -9,8 +9,8 @@ bandwidth:
   l2_tbps: {value: 4.55, source: "assumed: the 32-core part's 5.2, scaled by cores"}
 
 accuracy:
-  elementwise: {rows: 25, median_error: 0.05, p90_error: 0.10}
+  elementwise: {rows: 25, median_error: 0.07, p90_error: 0.13}
   flash-attn: {rows: 16, median_error: 0.06, p90_error: 0.14}
-  matmul: {rows: 8, median_error: 0.03, p90_error: 0.27}
-  rms-norm: {rows: 11, median_error: 0.09, p90_error: 0.20}
-  softmax: {rows: 6, median_error: 0.07, p90_error: 0.13}
+  matmul: {rows: 8, median_error: 0.04, p90_error: 0.27}
+  rms-norm: {rows: 11, median_error: 0.08, p90_error: 0.20}
+  softmax: {rows: 6, median_error: 0.07, p90_error: 0.12}

@@ -115,4 +115,4 @@ references:
   NOTES: https://notes.haroldbenoit.com/ML/Engineering/GPUs/Hardware
 
 accuracy:
-  matmul: {rows: 1682, median_error: 0.08, p90_error: 0.28}
+  matmul: {rows: 1682, median_error: 0.08, p90_error: 0.29}
