@@ -215,13 +215,28 @@ def test_the_chip_is_inferred(profile):
     rows = ran("Cos", 40, 1800), ran("Sin", 40, 1800), ran("Tan", 92, 1800, cores=40)
     result = survey(profile(*rows), None)
     assert (result.chip.name, result.inferred) == ("910b3", True)
-    assert "inferred" in result.notes[0]
     assert "ran at 1800 MHz" in survey(profile(*rows), tiler.load_chip("910b4")).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("blocks", "mhz", "chip", "note"),
+    [
+        (40, 1650, "910b4", "fit 910b4-1 just as well"),
+        (40, 1800, "910b3", "fit 910_9372 just as well"),
+        (56, 1650, "950pr_9579", "or 7 more just as well"),
+        (10, 1060, "310p1", "is inferred"),
+    ],
+)
+def test_every_part_that_fits_is_told(profile, blocks, mhz, chip, note):
+    result = survey(profile(ran("Cos", blocks, mhz), ran("Sin", blocks, mhz)), None)
+    assert result.chip.name == chip
+    assert note in result.notes[0]
 
 
 @pytest.mark.parametrize(
     ("rows", "why"),
     [
+        ([ran("Cos", 40, 1500), ran("Sin", 40, 1500)], "910_9362 or 910_9363"),
         ([ran("Cos", 48, 1850), ran("Sin", 48, 1850)], "910b1 or a3"),
         ([ran("Cos", 40, 1800)], "910b2 or 910b3"),
         ([ran("Cos", 40, 700)], "no bundled chip"),
@@ -242,6 +257,11 @@ def test_measurement_rows(profile):
         **{"chip": "910b2", "time_us": "2.5", "source": "run.csv"},
     }
     assert all("op" not in values and values["reason"] for values in (sort, embedding))
+
+
+def test_measurement_rows_tell_of_a_part_that_fits_as_well(profile, caplog):
+    measurement_rows(profile(ran("Cos", 40, 1650), ran("Sin", 40, 1650)))
+    assert "910b4-1" in caplog.text
 
 
 def test_real_files(shared):

@@ -1,5 +1,6 @@
 """Where to tune first: each kernel of a profiled model against the best plan for its shape."""
 
+import logging
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,12 +12,13 @@ import tiler
 from tiler.model.chip import Chip
 from tiler.model.errors import InputError, NoTilingError, TilerError
 from tiler.model.plan import Plan
-from tiler.readers.profile import bundled_chips
+from tiler.readers.profile import bundled_chips, bundled_parts
 from tiler.readers.profiled_ops import Match, Shape, match
 from tiler.readers.profiler import Call, Launch, read_calls
 from tiler.readers.table import Row
 
 SAME_CLOCK = 0.01
+MAX_NAMED_CHIPS = 5
 PIPE_COLUMNS = {"cube": "mac_us", "mte1": "mte1_us", "mte2": "mte2_us", "fixpipe": "fixpipe_us"}
 
 
@@ -95,8 +97,13 @@ def survey(file: str, chip: Chip | None = None) -> Survey:
     """Without `chip`, it is inferred. Raises InputError if the profile leaves that in doubt."""
     calls = read_calls(file)
     clock, notes = _clock(calls), []
-    chosen = chip or _infer_chip(file, calls)
-    if chip is None:
+    chosen, alike = (chip, []) if chip else _infer_chip(file, calls)
+    if alike:
+        notes.append(
+            f"the chip is taken as {chosen.name}, but {_evidence(calls)} fit "
+            f"{_name_chips(alike)} just as well; name yours with --chip"
+        )
+    elif chip is None:
         notes.append(f"the chip is inferred from {_evidence(calls)}; --chip overrides it")
     elif clock and not _same(clock, chip.clock_mhz):
         notes.append(
@@ -122,6 +129,8 @@ def measurement_rows(file: str, chip: Chip | None = None) -> list[Row]:
     `op`.
     """
     result = survey(file, chip)
+    for note in result.notes:
+        logging.getLogger("tiler").warning("note: %s: %s.", file, note)
     common = {"chip": result.chip.file or result.chip.name, "source": os.path.basename(file)}
     described = [(each.calls, {"reason": each.reason}) for each in result.unmodelled]
     described += [(kernel.calls, _cells(kernel)) for kernel in result.kernels]
@@ -190,25 +199,35 @@ def _evidence(calls: Sequence[Call]) -> str:
     return f"up to {blocks} blocks at {_clock(calls):.0f} MHz"
 
 
-def _infer_chip(file: str, calls: Sequence[Call]) -> Chip:
+def _name_chips(chips: Sequence[Chip]) -> str:
+    names = [chip.name for chip in chips[:MAX_NAMED_CHIPS]]
+    if len(chips) > MAX_NAMED_CHIPS:
+        names.append(f"{len(chips) - MAX_NAMED_CHIPS} more")
+    return " or ".join(names)
+
+
+def _infer_chip(file: str, calls: Sequence[Call]) -> tuple[Chip, list[Chip]]:
+    """The chip, and the other parts that fit as well. A main chip goes before those."""
+    main = bundled_chips()
     launches, clock = _launches(calls), _clock(calls)
     possible, filled = [], []
-    for chip in (chip for chip in bundled_chips() if not chip.gpu):
+    for chip in (chip for chip in main + bundled_parts() if not chip.gpu):
         cores = {"cube": chip.cores, "vector": chip.vector_cores}
         if _same(clock, chip.clock_mhz) and all(x.blocks <= cores[x.unit] for _, x in launches):
             possible.append(chip)
             # One type of kernel may well stop short of a larger chip's cores.
             if len({kind for kind, x in launches if x.blocks == cores[x.unit]}) > 1:
                 filled.append(chip)
-    if len(filled) == 1:
-        return filled[0]
-    names = [chip.name for chip in filled or possible]
+    likeliest = [chip for chip in filled if chip in main] or filled
+    if len(likeliest) == 1:
+        return likeliest[0], [chip for chip in filled if chip not in likeliest]
+    candidates = filled or possible
     if not launches:
         why = "it counts no cycles"
     else:
-        fits = f"may be {' or '.join(names)}" if names else "fits no bundled chip"
+        fits = f"may be {_name_chips(candidates)}" if candidates else "fits no bundled chip"
         why = f"it has {_evidence(calls)}, which {fits}"
-    example = names[0] if names else "910b"
+    example = candidates[0].name if candidates else "910b"
     raise InputError(
         f"{file}: cannot tell the chip: {why}. "
         f"Name it, as in: --chip {example} (see `tiler chips`)."
