@@ -39,6 +39,10 @@ memories:
     capacity: {value: 1024, source: INI}
     safe: {value: 1024, source: "ARCH nothing is reserved"}
     align: {value: 64, source: ARCH}
+  fb:
+    capacity: {value: 2048, source: "INI fb0_size"}
+    safe: {value: 2048, source: "assumed: nothing is reserved"}
+    align: {value: 128, source: "assumed: the unit of a copy into it"}
 
 paths:
   gm_to_l1:

@@ -39,6 +39,10 @@ memories:
     capacity: {value: 4096, source: INI}
     safe: {value: 4096, source: "ARCH nothing is reserved"}
     align: {value: 64, source: ARCH}
+  fb:
+    capacity: {value: 4096, source: "INI fb0_size"}
+    safe: {value: 4096, source: "assumed: nothing is reserved"}
+    align: {value: 128, source: "assumed: the unit of a copy into it"}
 
 paths:
   gm_to_l1:

@@ -21,6 +21,8 @@ class Breach:
     """The message in fewer words, such as `overflows UB by 512 B`."""
     buffers: tuple[Buffer, ...] = ()
     """Those that take the space, largest first."""
+    vague: bool = False
+    """Whether the fix only says which way to go, so that a value which was tried replaces it."""
 
 
 @dataclass(frozen=True, eq=False)

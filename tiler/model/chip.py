@@ -12,12 +12,13 @@ FRACTAL_ROWS = 16
 REPEAT_BYTES = 256
 """What the vector unit handles in one repeat, or holds in one register."""
 
-MEMORIES = ("ub", "l1", "l0a", "l0b", "l0c", "bias", "smem", "registers")
+MEMORIES = ("ub", "l1", "l0a", "l0b", "l0c", "bias", "fb", "smem", "registers")
 POSITIONS = {
     **dict.fromkeys(("VECIN", "VECOUT", "VECCALC", "LCM"), ("ub", "ub")),
     **dict.fromkeys(("A1", "B1", "TSCM", "SPM", "SHM"), ("l1", "l1")),
     **{"A2": ("l0a", "l0a"), "B2": ("l0b", "l0b"), "CO1": ("l0c", "l0c")},
     **{"C1": ("l1", "ub"), "C2": ("bias", "l0c"), "CO2": (None, "ub")},
+    "C2PIPE2GM": ("fb", None),
 }
 """The memory at each `TPosition`: on a chip with a bias table, and on one without."""
 PIPES = ("mte2", "mte1", "cube", "fixpipe", "vector", "mte3", "load", "shared", "store")
@@ -210,8 +211,9 @@ class Chip:
         return self.memories[name]
 
     def memory_at(self, position: str) -> str | None:
-        """None if the position is off chip."""
-        return POSITIONS[position]["bias" not in self.memories]
+        """None if the position is off chip, or the chip lacks it."""
+        memory = POSITIONS[position]["bias" not in self.memories]
+        return memory if memory in self.memories else None
 
     @property
     def vector_cores(self) -> int:

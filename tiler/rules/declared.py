@@ -181,6 +181,7 @@ def condition(holds: Expr, text: str, message: str, place: str) -> Check:
         return Breach(
             f"{message}{': ' * bool(message)}`{text}` does not hold{sides}",
             f"change {' or '.join(sorted(holds.names)) or 'the condition'}",
+            vague=True,
         )
 
     return Check("require", text, holds, explain, place)

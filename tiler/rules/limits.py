@@ -16,6 +16,8 @@ FIELD_RANGES = {
     for sign in ("", "u")
     for bits in (8, 16, 32, 64)
 } | {"bool": (0, 1), "float": (-LARGEST_FLOAT, LARGEST_FLOAT)}
+SHARED_EVENTS = (("A1", "B1", "C1"), ("A2", "B2", "C2"))
+"""Event ids belong to a pair of pipes, so the queues at these positions draw on the same ones."""
 
 
 def alignment(kernel: Kernel) -> Iterator[Check]:
@@ -51,9 +53,9 @@ def buffer_count(kernel: Kernel) -> Iterator[Check]:
     there are few; but those can be given back, so too many is only a warning."""
     limits = kernel.chip.limits
 
-    def slots(memories: tuple[str, ...], queue: str | None = None) -> tuple[Expr, str]:
+    def slots(memories: tuple[str, ...], queues: tuple[str, ...] = ()) -> tuple[Expr, str]:
         def counts(buffer: Buffer) -> bool:
-            return buffer.queue == queue if queue else buffer.offset is None
+            return buffer.queue in queues if queues else buffer.offset is None
 
         phases = [list(filter(counts, each)) for each in kernel.lifetimes(*memories).values()]
         most = maximum(*(total(buffer.count for buffer in buffers) for buffers in phases))
@@ -65,10 +67,12 @@ def buffer_count(kernel: Kernel) -> Iterator[Check]:
         fix = "merge buffers, and cut views out of the larger one"
         what = f"the number of buffers{' in UB' if memories == ('ub',) else ''}"
         yield within("limit", what, count, None, limits.buffers, place, fix)
-    for queue in dict.fromkeys(buffer.queue for buffer in kernel.buffers if buffer.queue):
-        count, place = slots(MEMORIES, queue)
+    used = list(dict.fromkeys(buffer.queue for buffer in kernel.buffers if buffer.queue))
+    groups = (next((g for g in SHARED_EVENTS if queue in g), (queue,)) for queue in used)
+    for group in dict.fromkeys(groups):
+        count, place = slots(MEMORIES, group)
         fix = "merge queues, or call FreeAllEvent() so that fewer are in use at once"
-        what = f"the number of queue buffers at {queue}"
+        what = f"the number of queue buffers at {' and '.join(q for q in group if q in used)}"
         check = within("limit", what, count, None, limits.queue_buffers, place, fix)
         yield replace(check, severity="warning")
 
@@ -113,9 +117,15 @@ def within(
         names = " or ".join(sorted(value.names)) or "it"
         if least is not None and number < least:
             return Breach(
-                f"{what} is {number:,}, but must be at least {least:,}", f"change {names}"
+                f"{what} is {number:,}, but must be at least {least:,}",
+                f"change {names}",
+                vague=True,
             )
-        return Breach(f"{what} is {number:,}, but may be at most {most:,}", fix or f"lower {names}")
+        return Breach(
+            f"{what} is {number:,}, but may be at most {most:,}",
+            fix or f"lower {names}",
+            vague=not fix,
+        )
 
     holds = as_expr(least is None or value >= least) & (most is None or value <= most)
     return Check(rule, what, holds, explain, place, excess=None if most is None else value - most)
