@@ -203,6 +203,17 @@ class Expr:
         return new[self]
 
 
+def substitute(expr: Expr, nodes: Mapping[Expr, Expr]) -> Expr:
+    """The same expression with whole nodes replaced."""
+    new = dict(nodes)
+    for node in walk([expr]):
+        if node not in new:
+            args = tuple(new[arg] for arg in node.args)
+            is_same = all(a is b for a, b in zip(args, node.args, strict=True))
+            new[node] = node if is_same else Expr(node.op, args, node.value)
+    return new[expr]
+
+
 def walk(roots: Iterable[Expr]) -> Iterator[Expr]:
     """Every node once, each after its arguments."""
     seen: set[Expr] = set()

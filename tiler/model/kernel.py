@@ -100,6 +100,8 @@ class Kernel:
     goals: list[Expr] = field(default_factory=list)
     """What its parameters should maximise, if it has no steps to time. Later ones break ties."""
     block_dim_place: str = ""
+    handed: dict[str, Expr] = field(default_factory=dict)
+    """The values that a kernel file computes and hands to its source, as a host would."""
 
     @property
     def memories(self) -> list[str]:
@@ -110,8 +112,12 @@ class Kernel:
     def lifetimes(self, *memories: str) -> dict[str, list[Buffer]]:
         """The buffers of those memories that exist together, by the name of their phase."""
         buffers = [buffer for buffer in self.buffers if buffer.memory in memories]
-        names = dict.fromkeys(name for buffer in buffers for name in sorted(buffer.lives))
-        return {n: [b for b in buffers if not b.lives or n in b.lives] for n in names or [""]}
+        names = [name for buffer in buffers for name in sorted(buffer.lives)]
+        found: dict[str, list[Buffer]] = {name: [] for name in names or [""]}
+        for buffer in buffers:
+            for name in buffer.lives or found:
+                found[name].append(buffer)
+        return found
 
     def used(self, memory: str) -> Expr:
         return maximum(*map(extent, self.lifetimes(memory).values()))

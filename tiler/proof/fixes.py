@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from tiler.model.check import Check
+from tiler.model.expr import Expr, minimum, substitute, var
 from tiler.model.grid import Grid
 from tiler.proof.sweep import Failure, passes, sweep
 
@@ -26,6 +27,7 @@ class Trial:
     grid: Grid
     checks: tuple[Check, ...]
     failures: Mapping[Check, Failure]
+    handed: Mapping[str, Expr] = field(default_factory=dict)
 
 
 def remedy(key: object, trials: Sequence[Trial]) -> str | None:
@@ -56,6 +58,28 @@ def offers(check: Check, trials: Sequence[Trial], names: Sequence[str]) -> list[
                 (name, f"{name} {offer[0]} {offer[1]} {verb}")
             )
     return bounds or lone[:MOST_OFFERS]
+
+
+def offer_cap(check: Check, trials: Sequence[Trial], name: str) -> str | None:
+    """The most that a value which the file computes for its source may be."""
+    failing = next(each for each in trials if check in each.failures)
+    worst = failing.grid.at(failing.failures[check].worst.index)
+    most = int(failing.handed[name].at(worst))
+    capped = [_cap(each, name, most) for each in trials]
+    trial = capped[trials.index(failing)]
+    offer = _offer(trial.checks[failing.checks.index(check)], trial, capped, name)
+    return f"{name} <= {offer[1]} fits" if offer and offer[0] == "<=" else None
+
+
+def _cap(trial: Trial, name: str, most: int) -> Trial:
+    """The same trial, where `name` has become a parameter that caps the computed value."""
+    value = trial.handed.get(name)
+    nodes = {} if value is None else {value: minimum(value, var(name))}
+    checks = {
+        old: replace(old, holds=substitute(old.holds, nodes), excess=None) for old in trial.checks
+    }
+    failures = {checks[old]: failure for old, failure in trial.failures.items()}
+    return Trial(trial.grid.fixing({name: most}), tuple(checks.values()), failures)
 
 
 def _offer(

@@ -16,7 +16,7 @@ from tiler.model.kernel import Kernel
 from tiler.model.program import Buffer
 from tiler.model.verdict import Checked, Finding
 from tiler.proof.choose import Chosen, choose, open_params
-from tiler.proof.fixes import Trial, offers, remedy
+from tiler.proof.fixes import Trial, offer_cap, offers, remedy
 from tiler.proof.sweep import Outcome, refuse_if_long, sweep
 from tiler.readers.cases import Case, cases_of
 from tiler.readers.formula import UNDEFINED
@@ -76,7 +76,7 @@ def _prove(request: Request, case: Case, chosen: Chosen) -> Proof:
     if sure is not None:
         checks = tuple(c for c in checks if c in sure or c.holds.names.isdisjoint(chosen.values))
     outcome = sweep(grid, checks, _usage(kernel))
-    proof = Proof(case, chosen, Trial(grid, checks, outcome.failures), outcome)
+    proof = Proof(case, chosen, Trial(grid, checks, outcome.failures, kernel.handed), outcome)
     for check in checks:
         if check.subject == UNDEFINED and check in outcome.failures:
             index = outcome.failures[check].first
@@ -133,12 +133,12 @@ def _finding(
     breach = check.explain(point)
     names = _adjustable(proof.case, check)
     fixes: list[tuple[str, str]] = []
-    if with_fix and not check.subject.startswith(SAVED):
+    if with_fix and check.rule != "unchecked" and not check.subject.startswith(SAVED):
         trials = [each.trial for each in proofs if each.trial.grid.axes.keys() >= set(names)]
         own = remedy(check.key, trials) if check.remedy else None
-        fixes = [("", own)] if own else offers(check, trials, names)
+        fixes = [("", own)] if own else _find_offers(proof, check, trials, names)
         weak = check.remedy or all(" = " in text for _, text in fixes)
-        if weak and not own and not breach.fix.startswith(("change ", "lower ", "shrink ")):
+        if (weak or check.rule == "unresolved") and not own and not breach.vague:
             fixes.insert(0, ("", breach.fix))
     blamed = [name for name, _ in fixes] + names
     places = [check.place, *(buffer.place for buffer in breach.buffers)]
@@ -166,10 +166,45 @@ def _finding(
     return replace(finding, excess=excess, worst=worst if peak.value != excess else None)
 
 
+def _find_offers(
+    proof: Proof, check: Check, trials: list[Trial], names: list[str]
+) -> list[tuple[str, str]]:
+    """Where a file computes values for its source, those are changed, and not the served shape."""
+    nodes = set(walk([check.holds]))
+    handed = {name: value for name, value in proof.trial.handed.items() if value in nodes}
+    caps = [(name, text) for name in handed if (text := offer_cap(check, trials, name))]
+    served = {name for value in handed.values() for name in value.names}
+    served -= proof.case.problem.pins.keys()
+    return [*caps, *offers(check, trials, [name for name in names if name not in served])]
+
+
+def _find_sizes(check: Check) -> set[str]:
+    """The variables of a check, without those that only pick a case by being equal to something."""
+    names: set[str] = set()
+    waiting, seen = [check.holds if check.excess is None else check.excess], set[Expr]()
+    while waiting:
+        node = waiting.pop()
+        is_flag_test = check.excess is not None and node.op in ("==", "!=")
+        if node.op == "var":
+            names.add(node.value)
+        elif node not in seen and not (is_flag_test and _is_plain(node.args[0])):
+            seen.add(node)
+            waiting += node.args
+    return names - {"tiling_key"}
+
+
+def _is_plain(node: Expr) -> bool:
+    """Whether it is a variable, under any names and conversions."""
+    while node.op in ("let", "shown"):
+        node = node.args[0]
+    return node.op == "var"
+
+
 def _adjustable(case: Case, check: Check) -> list[str]:
     """What a fix may change. An operator's shape is changed only if its tiling plays no part."""
     problem, grid = case.problem, case.grid
-    names = [name for name in grid.axes if grid.reach(name) & check.holds.names]
+    involved = _find_sizes(check) if problem.operator.file else check.holds.names
+    names = [name for name in grid.axes if grid.reach(name) & involved]
     labelled = {param.name for param in problem.kernel.params if param.labels}
     pins = [name for name in names if name in problem.pins and name not in labelled]
     sizes = [name for name in names if name not in problem.pins]

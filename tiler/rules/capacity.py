@@ -9,10 +9,11 @@ from tiler.model.kernel import Kernel, allocated, extent
 from tiler.model.program import Buffer
 
 NAMED_BUFFERS = 12
+_TITLES = {"bias": "bias table", "fb": "FixPipe buffer", "registers": "registers"}
 
 
 def memory_title(memory: str) -> str:
-    return {"bias": "bias table", "registers": "registers"}.get(memory, memory.upper())
+    return _TITLES.get(memory, memory.upper())
 
 
 def safe_limit(kernel: Kernel, memory: str, reserve: int | None) -> Expr:
@@ -73,14 +74,24 @@ def _fits(kernel: Kernel, memory: str, rule: str, limit: Expr, severity: Severit
         return Breach(
             f"{title} needs {need:,} B{f' in phase {phase}' if phase else ''}, {need - most:,} B "
             f"more than {f'its capacity of {most:,} B' if hard else safe} ({', '.join(parts)})",
-            f"shrink {buffers[0].name} = {buffers[0].formula}" if buffers else "reserve less",
+            _suggest_shrinking(buffers, need - most),
             f"{'overflows' if hard else 'passes the safe limit of'} {title} by {need - most:,} B",
             tuple(buffers),
+            vague=bool(buffers),
         )
 
     holds = used <= limit if hard else (used <= limit) | (used > capacity)
     shrinks = not any(buffer.place for buffer in kernel.buffers)  # a user's sizes may do anything
     return Check(rule, title, holds, explain, "", severity, shrinks, excess=used - limit)
+
+
+def _suggest_shrinking(buffers: list[Buffer], excess: int) -> str:
+    if not buffers:
+        return "reserve less"
+    largest = buffers[0]
+    if len(buffers) == 1:
+        return f"shrink {largest.name} ({largest.formula}) by {excess:,} B"
+    return f"shrink the buffers by {excess:,} B; the largest is {largest.name} ({largest.formula})"
 
 
 def overlap(kernel: Kernel) -> Iterator[Check]:
