@@ -13,29 +13,28 @@ from pathlib import Path
 from timing import Targets
 
 import tiler
+from tiler.model.dtypes import UINT8
+from tiler.model.kernel import Kernel
 from tiler.readers.targets import is_source
-from tiler.source.analysis import Source, analyse
-from tiler.source.branches import size_names
-from tiler.source.kernel import allocations
+from tiler.source.analysis import Source
+from tiler.source.kernel import add_source
 
 CALL = re.compile(rb"[.>]InitBuffer\s*\((?!\s*\))")
 
 
 def examine(file: Path) -> tuple[str, list[str], float]:
-    """How far it reduces, its overflows with no values given, and the seconds that took."""
+    """How far it reduces, its errors with no values given, and the seconds that took."""
     hints = {"950": "arch35|regbase|_apt", "310p": "310p|x310|arch20"}
     name = next((chip for chip, hint in hints.items() if re.search(hint, str(file))), "910b")
     start = time.perf_counter()
     found = tiler.check(file, chip=name).findings
+    seconds = time.perf_counter() - start
     if any(finding.chip is None for finding in found):
-        return "unreadable", [found[0].message], 0
-    analysis = analyse(Source(str(file)), tiler.load_chip(name))
-    kinds = {analysis.state.kinds.get(each, "input") for each in size_names(allocations(analysis))}
-    status = "reduced" if kinds <= {"input", "type"} else "needs other values"
-    if analysis.failure or analysis.unreached or not allocations(analysis):
-        status = "not analysed"
+        return "unreadable", [found[0].message], seconds
+    reading = add_source(Kernel(tiler.load_chip(name), UINT8), Source(str(file)), {}, {}, False)
+    status = "reduced" if reading.is_reduced else "unresolved"
     errors = (f for f in found if f.severity == "error" and f.rule != "unresolved")
-    return status, [f"{f.line}: {f.message[:150]}" for f in errors], time.perf_counter() - start
+    return status, [f"{f.line}: {f.message[:150]}" for f in errors], seconds
 
 
 def main() -> int:

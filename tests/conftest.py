@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pytest
 from hypothesis import HealthCheck, settings
 
+import tiler
 from tiler.cli.main import run
 
 ROOT = Path(__file__).parent.parent
@@ -81,3 +82,30 @@ def cpp(tmp_path):
         return subprocess.check_output([tmp_path / "use"], text=True)
 
     return compile_and_run
+
+
+TOP = """
+#include "kernel_operator.h"
+using namespace AscendC;
+"""
+
+
+@pytest.fixture
+def check(write):
+    """`body` runs in an entry function that has queues, buffers and TilingData `t`."""
+
+    def run(body, before="", chip="910b", **values):
+        entry = f"""{TOP}{before}
+        extern "C" __global__ __aicore__ void entry(GM_ADDR x, GM_ADDR tiling) {{
+            GET_TILING_DATA(t, tiling);
+            TPipe pipe; TQue<QuePosition::VECIN, 1> q, r; TBuf<> a, b, many[4];
+            {body}
+        }}"""
+        return tiler.check(write(entry, "kernel.cpp"), chip=chip, values=values)
+
+    return run
+
+
+def used(verdict, memory="ub"):
+    assert [f.message for f in verdict.findings if f.rule == "unresolved"] == []
+    return verdict.kernels[0].memory[memory]["used"]

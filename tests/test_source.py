@@ -5,36 +5,11 @@ import random
 import re
 
 import pytest
-from conftest import ROOT
+from conftest import ROOT, TOP, used
 
 import tiler
 
 ADD = ROOT / "examples/add.h"
-TOP = """
-#include "kernel_operator.h"
-using namespace AscendC;
-"""
-
-
-@pytest.fixture
-def check(write):
-    """`body` runs in an entry function that has queues, buffers and TilingData `t`."""
-
-    def run(body, before="", chip="910b", **values):
-        entry = f"""{TOP}{before}
-        extern "C" __global__ __aicore__ void entry(GM_ADDR x, GM_ADDR tiling) {{
-            GET_TILING_DATA(t, tiling);
-            TPipe pipe; TQue<QuePosition::VECIN, 1> q, r; TBuf<> a, b, many[4];
-            {body}
-        }}"""
-        return tiler.check(write(entry, "kernel.cpp"), chip=chip, values=values)
-
-    return run
-
-
-def used(verdict, memory="ub"):
-    assert [f.message for f in verdict.findings if f.rule == "unresolved"] == []
-    return verdict.kernels[0].memory[memory]["used"]
 
 
 def test_the_example():
@@ -123,7 +98,7 @@ def test_the_larger_side_is_taken_at_each_point_and_said(check):
     body = "if (t.flag) pipe.InitBuffer(a, t.n * 32); else pipe.InitBuffer(b, 200000 - t.n * 32);"
     verdict = check(body, n="1:7000")
     assert verdict.findings[0].failing_points == 105 + 856
-    assert verdict.kernels[0].notes == ["took the larger side of branches on flag"]
+    assert verdict.kernels[0].notes[0] == "took the larger side of branches on flag"
 
 
 def test_positions_and_chip_conditions_follow_the_chip(check):
@@ -278,6 +253,7 @@ def test_damaged_source_never_crashes(cli, write):
             "struct K{TBuf<> z; void operator()(TPipe*p){p->InitBuffer(z,1600);}};",
             3200,
         ),
+        ("using P=half*; pipe.InitBuffer(a, sizeof(P)*400);", "", 3200),
         ("t.n = t.n*32; pipe.InitBuffer(a, t.n);", "", 3200),
         (
             "GlobalTensor<half> g; pipe.InitBuffer(a, F(g));",
@@ -395,7 +371,7 @@ def test_cpp_means_what_it_does_to_the_compiler(check, body, before, total):
         (
             "for(int i=0;i<t.n/25;i++){ pipe.InitBuffer(many[i], 800); i--; i+=0; }",
             "",
-            "loop_count",
+            "may run for more than",
         ),
         (
             "pipe.InitBuffer(b,3200); goto x; pipe.Reset(); x: ; pipe.InitBuffer(a, 32);",
@@ -421,7 +397,6 @@ def test_cpp_means_what_it_does_to_the_compiler(check, body, before, total):
         ("pipe.InitBuffer(a,32); Other o; o.Init(&pipe, t);", "", "o.Init may allocate"),
         ("pipe.InitBuffer(a,B::N);", "namespace A{constexpr int N=32;}", "values for N"),
         ("__ubuf__ float z[60000]; pipe.InitBuffer(a,32);", "", "arrays in UB"),
-        ("using P=half*; pipe.InitBuffer(a, sizeof(P)*400);", "", "sizeof_P"),
         ("pipe.InitBuffer(a, sizeof(float[800]));", "", "sizeof_float"),
         (
             "TBuf<TPosition::A1> l; pipe.InitBuffer(b,32); pipe.InitBuffer(t.f?l:a,3200);",
@@ -452,9 +427,10 @@ def test_process_follows_init_even_on_the_same_buffer(write):
 def test_an_undefined_macro_that_matters_is_mentioned(check, write):
     write("void More(TPipe& p) {\n#ifdef BIG\np.InitBuffer(z, 64);\n#endif\n}", "more.h")
     verdict = check("pipe.InitBuffer(a, 32);", '#include "more.h"\n#if WIDE == 1\n#endif')
-    assert verdict.kernels[0].notes == [
-        "an #if on BIG left allocations out; see -D",
-        "an #if took WIDE for 0; see -D",
+    assert [(f.rule, f.severity) for f in verdict.findings] == [("unchecked", "warning")] * 2
+    assert [f.message for f in verdict.findings] == [
+        "nothing defines BIG, so this #if left out code that may allocate",
+        "nothing defines WIDE, so this #if may take the wrong side",
     ]
 
 

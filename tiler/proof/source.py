@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -12,44 +11,63 @@ from tiler.model.dtypes import parse_dtype
 from tiler.model.errors import InputError
 from tiler.model.expr import var
 from tiler.model.given import Given, givens
+from tiler.model.sizes import parse_size
 from tiler.model.verdict import Checked, Finding
 from tiler.proof.prove import findings, prove, summary
 from tiler.readers.cases import cases_of
 from tiler.readers.kernel_file import file_operator, is_dtype
 from tiler.readers.request import Request
-from tiler.source.analysis import Source
-from tiler.source.kernel import Reading, add_source
+from tiler.readers.several import several
+from tiler.source.analysis import MOST_KEYS, Source
+from tiler.source.declarations import find_words
+from tiler.source.kernel import MISSING, Reading, add_source
+from tiler.source.supplied import KEY_NAMES
 
 LARGEST_TRIED = 1 << 26
 
 
 def check_source(
-    source: Source, chip: object, values: Mapping[str, object], used: dict[str, None]
+    source: Source, chip: object, values: Mapping[str, object], known: dict[str, None]
 ) -> Iterator[tuple[Checked, list[Finding]]]:
-    """Adds to `used` the names that the file has."""
+    """Adds to `known` the names that the file can be given."""
     if chip is None:
         raise InputError(f"{source.file}:1: source names no chip. Add one, as in: --chip 910b")
-    request, readings = _request(source, chip, values)
+    source = replace(source, keys=_find_keys(values))
+    request, readings = _make_request(source, chip, values)
     for each in request.chips():
         readings.clear()
         cases_of(request, each, None)
-        mine = {
-            name: value for name, value in values.items() if any(name in r.used for r in readings)
-        }
-        used.update(dict.fromkeys([*mine, *re.findall(r"[A-Za-z_]\w*", readings[-1].text)]))
-        own, readings_of_own = _request(source, chip, mine)
+        mine = {name: v for name, v in values.items() if any(name in r.used for r in readings)}
+        words = find_words("\n".join(index.source for index in readings[-1].analysis.indexes))
+        known.update(dict.fromkeys([*mine, *sorted(readings[-1].settable), *words & values.keys()]))
+        own, own_readings = _make_request(source, chip, mine)
         proofs = prove(own, each)
-        found, reading = findings(source.file, proofs), readings_of_own[-1]
-        if len(reading.numbers) == 1 and not reading.types:
-            found = _with_largest(found, source, each, mine, reading.numbers[0])
+        found = findings(source.file, proofs)
+        if name := _find_sole_lack(own_readings[-1]):
+            largest = _find_largest(source, each, mine, name)
+            asked = findings(source.file, proofs, MISSING)
+            if largest and asked:
+                hinted = replace(asked[0], fix=f"{asked[0].fix}; {name} <= {largest} fits")
+                found = [hinted if finding == asked[0] else finding for finding in found]
         yield summary(source.file, proofs), found
 
 
-def _request(
+def _find_keys(values: Mapping[str, object]) -> frozenset[int] | None:
+    """The tiling keys that the user asks about, so that no other is read."""
+    for given in (each for each in givens(values) if each.name in KEY_NAMES):
+        place = given.label(f"--set {given.name}")
+        if len(keys := several(given, place)) <= MOST_KEYS:
+            return frozenset(parse_size(key, place) for key in keys)
+    return None
+
+
+def _make_request(
     source: Source, chip: object, values: Mapping[str, object]
 ) -> tuple[Request, list[Reading]]:
-    options, readings = {given.name: given for given in givens(values)}, []
+    """Also gives a list, to which each reading of the source is added."""
+    options = {given.name: given for given in givens(values)}
     dtypes = [name for name, given in options.items() if is_dtype(given)]
+    readings: list[Reading] = []
 
     def describe(k: Builder) -> None:
         numbers = {name: var(name) for name in options if name not in dtypes}
@@ -57,33 +75,39 @@ def _request(
         readings.append(add_source(k.kernel, source, numbers, types, override=True))
 
     operator = file_operator(source.file, "source", list(options), dtypes, describe)
-    return Request(
-        operator, Given("chip", chip), tuple(options.values()), file=source.file
-    ), readings
+    request = Request(operator, Given("chip", chip), tuple(options.values()), file=source.file)
+    return request, readings
 
 
-def _with_largest(
-    found: list[Finding], source: Source, chip: Chip, values: Mapping[str, object], name: str
-) -> list[Finding]:
-    """By doubling and then halving, each time over all the other values."""
-    request, _ = _request(source, chip, {**values, name: 1})
+def _find_sole_lack(reading: Reading) -> str | None:
+    """The one number that the sizes need, if all else is given."""
+    if len(reading.lacking) != 1 or not reading.is_reduced:
+        return None
+    name = next(iter(reading.lacking))
+    symbols = reading.analysis.symbols.values()
+    return None if any(each.is_type and each.label == name for each in symbols) else name
+
+
+def _find_largest(
+    source: Source, chip: Chip, values: Mapping[str, object], name: str
+) -> int | None:
+    """The largest value that fits, by doubling and then halving, over all the other values."""
+    request, _ = _make_request(source, chip, {**values, name: 1})
 
     def fits(value: int) -> bool:
         proofs = prove(request.overridden(tiling={name: value}), chip)
-        return not any(
-            check.rule == "overflow" for proof in proofs for check in proof.outcome.failures
+        failed = (check for proof in proofs for check in proof.outcome.failures)
+        too_large = (
+            check for check in failed if check.rule != "limit" and check.excess is not None
         )
+        return not any(check.severity == "error" for check in too_large)
 
     low, high = 0, 1
-    while high <= LARGEST_TRIED and fits(high):
+    while fits(high):
+        if high > LARGEST_TRIED:
+            return None
         low, high = high, 2 * high
-    while high - low > 1 and high <= LARGEST_TRIED:
-        low, high = (
-            ((low + high) // 2, high) if fits((low + high) // 2) else (low, (low + high) // 2)
-        )
-    if not low or high > LARGEST_TRIED:
-        return found
-    return [
-        replace(f, fix=f"{f.fix}; {name} <= {low} fits") if f.fix.startswith("fill in") else f
-        for f in found
-    ]
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if fits(middle) else (low, middle)
+    return low or None

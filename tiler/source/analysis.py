@@ -1,29 +1,32 @@
-"""Finds a file's entry points, runs them, and gives what they allocate."""
+"""Reads a file once for each kind of core and each tiling key, and gathers what it allocates."""
 
 from __future__ import annotations
 
 import glob
 import os
-import re
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from tiler.model.chip import Chip
 from tiler.model.errors import InputError
+from tiler.model.inputs import record_input
 from tiler.source import toolkit
-from tiler.source.index import Class, Function, Index, called, child, parse, parts
-from tiler.source.preprocess import ALLOCATION, Preprocessor, Reached, Unit
-from tiler.source.state import Frame, State, TooLong
-from tiler.source.statements import Machine
-from tiler.source.values import TRUE, Type
+from tiler.source.arithmetic import TRUE, is_false
+from tiler.source.entries import Entries, Run
+from tiler.source.events import Declined, Symbol
+from tiler.source.index import Index
+from tiler.source.loops import Machine
+from tiler.source.names import KEY, Build
+from tiler.source.preprocess import Preprocessor, Reached, Unit, stamp_file
+from tiler.source.state import State, TooLong
+from tiler.source.syntax import parse
 
-_FIRST_ARGUMENT = re.compile(r"InitBuffer\s*\(\s*(?:this->)?([^,()]+),")
-_WITH_ARGUMENTS = re.compile(ALLOCATION.pattern + r"\s*(<[^(]*>)?\((?!\s*\))")
-_SETS_UP = re.compile(r"init|pars|set|prepar|tiling", re.IGNORECASE)
-MOST_ENTRIES = 4
-_STACK = 6000
+MOST_ENTRY_FILES = 4
+MOST_KEYS = 2000
+_STACK = 20_000
+_KEPT_ANALYSES = 8
 
 
 @dataclass(frozen=True)
@@ -32,24 +35,68 @@ class Source:
     folders: tuple[str, ...] = ()
     defines: tuple[str, ...] = ()
     """Each as `NAME` or `NAME=VALUE`."""
+    keys: frozenset[int] | None = None
+    """The tiling keys to read, if not all."""
 
 
 @dataclass(frozen=True)
+class Version:
+    """The file as it is built for one kind of core and one tiling key."""
+
+    cores: tuple[str, ...]
+    """More than one, if it is the same for each."""
+    build: Build
+    runs: list[Run]
+
+
+@dataclass
 class Analysis:
-    state: State
-    unit: Unit
-    unreached: list[str]
-    """The file's allocations in code that could not be parsed or followed."""
-    notes: list[str]
-    failure: str = ""
+    versions: list[Version] = field(default_factory=list)
+    symbols: dict[str, Symbol] = field(default_factory=dict)
+    indexes: list[Index] = field(default_factory=list)
+    keys: set[int] = field(default_factory=set)
+    """The tiling keys that the file names."""
+    gaps: list[Declined] = field(default_factory=list)
+    """What was not read, whichever code runs."""
+
+    @property
+    def files(self) -> list[str]:
+        return list(dict.fromkeys(file for index in self.indexes for file in index.unit.files))
+
+
+_recent: dict[object, tuple[list[object], Analysis]] = {}
 
 
 def analyse(source: Source, chip: Chip, overridden: frozenset[str] = frozenset()) -> Analysis:
-    modified = os.path.getmtime(source.file) if os.path.exists(source.file) else 0
+    """`overridden` names variables that are inputs, whatever the code assigns to them."""
+    request = (source, chip, overridden, os.getcwd())
+    stamps, analysis = _recent.get(request, ([], None))
+    if analysis is None or stamps != _stamp(analysis) or _lacks_headers(analysis, source):
+        analysis = _analyse_deep(source, chip, overridden)
+        _recent[request] = _stamp(analysis), analysis
+        for old in list(_recent)[:-_KEPT_ANALYSES]:
+            del _recent[old]
+    for file in analysis.files:
+        record_input(file)
+    return analysis
+
+
+def _stamp(analysis: Analysis) -> list[object]:
+    return [os.path.exists(file) and stamp_file(file) for file in analysis.files]
+
+
+def _lacks_headers(analysis: Analysis, source: Source) -> bool:
+    """Whether a header that was missing has been written since."""
+    missing = (name for index in analysis.indexes for name in index.unit.missing)
+    folders = (os.path.dirname(source.file), *source.folders)
+    return any(os.path.isfile(os.path.join(each, name)) for name in missing for each in folders)
+
+
+def _analyse_deep(source: Source, chip: Chip, overridden: frozenset[str]) -> Analysis:
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, _STACK))
     try:
-        return _analyse(source, chip, overridden, modified)
+        return _Reader(source, chip, overridden).read()
     except RecursionError:
         raise InputError(
             f"{source.file}:1: its code or its macros nest too deep to follow."
@@ -58,190 +105,155 @@ def analyse(source: Source, chip: Chip, overridden: frozenset[str] = frozenset()
         sys.setrecursionlimit(limit)
 
 
-@lru_cache(maxsize=1024)
-def _holds(condition: str) -> bool:
-    value = child(child(parts(parse(f"int x = {condition};"))[0], "declarator"), "value")
-    test = Machine(Index(Unit([""], [("", 1)])), State(frozenset())).number(value).truth
-    return not test.names and bool(test.at({}))
+class _Reader:
+    def __init__(self, source: Source, chip: Chip, overridden: frozenset[str]) -> None:
+        self.source, self.chip, self.overridden = source, chip, overridden
+        self.analysis = Analysis()
+        self.cores = toolkit.list_cores(chip)
+        self._indexes: dict[tuple[str, int | None], Index] = {}
 
+    def read(self) -> Analysis:
+        analysis, done = self.analysis, set[int]()
+        self._read_key(None)
+        while waiting := analysis.keys - done:
+            if len(analysis.keys) > MOST_KEYS:
+                raise InputError(
+                    f"{self.source.file}:1: more than the limit of {MOST_KEYS:,} tiling keys."
+                )
+            done |= waiting
+            wanted = self.source.keys
+            for key in sorted(waiting if wanted is None else waiting & wanted):
+                self._read_key(key)
+        gaps = (gap for index in analysis.indexes for gap in _list_gaps(index, self.source.file))
+        analysis.gaps += _drop_repeats(gaps)
+        return analysis
 
-def _index(source: Source, chip: Chip) -> Index:
-    """A header is read after whatever its entry file includes before it, as the compiler does."""
-    for entry in _entry_files(source.file):
-        reader = _reader(source, chip)
+    def _read_key(self, key: int | None) -> None:
+        first = self.cores[0]
+        for core in self.cores:
+            index = self._find_index(core, key)
+            build = Build(core, key, self.overridden)
+            runs = self._run(index, build)
+            self.analysis.keys |= build.keys_seen | index.unit.keys
+            if core == first and not build.core_matters and not self._tests_core(index):
+                self.analysis.versions.append(Version(self.cores, build, runs))
+                return
+            self.analysis.versions.append(Version((core,), build, runs))
+
+    def _run(self, index: Index, build: Build) -> list[Run]:
         try:
-            reader.read_file(entry)
-        except Reached:
-            break
-    else:
-        reader = _reader(source, chip)
-    reader.read_file(source.file)
-    return Index(reader.unit)
+            return Entries(index, self.analysis.symbols, build, self.source.file).run()
+        except TooLong:
+            pass
+        message = "not analysed: its code takes too many steps to follow"
+        gap = Declined(
+            message, "describe its buffers in a kernel file", TRUE, f"{self.source.file}:1"
+        )
+        return [Run("", [gap])]
+
+    def _tests_core(self, index: Index) -> bool:
+        macros = (m for core in self.cores for m in toolkit.list_core_macros(self.chip, core))
+        return not index.unit.tested.isdisjoint(macros)
+
+    def _find_index(self, core: str, key: int | None) -> Index:
+        """The preprocessor runs again only for a core or a key that an `#if` asks about."""
+        first = self._indexes.get((self.cores[0], None))
+        if first and KEY not in self._find_tested():
+            key = None
+        if first and key is None and not self._tests_core(first):
+            return first
+        if (core, key) not in self._indexes:
+            unit = self._preprocess(core, key)
+            alike = (each for each in self.analysis.indexes if each.unit == unit)
+            self._indexes[core, key] = next(alike, None) or Index(unit)
+            if self._indexes[core, key].unit is unit:
+                self.analysis.indexes.append(self._indexes[core, key])
+        return self._indexes[core, key]
+
+    def _find_tested(self) -> set[str]:
+        return {name for index in self._indexes.values() for name in index.unit.tested}
+
+    def _preprocess(self, core: str, key: int | None) -> Unit:
+        """A header is read after what its entry file includes before it, as the compiler does."""
+        for entry in _list_entry_files(self.source.file):
+            reader = self._start_preprocessor(core, key)
+            try:
+                reader.read_file(entry)
+            except Reached:
+                break
+            except InputError:
+                continue  # that file is not the one being checked
+        else:
+            reader = self._start_preprocessor(core, key)
+        reader.read_file(self.source.file)
+        return reader.unit
+
+    def _start_preprocessor(self, core: str, key: int | None) -> Preprocessor:
+        reader = Preprocessor(self.source.file, self.source.folders, key, _decide)
+        for line in toolkit.list_macros(self.chip, core):
+            reader.macros.define(line)
+        for define in self.source.defines:
+            name, equals, value = define.partition("=")
+            reader.macros.define(f"{name} {value if equals else 1}")
+        reader.read_lines("<std>", list(enumerate(toolkit.STANDARD.splitlines(), 1)))
+        return reader
 
 
-def _entry_files(file: str) -> list[str]:
-    folder = os.path.dirname(file)
+@lru_cache(maxsize=1024)
+def _decide(condition: str) -> bool | None:
+    """The value of an `#if`, once its names are replaced. None if it has none."""
+    root = parse(f"int x = ({condition});")
+    if root.broken or len(root.parts) != 1:
+        return None
+    state = State(Index(Unit([""], [("", 1)])), {})
+    test = Machine(state, Build("both", None)).number(root.parts[0].declarator.value).truth
+    return None if test.names or state.events else not is_false(test)
+
+
+def _list_entry_files(file: str) -> list[str]:
     if not file.endswith((".h", ".hpp")):
         return []
-    parent = os.path.normpath(os.path.join(folder, ".."))
-    folders = [folder, *[parent] * (os.path.basename(os.path.abspath(parent)) == "op_kernel")]
-    return [
-        f for each in folders for f in sorted(glob.glob(os.path.join(glob.escape(each), "*.cpp")))
-    ][:MOST_ENTRIES]
+    folders = [os.path.dirname(file)]
+    parent = os.path.normpath(os.path.join(folders[0], ".."))
+    if os.path.basename(os.path.abspath(parent)) == "op_kernel":
+        folders.append(parent)
+    patterns = (os.path.join(glob.escape(each), "*.cpp") for each in folders)
+    return [each for pattern in patterns for each in sorted(glob.glob(pattern))][:MOST_ENTRY_FILES]
 
 
-def _reader(source: Source, chip: Chip) -> Preprocessor:
-    reader = Preprocessor(source.file, source.folders, toolkit.HEADERS, _holds, toolkit.SETTLED)
-    for line in toolkit.predefined(chip):
-        reader.define(line)
-    for define in source.defines:
-        name, equals, value = define.partition("=")
-        reader.define(f"{name} {value if equals else 1}")
-    reader.read_lines("<std>", list(enumerate(toolkit.STANDARD.splitlines(), 1)))
-    return reader
+def _drop_repeats(gaps: Iterable[Declined]) -> list[Declined]:
+    """The first of each that says the same."""
+    first: dict[str, Declined] = {}
+    for gap in gaps:
+        first.setdefault(gap.message, gap)
+    return list(first.values())
 
 
-@lru_cache(maxsize=8)
-def _analyse(source: Source, chip: Chip, overridden: frozenset[str], _modified: float) -> Analysis:
-    index, state = _index(source, chip), State(overridden)
-    try:
-        _Entries(Machine(index, state), source.file).run()
-    except TooLong:
-        failure = "its code takes too many steps to follow"
-        return Analysis(State(overridden), index.unit, [], [], failure)
-    own = [
-        (line, place)
-        for line, place in zip(index.unit.lines, index.unit.places, strict=True)
-        if place[0] == source.file
-    ]
-    text = "\n".join(line for line, _ in own)
-    notes, failure = [], ""
-    if found := toolkit.SCRATCH_TAKERS.search(text):
-        notes.append(
-            f"{found[1]} takes the rest of UB if it is given no scratch tensor, "
-            "which this check cannot see"
-        )
-    if state.handed_over and toolkit.MATMUL.search(index.source):
-        notes += sorted(
-            {
-                f"{name} may allocate, and its code was not found"
-                for name in state.handed_over.values()
-            }
-        )
-        state.handed_over.clear()  # that is how the library is set up
-    if toolkit.MATMUL.search(text):
-        notes.append("the Matmul library takes L1 and L0 for itself, which this check cannot see")
-    if state.by_hand or toolkit.OTHER_ALLOCATORS.search(text):
-        failure = "it places tensors by hand or with LocalMemAllocator"
-    if any(map(toolkit.STATIC_ARRAY.search, index.unit.written)):
-        failure = "it declares arrays in UB"
-    parsed = {
-        place
-        for function in (f for each in index.functions.values() for f in each)
-        if index.place(function.node)[0] == source.file
-        for places in [_allocations(index, function)]
-        if not function.node.has_error or not state.visited.isdisjoint(places)
-        for place in places
-    }
-    calls = ("{}:{}".format(*place) for line, place in own if _WITH_ARGUMENTS.search(line))
-    unreached = [place for place in calls if place not in parsed and place not in state.visited]
-    return Analysis(state, index.unit, [*unreached, *state.skipped], notes, failure)
-
-
-def _allocations(index: Index, function: Function) -> list[str]:
-    """Their places. A call with no arguments is the kernel's own method."""
-    rows = range(function.node.start_point[0], function.node.end_point[0] + 1)
-    lines = ((index.unit.lines[row], index.unit.places[row]) for row in rows)
-    return ["{}:{}".format(*place) for line, place in lines if _WITH_ARGUMENTS.search(line)]
-
-
-class _Entries:
-    """Functions that nothing else calls come first; then each class that they did not use."""
-
-    def __init__(self, machine: Machine, file: str) -> None:
-        self.machine, self.index, self.state = machine, machine.index, machine.state
-        every = [f for each in self.index.functions.values() for f in each]
-        self.own = sorted(
-            (f for f in every if self.index.place(f.node)[0] == file),
-            key=lambda f: f.node.start_byte,
-        )
-        self.called = {name for f in self.own for name in f.own_calls - {f.name}}
-        # What only another chip's code calls is no entry point on this one.
-        self.elsewhere = called("\n".join(self.index.unit.skipped))
-
-    def run(self) -> None:
-        owners = self.index.owners
-        free = [f for f in self.own if f not in owners and self.index.allocates(f.source)]
-        classes = list(dict.fromkeys(owners[f] for f in self.own if f in owners))
-        for function in (f for f in free if f.name not in self.called):
-            self.scenario(None, [function])
-        for cls in reversed(classes):  # a derived class follows its base, and runs it
-            if not self.state.visited or self.unvisited(
-                [f for each in cls.methods.values() for f in each]
-            ):
-                self.run_class(cls)
-        for function in free:
-            if self.unvisited([function]):
-                self.scenario(None, [function])
-
-    def unvisited(self, functions: Sequence[Function]) -> bool:
-        """Whether it has allocations of its own, and none has been run."""
-        places = {place for f in functions for place in _allocations(self.index, f)}
-        return bool(places) and places.isdisjoint(self.state.visited)
-
-    def run_class(self, cls: Class) -> None:
-        family = self.machine.instance(cls.name, Type(cls.name, cls=cls), free=True).scopes
-        methods: dict[str, list[Function]] = {}
-        for each in family:
-            for name, overloads in each.methods.items():
-                if name != each.name and not name.startswith(("~", "operator")):
-                    methods.setdefault(name, overloads)
-        everything = [
-            f for each in family for overloads in each.methods.values() for f in overloads
-        ]
-        inner = {name for f in everything for name in f.own_calls - {f.name}}
-        inner |= {
-            name
-            for name in self.elsewhere
-            if len(self.index.functions.get(name, ())) == 1 and not _SETS_UP.fullmatch(name)
-        }
-        roots = [f for name, overloads in methods.items() for f in overloads if name not in inner]
-        own = [f for f in roots if self.index.owners[f] is cls]
-        roots = own if any(self.index.allocates(f.source) for f in own) else roots
-        roots.sort(key=lambda f: not _SETS_UP.match(f.name))
-        allocating = [f for f in roots if self.index.allocates(f.source)]
-        setup = [f for f in roots if f not in allocating and _SETS_UP.match(f.name)]
-        scenarios = []
-        for function in allocating or [None]:  # type: ignore[list-item]
-            chosen = [function] if function else []
-            for other in allocating:
-                if not any(self.are_alternatives(f, other) for f in chosen):
-                    chosen.append(other)
-            scenarios.append(tuple(f for f in roots if f in chosen or f in setup))
-        for steps in dict.fromkeys(scenarios):
-            self.scenario(cls, steps)
-
-    def are_alternatives(self, one: Function, other: Function) -> bool:
-        """Two ways to set up the same queue are, or two ways to run. One of each follow in turn."""
-        alike = bool(_SETS_UP.search(one.name)) == bool(_SETS_UP.search(other.name))
-        return one.name == other.name or (alike and bool(self.queues(one) & self.queues(other)))
-
-    def queues(self, function: Function) -> set[str]:
-        if self.index.resets(function.source):
-            return set()
-        return {
-            name
-            for source in self.index.with_callees(function.source)
-            for name in _FIRST_ARGUMENT.findall(source)
-        }
-
-    def scenario(self, cls: Class | None, functions: Sequence[Function]) -> None:
-        self.state.pipe.reset(TRUE)
-        this = None
-        if cls:
-            with self.machine.inside(Frame(cls.space)):
-                this = self.machine.instance(cls.name, Type(cls.name, cls=cls), free=True)
-            constructors = sorted(cls.methods.get(cls.name, ()), key=lambda f: len(f.parameters))
-            functions = [*constructors[-1:], *functions]
-        for function in functions:
-            self.machine.invoke(function, this, None)
+def _list_gaps(index: Index, file: str) -> Iterator[Declined]:
+    """What the text alone shows to have been left out."""
+    unit = index.unit
+    for name, place in unit.missing.items():
+        message = f"the header {name} was not found, so what it declares was not read"
+        yield Declined(message, "add -I with the folder that has it", TRUE, place, "warning")
+    for place, message in unit.refused.items():
+        yield Declined(message, "define what it needs, with -D", TRUE, place)
+    for each in unit.conditionals:
+        left_out = "\n".join(each.left_out)
+        if each.undefined and index.may_allocate(left_out):
+            names, effect = each.undefined, "left out code that may allocate"
+        elif each.guessed:
+            names, effect = each.guessed, "may take the wrong side"
+        else:
+            continue
+        message = f"nothing defines {', '.join(names)}, so this #if {effect}"
+        fix = f"give the build's value, as in -D {next(iter(names))}=1"
+        yield Declined(message, fix, TRUE, each.place, "warning")
+    for place in index.stray_allocations:
+        if place.rpartition(":")[0] == file:
+            message = "the code around this allocation could not be followed"
+            yield Declined(message, "define the macros that it uses, with -D or -I", TRUE, place)
+    for function in index.every_function:
+        is_implicit = function.name.startswith("operator") and function.name != "operator()"
+        if is_implicit and toolkit.ALLOCATION.search(function.source):
+            message = f"{function.name} allocates, and operators are not followed"
+            yield Declined(message, "call a named function", TRUE, index.find_place(function.node))

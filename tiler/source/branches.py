@@ -5,8 +5,9 @@ The choice is itself an expression, so it stays the larger side at every point t
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass
+from functools import reduce
 from itertools import product
 from math import prod
 
@@ -14,7 +15,6 @@ from tiler.model.dtypes import DTYPES
 from tiler.model.expr import (
     COMPARISONS,
     Expr,
-    align_up,
     apply,
     as_expr,
     let,
@@ -24,43 +24,47 @@ from tiler.model.expr import (
     walk,
     where,
 )
-from tiler.source.state import Allocation
-from tiler.source.values import dtype_code
+from tiler.source.arithmetic import TRUE
+from tiler.source.values import encode_dtype
 
 MOST_CHOICES = 512
 _ATOM = "undecided "
 
 
 def rewritten(
-    expr: Expr, names: Mapping[str, Expr], nodes: Mapping[Expr, Expr] | None = None
+    expr: Expr,
+    names: Mapping[str, Expr],
+    nodes: Mapping[Expr, Expr] | None = None,
+    memo: dict[Expr, Expr] | None = None,
 ) -> Expr:
-    """With variables and whole nodes replaced, and all that becomes constant folded."""
-    new = dict(nodes or {})
-    for node in walk([expr]):
-        args = [new[arg] for arg in node.args]
-        if node in new:
-            continue
-        if node.op == "var":
-            new[node] = names.get(node.value, node)
-        elif all(a is b for a, b in zip(args, node.args, strict=True)):
-            new[node] = node
-        elif node.op == "let":
-            new[node] = let(node.value, args[0]) if args[0].names else args[0]
-        else:
-            new[node] = apply(node.op, *args)
+    """With variables and whole nodes replaced, and all that becomes constant folded.
+
+    Calls with the same replacements may share a `memo`.
+    """
+    new = dict(nodes or {}) if memo is None else memo
+    waiting = [expr]
+    while waiting:
+        node = waiting[-1]
+        if node not in new and (unseen := [arg for arg in node.args if arg not in new]):
+            waiting += unseen
+        elif waiting.pop() not in new:
+            new[node] = _rebuild(node, [new[arg] for arg in node.args], names)
     return new[expr]
 
 
-def given(
-    each: Allocation, names: Mapping[str, Expr], nodes: Mapping[Expr, Expr] | None = None
-) -> Allocation:
-    count, length, when = (rewritten(e, names, nodes) for e in (each.count, each.length, each.when))
-    return replace(each, count=count, length=length, when=when)
+def _rebuild(node: Expr, args: list[Expr], names: Mapping[str, Expr]) -> Expr:
+    if node.op == "var":
+        return names.get(node.value, node)
+    if all(a is b for a, b in zip(args, node.args, strict=True)):
+        return node
+    if node.op == "let":
+        return let(node.value, args[0]) if args[0].names else args[0]
+    return apply(node.op, *args)
 
 
-def size_names(allocations: Iterable[Allocation]) -> set[str]:
+def find_size_names(sizes: Iterable[Expr]) -> set[str]:
     """The variables that sizes are computed from, other than by choosing between formulas."""
-    waiting = [part for each in allocations for part in (each.count, each.length)]
+    waiting = list(sizes)
     seen: set[Expr] = set()
     while waiting:
         if (node := waiting.pop()) not in seen:
@@ -69,61 +73,87 @@ def size_names(allocations: Iterable[Allocation]) -> set[str]:
     return {node.value for node in seen if node.op == "var"}
 
 
-def names_of(each: Allocation) -> frozenset[str]:
-    return each.count.names | each.length.names | each.when.names
+def list_conditions(when: Expr) -> list[Expr]:
+    """The tests that must all hold for it to."""
+    found, waiting = [], [when]
+    while waiting:
+        node = waiting.pop()
+        if node.op == "and":
+            waiting += node.args[::-1]
+        else:
+            found.append(node)
+    return found
 
 
-def bytes_of(each: Allocation) -> Expr:
-    return where(each.when, each.count * align_up(each.length, 32), 0)
+def keep_decided(when: Expr, known: Set[str]) -> Expr:
+    """A condition that holds wherever `when` may: without the tests that `known` leaves open."""
+    if when.names <= known:
+        return when
+    return reduce(Expr.__and__, (c for c in list_conditions(when) if c.names <= known), TRUE)
 
 
-def larger_sides(
-    allocations: Sequence[Allocation], known: Collection[str], types: Collection[str]
-) -> list[Allocation] | None:
-    """In terms of `known` alone. None if there are too many sides to try."""
-    options, nodes = _options(allocations, known, types)
-    allocations = [given(each, {}, nodes) for each in allocations]
+@dataclass(frozen=True)
+class Sides:
+    """A side for each open branch."""
+
+    values: dict[str, Expr]
+    tests: dict[Expr, Expr]
+
+    def apply(self, expr: Expr) -> Expr:
+        return rewritten(rewritten(expr, {}, self.tests), self.values) if self.values else expr
+
+
+def choose_larger_sides(
+    amounts: Sequence[Expr], known: Set[str], types: Collection[str]
+) -> Sides | None:
+    """The sides on which the amounts add up to most. None if there are too many to try."""
+    if all(each.names <= known for each in amounts):
+        return Sides({}, {})
+    options, tests = _options(amounts, known, types)
+    amounts = [rewritten(each, {}, tests) for each in amounts]
     groups: list[set[str]] = []
-    for each in allocations:
-        if mine := set(names_of(each) & options.keys()):
-            groups = [g for g in groups if g.isdisjoint(mine)] + [
-                mine.union(*(g for g in groups if g & mine))
-            ]
-    chosen: dict[str, Expr] = {}
+    for amount in amounts:
+        if mine := set(amount.names & options.keys()):
+            joined = mine.union(*(group for group in groups if group & mine))
+            groups = [*(group for group in groups if group.isdisjoint(mine)), joined]
+    chosen: dict[str, Expr] = {name: as_expr(values[0]) for name, values in options.items()}
     for names in map(sorted, groups):
         if prod(len(options[name]) for name in names) > MOST_CHOICES:
             return None
-        size = total(bytes_of(each) for each in allocations if not names_of(each).isdisjoint(names))
-        sides: dict[int, tuple[Expr, dict[str, Expr]]] = {}
-        for values in product(*(options[name] for name in names)):
-            side = dict(zip(names, map(as_expr, values), strict=True))
-            taken = rewritten(size, side)
-            sides.setdefault(signature(taken), (taken, side))
-        (most, best), *others = sides.values()
-        for taken, side in others:
-            larger = taken > most
-            best = {name: where(larger, side[name], best[name]) for name in names}
-            most = where(larger, taken, most)
-        chosen |= {name: let(name, value) if value.names else value for name, value in best.items()}
-    return [given(each, chosen) for each in allocations]
+        size = total(each for each in amounts if not each.names.isdisjoint(names))
+        chosen |= _choose_largest(size, {name: options[name] for name in names})
+    return Sides(chosen, tests)
+
+
+def _choose_largest(size: Expr, options: Mapping[str, list[int]]) -> dict[str, Expr]:
+    distinct: dict[int, tuple[Expr, dict[str, Expr]]] = {}
+    for values in product(*options.values()):
+        side = dict(zip(options, map(as_expr, values), strict=True))
+        taken = rewritten(size, side)
+        distinct.setdefault(signature(taken), (taken, side))
+    (most, best), *others = distinct.values()
+    for taken, side in others:
+        larger = taken > most
+        best = {name: where(larger, side[name], best[name]) for name in options}
+        most = where(larger, taken, most)
+    return best
 
 
 def _bare(node: Expr) -> Expr:
-    """Without its names and conversions."""
-    while node.op in ("let", "shown"):
+    """Without its names, and without a conversion to `uint64_t`, which tells no values apart."""
+    while node.op == "let" or (node.op == "shown" and node.args[1].args[-1].value == 1 << 64):
         node = node.args[0]
     return node
 
 
 def _options(
-    allocations: Sequence[Allocation], known: Collection[str], types: Collection[str]
+    roots: Sequence[Expr], known: Collection[str], types: Collection[str]
 ) -> tuple[dict[str, list[int]], dict[Expr, Expr]]:
     """The values to try for each open variable, and the tests that become variables of their own.
 
     A variable that is only compared with constants keeps its name, so that `mode == 1` and
     `mode == 2` never hold together.
     """
-    roots = [part for each in allocations for part in (each.count, each.length, each.when)]
     untested: dict[Expr, bool] = {}  # whether it has an open variable outside any test
     tests = []
     for node in walk(roots):
@@ -145,7 +175,7 @@ def _options(
         own = [test for test in tests if test.names == {name} and test not in nodes]
         numbers = {n.value for test in own for n in map(_bare, test.args) if n.op == "const"}
         values = (
-            [dtype_code(d) for d in DTYPES]
+            [encode_dtype(d) for d in DTYPES]
             if name in types
             else [1, 0, *sorted(n + d for n in numbers for d in (0, 1, -1))]
         )

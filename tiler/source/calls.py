@@ -1,276 +1,328 @@
-"""Runs C++ calls and constructors, and gives variables their first values."""
+"""Runs calls of the kernel's own functions."""
 
 from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 
-from tree_sitter import Node
-
-from tiler.model.expr import as_expr, signature
-from tiler.source.allocate import allocate, is_allocator
-from tiler.source.expressions import Expressions
-from tiler.source.index import Class, Function, Variable, child, declarator, parts, text
-from tiler.source.names import is_tiling
-from tiler.source.overloads import Argument, best_fits, deduced_type, with_room_for
-from tiler.source.state import NOTHING, Frame
-from tiler.source.values import TRUE, Cell, Given, Number, Object, Type, Value
-
-LAUNCH_VALUES = (
-    "GetBlockNum",
-    "GetBlockIdx",
-    "GetSubBlockIdx",
-    "GetSubBlockNum",
-    "GetTaskRation",
-    "GetTaskRatio",
+from tiler.source.arithmetic import is_false
+from tiler.source.declarations import Class, Function, name_template_parameter
+from tiler.source.library import Library
+from tiler.source.names import Frame
+from tiler.source.overloads import deduce_arguments, select_best, select_roomy
+from tiler.source.syntax import Node, child, parts, text
+from tiler.source.values import (
+    AUTO,
+    UNSET,
+    Braces,
+    Cell,
+    Closure,
+    Input,
+    Object,
+    Pointer,
+    Type,
+    Value,
 )
+
 _CASTS = ("static_cast", "reinterpret_cast", "const_cast")
-_LISTS = ("initializer_list", "argument_list", "parameter_list")
 
 
-class Calls(Expressions):
+class Calls(Library):
     @abstractmethod
     def execute(self, node: Node | None) -> None: ...
 
-    def initialised(self, variable: Variable) -> tuple[Value, Type | None]:
-        name, start = variable.name, variable.value
-        if variable.type is None:  # an alias
-            compound = variable.indirect or variable.array
-            meant = Type(name) if compound else self.as_type(self.evaluate(start))
-            return self.state.stored(name, meant, None), None
-        kind = self.type(variable.type) or Type("")
-        plain = None if variable.indirect else kind
-        listed = start is not None and start.type in _LISTS
-        nodes = [start] if start else []
-        if listed:  # `T x(a)` is parsed as a function with a parameter of type `a`
-            nodes = [
-                child(n, "type") or n if n.type == "parameter_declaration" else n
-                for n in parts(start)
-            ]
-        if variable.array:
-            array = Object(name, kind, array=True)
-            for at, node in enumerate(nodes):
-                value = self.state.stored(name, self.evaluate(node), plain)
-                array.cells[str(at)] = Cell(name, value, plain)
-            return array, None
-        if start is None and is_tiling(kind) and (variable.indirect or kind.cls is None):
-            return Given((name,), root=True), None
-        if plain and kind.code is None and kind.name != "auto" and (listed or not start):
-            return self.construct(name, kind, nodes), kind if kind.cls else None
-        if nodes:
-            return self.state.stored(name, self.evaluate(nodes[0]), plain), plain
-        if variable.indirect and kind.name in ("TBufPool", "TPipe"):
-            return Object(name, kind), None
-        blank = Number(as_expr(0), 32) if listed else self.state.unknown(name)
-        return self.state.stored(name, blank, None), plain
-
-    def construct(self, name: str, kind: Type, nodes: Sequence[Node]) -> Object:
-        made = self.instance(name, kind)
-        if kind.name == "TPipe" and len(self.frame.blocks) > 1:
-            self.state.reset(self.state.pipe)
-        if kind.cls is None or self.run_constructor(made, kind.cls, nodes):
-            return made
-        original = self.arguments(nodes)[0].value if len(nodes) == 1 else None
-        if isinstance(original, Object) and original.type.cls is kind.cls:
-            return original.copy()
-        fields = (n for n, member in kind.cls.members.items() if not member.constant)
-        for field, node in zip(fields, nodes, strict=False):
-            if node.type == "initializer_pair":
-                field, node = text(parts(node)[0]).lstrip("."), parts(node)[-1]
-            if cell := self.member(made, field):
-                self.state.assign(cell, self.state.stored(field, self.evaluate(node), cell.type))
-        return made
-
-    def run_constructor(self, this: Object, cls: Class, nodes: Sequence[Node]) -> bool:
-        """Whether it has one of its own for these arguments."""
-        if found := self.index.taking(cls.methods.get(cls.name, ()), len(nodes)):
-            self.call_one_of(found, this, nodes)
-        elif not self.too_deep:
-            with self.inside(Frame(cls.space, [this.scopes.get(cls, {})], this, cls)):
-                self.construct_parts(this, cls, {})
-        return bool(found)
-
-    def construct_parts(self, this: Object, cls: Class, listed: dict[str, list[Node]]) -> None:
-        """Its bases and members. `listed` has the arguments in a constructor's initialiser list."""
-        own = {name: nodes for name, nodes in listed.items() if self.member(this, name)}
-        others = {
-            self.as_type(self.lookup((), n)).cls: a for n, a in listed.items() if n not in own
-        }
-        if cls in others:  # it delegates to another of its constructors
-            self.run_constructor(this, cls, others[cls])
-            return
-        for base in filter(None, map(self.type, cls.bases)):
-            if base.cls and base.cls is not cls and base.cls in this.scopes:
-                self.run_constructor(this, base.cls, others.get(base.cls, []))
-        for name, member in cls.members.items():
-            if name not in own and self.index.constructor_allocates(member):
-                self.member(this, name)
-        for name, nodes in own.items():
-            cell = self.member(this, name)
-            assert cell
-            if isinstance(cell.value, Object) and cell.type and cell.type.cls:
-                self.state.assign(cell, self.construct(name, cell.type, nodes))
-            elif nodes:
-                self.state.assign(cell, self.state.stored(name, self.evaluate(nodes[0]), cell.type))
-
-    def call(self, node: Node) -> Value:
-        callee, nodes = child(node, "function"), parts(child(node, "arguments"))
-        owner: Value | None
-        if callee is not None and callee.type == "field_expression":
-            owner = self.evaluate(child(callee, "argument"))
+    def call(self, node: Node) -> Cell:
+        callee, nodes = node.parts[0], parts(child(node, "arguments"))
+        if "..." in text(child(node, "arguments")) and any("pack" in n.type for n in nodes):
+            return self.give_up(node, "a pack of arguments is not followed")
+        if text(child(callee, "name")) in _CASTS and len(nodes) == 1:
+            return self.cast(self.locate(nodes[0]), parts(child(callee, "arguments"))[0], node)
+        if callee.type == "field_expression":
+            owner = self.locate_owner(callee)
             scope, name, template = self.split(child(callee, "field"))
-        else:
-            scope, name, template = self.split(callee)
-            owner = self.owner(scope)
-        if name in _CASTS and nodes and callee is not None:
-            kind = next(iter(parts(child(callee, "arguments"))), None)
-            return self.cast(self.evaluate(nodes[0]), kind, node)
-        written = 0 if "..." in text(callee) else len(template or ())  # a pack may be empty
-        if isinstance(owner, Type) and owner.cls:
-            owner = self.instance(owner.name, owner)
-        this = self.frame.this if owner is None and not scope else owner
-        is_own = owner is None or text(child(callee, "argument")) == "this"
-        start = self.class_named(scope) or (self.frame.cls if is_own else None)
-        if owner is None and (cell := self.cell(name)) and isinstance(cell.value, Object):
-            this, name, start = cell.value, "operator()", None
-            if this.closure:
-                return self.invoke(this.closure[0], this, self.arguments(nodes))
-        if isinstance(this, Object):
-            for cls in this.classes(start):
-                if methods := self.index.taking(cls.methods.get(name, ()), len(nodes)):
-                    return self.call_one_of(with_room_for(written, methods), this, nodes, template)
-        if owner is None:
-            free = (f for f in self.index.functions.get(name, ()) if f not in self.index.owners)
-            found = self.index.taking(free, len(nodes))
-            if near := self.index.nearest(found, [text(s) for s in scope], self.frame.space):
-                return self.call_one_of(with_room_for(written, near), None, nodes, template)
-        elif allocate(self, owner, name, nodes, node):
-            return Number(TRUE, 1)
-        return self.unseen(node, name, nodes, owner)
+            return self._call_on(owner, self.find_class(scope), name, template or (), node)
+        if "identifier" not in callee.type and callee.type != "template_function":
+            return self._call_value(self.locate(callee), node)
+        scope, name, template = self.split(callee)
+        qualifier = self.find_qualifier(scope)
+        if qualifier is not None:
+            return self._call_in_class(self.as_type(qualifier), name, template, node)
+        if not scope and (called := self._call_nearby(name, template, node)):
+            return called
+        spaces = [text(each) for each in scope] or self.frame.borrowed.get(name, ())
+        return self._call_free(list(spaces), name, template, node)
 
-    def unseen(self, node: Node, name: str, nodes: Sequence[Node], owner: Value | None) -> Value:
-        """A call of something with no definition here: a conversion, or else an unknown value."""
-        if name in LAUNCH_VALUES:
-            return Given((name,), "launch")
-        if owner is None and not isinstance(
-            kind := self.evaluate(child(node, "function")), Given | Number | Object
-        ):
-            if kind.cls:
-                return self.construct(name, kind, nodes)
-            if kind.code is not None and len(nodes) == 1:
-                return self.cast(self.evaluate(nodes[0]), kind, node)
-        if isinstance(owner, Given) and name.startswith("get_") and not nodes:
-            return self.field(owner, name.removeprefix("get_"))
-        arguments = self.arguments(nodes)
-        for each, (cell, value) in zip(nodes, arguments, strict=True):
-            # A variable that still holds 0 may be there to take a result.
-            blank = isinstance(value, Number) and not value.expr.names and not value.expr.at({})
-            if cell and not isinstance(value, Object | Type) and (blank or text(each)[:1] == "&"):
-                self.state.assign(cell, self.state.unknown(cell.name, object()))
-        if any(is_allocator(each.value) for each in arguments):
-            self.state.handed_over.setdefault(self.place(node), text(child(node, "function")))
-        elif owner is None and self.index.allocates(text(child(node, "function")) + "("):
-            self.state.skipped[self.place(node)] = None
-        key = tuple(
-            signature(v.expr) if isinstance(v, Number) else str(v)[:80] for _, v in arguments[:3]
-        )
-        return self.state.unknown(
-            name if name.isidentifier() else "call",
-            (text(child(node, "function")), key if owner is None else object()),
-        )
+    def _read_arguments(self, call: Node) -> list[Cell]:
+        return [self.locate(node) for node in parts(child(call, "arguments"))]
 
-    def arguments(self, nodes: Sequence[Node]) -> list[Argument]:
-        return [Argument(self.variable(node), self.evaluate(node)) for node in nodes]
+    def _call_nearby(self, name: str, template: Sequence[Value] | None, node: Node) -> Cell | None:
+        """A local lambda or type, or a method of the class whose code is running."""
+        this = self.frame.this
+        if this and not self.find_local(name):
+            for cls in self.list_visible_classes(name):
+                if name != cls.name and (name in cls.methods or name in cls.prototypes):
+                    owner = Cell("this", this, Type("", cls=cls))
+                    return self._call_on(owner, None, name, template or (), node)
+        nearby = self.find_nearby(name, template)
+        return self._call_value(nearby, node) if nearby else None
+
+    def _call_in_class(
+        self, kind: Type, name: str, template: Sequence[Value] | None, node: Node
+    ) -> Cell:
+        """`kind::name(...)`: a base's method, a static one, or an inner type."""
+        this = self.frame.this
+        if this is None or kind.cls not in this.scopes:
+            this = self.make_object(kind.name, kind)
+        if any(name in cls.members for cls in this.list_family(kind.cls)):
+            return self._call_value(self.find_static(kind, name, template), node)
+        return self._call_on(self.hold(this, kind.name), kind.cls, name, template or (), node)
+
+    def _call_free(
+        self, scope: list[str], name: str, template: Sequence[Value] | None, node: Node
+    ) -> Cell:
+        found = self.index.namespaces.find(scope, name, self.view_from(node))
+        functions = [each for each in found if isinstance(each, Function)]
+        if not functions:
+            meant = self.look_up(scope, name, template, node)
+            is_type = isinstance(meant.value, Type) and (meant.value.code is not None or found)
+            if found or is_type or isinstance(meant.value, Input) or name == "LocalTensor":
+                return self._call_value(meant, node)
+        arguments = self._read_arguments(node)
+        if not scope:
+            functions += self._find_by_arguments(name, arguments, functions)
+        own = [each for each in functions if not self.index.find_file(each.node).startswith("<")]
+        fitting = self._select(own, arguments, node) or self._select(functions, arguments, node)
+        if fitting and len(fitting) >= self._count_declared(name, arguments, fitting):
+            return self.call_one_of(fitting, None, arguments, template or ())
+        return self.call_function(name, template or (), arguments, node)
+
+    def _count_declared(
+        self, name: str, arguments: Sequence[Cell], defined: Sequence[Function]
+    ) -> int:
+        """How many overloads may take these arguments, counting those that have no body here."""
+        prototypes = (parts(p.declarator.parameters) for p in self.index.prototypes.get(name, ()))
+        same_length = {text(p[0]) if p else "" for p in prototypes if len(p) == len(arguments)}
+        every = self.index.select_callable(self.index.functions.get(name, ()), len(arguments))
+        return len(defined) + max(len(same_length) - len(every), 0)
+
+    def _find_by_arguments(
+        self, name: str, arguments: Sequence[Cell], known: Sequence[Function]
+    ) -> list[Function]:
+        """C++ also looks in the namespaces of the arguments' classes."""
+        values = (
+            c.value.cell.value if isinstance(c.value, Pointer) else c.value for c in arguments
+        )
+        spaces = {cls.space for each in values if isinstance(each, Object) for cls in each.scopes}
+        candidates = (each for each in self.index.functions.get(name, ()) if each.owner is None)
+        return [each for each in candidates if each.space in spaces and each not in known]
+
+    def _select(
+        self, functions: Sequence[Function], arguments: Sequence[Cell], call: Node
+    ) -> list[Function]:
+        """Those that the call may mean."""
+        callee = call.parts[0]
+        while inner := child(callee, "field") or (child(callee, "scope") and child(callee, "name")):
+            callee = inner
+        written = 0 if "..." in callee.text else len(parts(child(callee, "arguments")))
+        possible = select_roomy(written, self.index.select_callable(functions, len(arguments)))
+        return select_best(self, possible, arguments)
+
+    def _call_value(self, cell: Cell, node: Node) -> Cell:
+        """A call of a lambda, of an object, or of a type."""
+        value = self.state.read(cell)
+        if isinstance(value, Object) and value.type.cls:
+            return self._call_on(cell, None, "operator()", (), node)
+        arguments = self._read_arguments(node)
+        if isinstance(value, Closure):
+            return self.invoke(value.function, value.this, arguments, closure=value)
+        if isinstance(value, Type | Input):
+            kind = self.as_type(value)
+            if len(arguments) == 1 and not kind.cls:
+                return self.cast(arguments[0], kind, node)
+            made = self.convert(cell.name, Braces(tuple(arguments)), kind)
+            self.destroy(made)
+            return Cell(cell.name, made, kind, self.state.clock, is_result=True)
+        is_tensor = bool(cell.type and cell.type.name.endswith("Tensor"))
+        self.hand_over(cell.name, arguments, takes_values=is_tensor)
+        return self.state.make_unknown_cell(cell.name, "what is called there was not followed")
+
+    def _call_on(
+        self, owner: Cell, start: Class | None, name: str, template: Sequence[Value], node: Node
+    ) -> Cell:
+        """A method. `start` is the class that qualifies its name, if one does."""
+        this = self.open_object(owner) if owner.type and owner.type.cls else self.state.read(owner)
+        if not isinstance(this, Object) or this.sizes:
+            return self.call_method(owner, name, template, self._read_arguments(node), node)
+        classes = this.list_family(start) if start else self.list_classes(owner, this)
+        declarer = next((cls for cls in classes if cls.declares(name)), None)
+        if declarer and name in declarer.members:
+            return self._call_value(self.find_field(owner, name), node)
+        if start is None and any(name in cls.virtual for cls in classes):
+            if any(frame.constructing and frame.this is this for frame in self.frames):
+                return self.give_up(node, "a constructor calls a virtual method")
+            overriders = (cls for cls in this.list_family(this.type.cls) if name in cls.methods)
+            declarer = next(overriders, None)
+        arguments = self._read_arguments(node)
+        if declarer:
+            sources = this.list_family(declarer) if name in declarer.borrowed else [declarer]
+            methods = [each for cls in sources for each in cls.methods.get(name, ())]
+            is_whole = len(declarer.prototypes.get(name, ())) <= len(methods)
+            fitting = self._select(methods, arguments, node)
+            if fitting and (is_whole or len(fitting) == len(self._list_alike(declarer, fitting))):
+                return self.call_one_of(fitting, this, arguments, template)
+        return self.call_method(owner, name, template, arguments, node)
+
+    def _list_alike(self, cls: Class, functions: Sequence[Function]) -> Sequence[object]:
+        """The declarations that have as many parameters, or the functions if those are fewer."""
+        lists = (parts(each.declarator.parameters) for each in cls.prototypes[functions[0].name])
+        alike = [each for each in lists if len(each) == len(functions[0].parameters)]
+        return alike if len(alike) > len(functions) else functions
 
     def call_one_of(
         self,
         functions: Sequence[Function],
         this: Object | None,
-        nodes: Sequence[Node],
-        template: Sequence[Value] | None = None,
-    ) -> Value:
+        arguments: Sequence[Cell],
+        template: Sequence[Value] = (),
+    ) -> Cell:
         """Overloads that the arguments do not tell apart are the sides of an open branch."""
-        arguments = self.arguments(nodes)
-        fitting = best_fits(self, functions, arguments)
-        fitting.sort(key=lambda function: function.specialised is None)
+        fitting = select_best(self, functions, arguments) or list(functions)
+        first, *others = sorted(fitting, key=lambda function: function.specialised is None)
+        if not others:
+            return self.invoke(first, this, arguments, template)
+        if this and first.owner and first.name == first.owner.name:
+            why = f"which constructor of {first.name} is meant is unclear"
+            self.hand_over(first.name, arguments, takes_values=False)
+            self.state.lose_value(this, why)
+            return self.hold(UNSET)
+        test = self.test_specialisation(first, template)
+        if test is None:
+            why = f"which overload of {first.name} is meant is unclear"
+            test = self.state.make_test(f"which_{first.name}", why)
 
-        def first_that_applies(first: Function, *others: Function) -> Value:
-            def run() -> Value:
-                return self.invoke(first, this, arguments, template)
+        def run_first() -> Cell:
+            return self.invoke(first, this, arguments, template)
 
-            if not others:
-                return run()
-            test = self.matches(first, template or ())
-            if test is None:
-                test = self.state.number(self.state.unknown(f"which_{first.name}", object())).truth
-            if not test.names:
-                return run() if test.at({}) else first_that_applies(*others)
-            sides = self.state.branch(test, run, lambda: first_that_applies(*others))
-            return self.state.merged(test, *sides)
+        def run_another() -> Cell:
+            return self.call_one_of(others, this, arguments, template)
 
-        return first_that_applies(*fitting)
+        if not test.names:
+            return run_another() if is_false(test) else run_first()
+        return self.state.make_choice(test, *self.state.branch(test, run_first, run_another))
 
     def invoke(
         self,
         function: Function,
         this: Object | None,
-        arguments: Sequence[Argument] | None,
-        template: Sequence[Value] | None = None,
-    ) -> Value:
-        """Without `arguments`, they are given from outside."""
-        if self.too_deep:
-            self.skip(child(function.node, "body"))
-            return self.state.unknown(function.name, object())
-        cls = self.index.owners.get(function)
-        scope = dict(this.scopes.get(cls, {})) if this and cls else {}
-        if this and this.closure:
-            _, scope, this = this.closure
-        with self.inside(Frame(function.space, [scope], this, cls)) as frame:
-            if function.owner_template is not None:
-                scope.update(self.bind(function.owner_template, [c.value for c in scope.values()]))
-            bound = self.bind(function.template, template or (), free=arguments is None)
-            frame.blocks.append(bound)
-            frame.blocks.append(
-                self.parameters(function, arguments, list(bound)[len(template or ()) :])
-            )
-            if this and cls and function.name == cls.name:
-                self.construct_parts(this, cls, function.initialisers)
-            self.execute(child(function.node, "body"))
-            if frame.result.value is NOTHING:
-                return self.state.unknown(function.name, object())
-            if declarator(child(function.node, "declarator")).indirect:
-                return frame.result.value
-            return self.cast(frame.result.value, child(function.node, "type"), function.node)
+        arguments: Sequence[Cell] | None,
+        template: Sequence[Value] = (),
+        closure: Closure | None = None,
+    ) -> Cell:
+        """Without `arguments`, they come from outside."""
+        if why := self._explain_refusal(function):
+            if self.index.may_allocate(function.source):
+                message = f"{function.name} may allocate, and could not be followed: {why}"
+                self.state.decline(message)
+            self.hand_over_all(closure or this or UNSET, arguments or (), why)
+            return self.state.make_unknown_cell(function.name, why)
+        cls = closure.cls if closure else function.owner
+        frame = Frame(function.space, [self._find_scope(function, this, closure)], this, cls)
+        frame.result.born = frame.running.born = self.state.clock
+        frame.directives = self.frame.directives if closure else ()
+        frame.constructing = cls is not None and function.name == cls.name
+        given = deduce_arguments(self, function, arguments or (), template)
+        with self.inside(frame):
+            self.state.node = function.node if arguments is None else self.state.node
+            frame.blocks.append(self.bind(function.template, given, arguments is None))
+            frame.blocks.append(self._bind_parameters(function, arguments))
+            frame.returns = self._find_return_type(function)
+            if this and frame.constructing:
+                self.run_initialisers(this, function)
+            self.execute(function.body)
+        return self._take_result(function, frame)
 
-    def parameters(
-        self, function: Function, arguments: Sequence[Argument] | None, deduced: Sequence[str]
+    def hand_over_all(self, owner: Value, arguments: Sequence[Cell], why: str) -> None:
+        self.state.lose_value(owner, why)
+        for cell in arguments:
+            self.state.lose(cell, why)
+
+    def _explain_refusal(self, function: Function) -> str:
+        """Why a function is not run, if it is not."""
+        if self.too_deep:
+            return "calls nest too deep"
+        if function.variadic or any(each.declarator.unusual for each in function.parameters):
+            return "it takes a pack, a function or an array by reference"
+        if "goto" in function.words:
+            return "it uses goto"
+        if any(each.broken for each in function.node.parts if each is not function.body):
+            return "its declaration could not be parsed"
+        return ""
+
+    def _find_scope(
+        self, function: Function, this: Object | None, closure: Closure | None
     ) -> dict[str, Cell]:
-        """Also binds the template's parameters that are `deduced`."""
+        """The names that a function has besides its parameters."""
+        if closure:
+            return dict(closure.captured)
+        if this is None or function.owner not in this.scopes:
+            return {}
+        scope = this.scopes[function.owner]
+        if function.owner_template is None:
+            return dict(scope)
+        own_names = map(name_template_parameter, function.owner_template.parts)
+        return dict(zip(own_names, scope.values(), strict=False))
+
+    def _bind_parameters(
+        self, function: Function, arguments: Sequence[Cell] | None
+    ) -> dict[str, Cell]:
         cells: dict[str, Cell] = {}
-        declared = self.index.as_declared(function)
+        declared = self.index.find_defaults(function)
         for at, node in enumerate(function.parameters):
-            d, kind_name = declarator(child(node, "declarator")), text(child(node, "type"))
+            if node.text == "void":
+                continue
+            shape, const = node.declarator, "const" in node.qualifiers
+            as_pointer = replace(shape, pointers=shape.pointers + len(shape.sizes))
+            kind = self.find_declared_type(child(node, "type"), as_pointer)
             if arguments is None:
-                cell, value = (
-                    None,
-                    _from_outside(d.name, self.type(child(node, "type")), d.indirect),
-                )
-            elif at < len(arguments):
-                cell, value = arguments[at]
-            else:
-                cell, value = None, self.evaluate(child(declared[at], "default_value"))
-            if arguments is not None and kind_name in deduced:
-                self.frame.blocks[-1][kind_name] = Cell(
-                    kind_name, deduced_type(Argument(cell, value))
-                )
-            plain = None if d.indirect else self.type(child(node, "type"))
-            if cell is None or not d.indirect or text(node).startswith("const"):
-                cell = Cell(d.name, self.state.stored(d.name, value, plain), plain)
-            cells[d.name] = cell
+                cells[shape.name] = self._receive_parameter(shape.name, kind, const)
+                continue
+            default = None if at < len(arguments) else child(declared[at], "default_value")
+            given = self.locate(default) if default else arguments[at]
+            cell = self.make_variable(shape.name, kind, given, const=const)
+            cell.constant |= const and not kind.reference and not kind.target
+            cells[shape.name] = cell
         return cells
 
+    def _receive_parameter(self, name: str, kind: Type, const: bool) -> Cell:
+        kind = replace(kind, reference=False)
+        is_struct = not kind.dtype and not kind.enum and not kind.target
+        value = self.receive(Input((name,), root=is_struct), kind, const)
+        return Cell(name, value, kind, self.state.clock, constant=const and not kind.target)
 
-def _from_outside(name: str, kind: Type | None, indirect: bool) -> Value:
-    if kind and kind.name in ("TPipe", "TBufPool", "TQue", "TBuf", "TQueBind"):
-        return Object(name, kind)
-    return Given((name,), root=indirect or not (kind and kind.dtype))
+    def _find_return_type(self, function: Function) -> Type:
+        header = child(function.node, "declarator")
+        trailing = next((n for n in parts(header) if n.type == "trailing_return_type"), None)
+        if trailing is not None:
+            return self.as_type(self.evaluate(trailing.parts[0]))
+        named = child(function.node, "type")
+        if named is None or "enable_if" in named.text:
+            return self._find_enabled_type(named)
+        return self.find_declared_type(named, function.node.declarator)
+
+    def _find_enabled_type(self, node: Node | None) -> Type:
+        """The `T` of `enable_if<test, T>`."""
+        while node is not None and node.type != "template_type":
+            inner = (each for each in node.parts if "enable_if" in each.text)
+            node = next(inner, None)
+        given = parts(child(node, "arguments"))
+        return self.as_type(self.evaluate(given[1])) if len(given) > 1 else AUTO
+
+    def _take_result(self, function: Function, frame: Frame) -> Cell:
+        result = frame.result.value
+        if frame.returns.reference and result is not UNSET:
+            return self.follow(self.hold(result, function.name))
+        if result is UNSET:
+            return self.state.make_unknown_cell(function.name, "it returns no value")
+        self.destroy(result)
+        return Cell(function.name, result, frame.returns, self.state.clock, is_result=True)

@@ -1,309 +1,448 @@
-"""Evaluates C++ expressions and types."""
+"""Evaluates C++ expressions and types. Any kind that is not listed here is given up on."""
 
 from __future__ import annotations
 
 import re
 from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
 
-from tree_sitter import Node
-
-from tiler.model.expr import as_expr
-from tiler.source.index import Class, Function, child, declarator, parts, text
-from tiler.source.names import Names
-from tiler.source.state import NOTHING, Frame
+from tiler.model.expr import apply, as_expr
+from tiler.source import toolkit
+from tiler.source.arithmetic import SEES_WRAPPING, Number, is_false, operate, read_literal
+from tiler.source.declarations import Class, Function, find_words
+from tiler.source.events import Assumption, Reset
+from tiler.source.objects import Objects
+from tiler.source.syntax import ON_CHIP, Node, child, first_part, parts, read_declarator, text
 from tiler.source.values import (
+    AUTO,
+    NULL,
+    UNSET,
+    Braces,
     Cell,
-    Given,
-    Number,
+    Closure,
+    Input,
     Object,
+    Pointer,
     Type,
+    Unknown,
     Value,
-    cast,
-    literal,
-    operate,
-    size_of,
+    View,
+    find_type_of,
+    measure_dtype,
 )
 
-_NAMES = (
-    "identifier",
-    "type_identifier",
-    "field_identifier",
-    "namespace_identifier",
-    "primitive_type",
-)
+BY_HAND = "it places tensors by hand or with LocalMemAllocator"
+DESCRIBE = "describe its buffers in a kernel file"
+_NAMES = ("identifier", "type_identifier", "field_identifier", "namespace_identifier")
+_TYPE_WORDS = ("primitive_type", "sized_type_specifier")
 _TEMPLATES = ("template_type", "template_function", "template_method")
-_WORDS = {"and": "&&", "or": "||", "not": "!", "not_eq": "!="}
-_ONE = Number(as_expr(1), 32)
+_TAGGED = ("struct_specifier", "class_specifier", "enum_specifier")
+_TEXTS = ("string_literal", "char_literal", "concatenated_string", "raw_string_literal")
+_WORDS = {"and": "&&", "or": "||", "not": "!", "not_eq": "!=", "compl": "~"}
+_OPERATORS = ("+", "-", "*", "&", "|", "^", "<<", *SEES_WRAPPING)
+_ONE = Number(as_expr(1))
 
 
-class Expressions(Names):
+class Expressions(Objects):
     @abstractmethod
-    def call(self, node: Node) -> Value: ...
+    def call(self, node: Node) -> Cell: ...
 
-    def place(self, node: Node) -> str:
-        return "{}:{}".format(*self.index.place(node))
-
-    def number(self, node: Node | None) -> Number:
-        return self.state.number(self.evaluate(node))
-
-    def skip(self, node: Node | None) -> None:
-        """Code that is not run must not hide an allocation."""
-        if node is not None and "(" in text(node) and self.index.allocates(text(node)):
-            self.state.skipped[self.place(node)] = None
-
-    def opaque(self, node: Node | None) -> Given:
-        """Named after its last word."""
-        return self.state.unknown([*"x", *re.findall(r"[A-Za-z_]\w*", text(node))][-1], text(node))
+    @abstractmethod
+    def offset_view(self, view: View, index: Value, node: Node) -> Value: ...
 
     def evaluate(self, node: Node | None) -> Value:
-        if node is None:
-            return NOTHING
-        self.state.step()
-        kind, inner = node.type, parts(node)
-        if kind in _NAMES or kind == "sized_type_specifier":
-            return self.lookup((), " ".join(text(node).split()))
+        return UNSET if node is None else self.state.read(self.locate(node))
+
+    def number(self, node: Node | None) -> Number:
+        return self.state.as_number(self.evaluate(node))
+
+    def give_up(self, node: Node, why: str) -> Cell:
+        """Stands in for running code: all that it names is lost, and it must not allocate."""
+        words, this = find_words(node.text), self.frame.this
+        for word in sorted(words):
+            if cell := self.find_nearby(word):
+                self.state.lose(cell, why)
+        if this and ("this" in words or any(words & cls.methods.keys() for cls in this.scopes)):
+            self.state.lose_value(this, why)
+        if self.index.may_allocate(node.text):
+            self.state.decline(f"code that may allocate could not be followed: {why}", node=node)
+        elif self.index.may_reset(node.text):
+            self.reset_perhaps(why)
+        return self.state.make_unknown_cell(_name_after(node), why)
+
+    def reset_perhaps(self, why: str) -> None:
+        self.state.events.append(
+            Reset(None, self.state.reached & self.state.make_test("Reset", why))
+        )
+
+    def locate(self, node: Node) -> Cell:
+        """The variable that an expression names, or a temporary that holds its value."""
+        self.state.take_steps()
+        kind = node.type
+        if kind in _NAMES or kind in _TYPE_WORDS:
+            return self.look_up((), " ".join(node.text.split()), None, node)
         if kind in _TEMPLATES or kind == "qualified_identifier":
-            return self.qualified(node)
+            return self._locate_qualified(node)
         match kind:
-            case "number_literal":
-                return literal(text(node)) or self.opaque(node)
-            case "true" | "false":
-                return Number(as_expr(kind == "true"), 1)
-            case "this" if self.frame.this:
-                return self.frame.this
-            case "type_descriptor":
-                meant = self.evaluate(child(node, "type"))
-                compound = text(child(node, "declarator")).strip("& ")  # a pointer or an array
-                is_dtype = isinstance(meant, Type) and meant.code is not None
-                return Type(text(node)) if compound and is_dtype else meant
-            case "condition_clause":
-                return self.evaluate(child(node, "value"))
-            case "lambda_expression":
-                return self.closure(node)
-            case (
-                "parenthesized_expression"
-                | "comma_expression"
-                | "dependent_type"
-                | "dependent_name"
-            ):
-                return [NOTHING, *map(self.evaluate, inner)][-1]
-            case "pointer_expression":
-                return self.evaluate(child(node, "argument"))
-            case "field_expression" | "subscript_expression":
-                owner, name = self.part(node)
-                return self.element(owner, name) if kind[0] == "s" else self.field(owner, name)
-            case "binary_expression":
-                return self.binary(node)
-            case "unary_expression":
-                return self.unary(
-                    text(child(node, "operator")), self.number(child(node, "argument"))
-                )
-            case "conditional_expression":
-                return self.conditional(node)
-            case "assignment_expression" | "update_expression":
-                return self.assignment(node)
-            case "cast_expression":
-                return self.cast(self.evaluate(child(node, "value")), child(node, "type"), node)
-            case "sizeof_expression":
-                return self.size(child(node, "type") or child(node, "value"), node)
+            case "field_expression":
+                scope, name, _ = self.split(child(node, "field"))
+                return self.find_field(self.locate_owner(node), name, self.find_class(scope))
             case "call_expression":
                 return self.call(node)
-            case "compound_literal_expression" if len(parts(child(node, "value"))) == 1:
-                return self.cast(
-                    self.evaluate(parts(child(node, "value"))[0]), child(node, "type"), node
-                )
-            case "placeholder_type_specifier":
-                return Type("auto")
-        self.skip(node)
-        return self.opaque(node)
+            case "subscript_expression" if len(parts(child(node, "indices"))) == 1:
+                return self._locate_element(node)
+            case "pointer_expression":
+                inner = self.locate(node.parts[-1])
+                return self.hold(Pointer(inner)) if node.text[0] == "&" else self.follow(inner)
+            case "parenthesized_expression" | "comma_expression" | "dependent_type" if node.parts:
+                return [self.locate(each) for each in node.parts][-1]
+            case "assignment_expression" | "update_expression":
+                return self._assign(node)
+            case "conditional_expression" if child(node, "consequence"):
+                return self._choose(node)
+            case "cast_expression":
+                return self.cast(self.locate(node.parts[-1]), node.parts[0], node)
+            case "compound_literal_expression":
+                return self.cast(self.locate(node.parts[-1]), node.parts[0], node)
+        value = self._compute(node)
+        return self.give_up(node, f"{_describe(node)} is not followed") if value is None else value
 
-    def closure(self, node: Node) -> Object:
-        function = Function("lambda", node, self.frame.space)
-        function.parameters = parts(declarator(child(node, "declarator")).parameters)
-        captures = text(child(node, "captures"))
-        cells = {
-            name: cell if "&" in captures else Cell(name, cell.value, cell.type)
-            for block in self.frame.blocks
-            for name, cell in block.items()
-        }
-        return Object("lambda", Type("lambda"), closure=(function, cells, self.frame.this))
+    def _compute(self, node: Node) -> Cell | None:
+        """The expressions that name no variable. None for one that is not followed."""
+        value: Value | None = None
+        match node.type:
+            case "number_literal":
+                why = "it is a floating-point number"
+                value = read_literal(node.text) or self.state.make_unknown("number", why)
+            case "true" | "false":
+                value = Number(as_expr(node.type == "true"), 1)
+            case "null" | "nullptr":
+                value = NULL
+            case kind if kind in _TEXTS:
+                value = self.state.make_unknown("text", "it is text")
+            case "this" if self.frame.this:
+                seen_as = Type("", cls=self.frame.cls)
+                value = Pointer(self.state.make_cell("this", self.frame.this, seen_as))
+            case "binary_expression":
+                value = self._compute_binary(node)
+            case "unary_expression":
+                value = self._compute_unary(node)
+            case "sizeof_expression":
+                value = self._measure(node)
+            case "initializer_list":
+                value = self.read_braces(node.parts)
+            case "lambda_expression":
+                value = self._make_closure(node)
+            case "type_descriptor":
+                value = self._evaluate_descriptor(node)
+            case "placeholder_type_specifier" if node.text == "auto":
+                value = AUTO
+            case "decltype" | "placeholder_type_specifier":
+                value = Type("decltype", reference=True, unfollowed=True)
+            case kind if kind in _TAGGED and child(node, "body") is None:
+                value = self.evaluate(child(node, "name"))
+        return None if value is None else self.hold(value)
 
-    def split(self, node: Node | None) -> tuple[list[Node], str, list[Value] | None]:
-        """A name's qualifiers, its last word, and that word's template arguments."""
-        scope: list[Node] = []
+    def read_braces(self, nodes: Sequence[Node]) -> Braces:
+        pairs = [each for each in nodes if each.type == "initializer_pair"]
+        names = tuple(each.parts[0].text.lstrip(". ") for each in pairs)
+        values = (each.parts[-1] if each in pairs else each for each in nodes)
+        return Braces(tuple(map(self.locate, values)), names)
+
+    def _evaluate_descriptor(self, node: Node) -> Value:
+        """A type, or a template argument that only looks like one."""
+        meant, shape = self.evaluate(child(node, "type")), node.declarator
+        if shape.sizes or shape.parameters or shape.unusual:
+            why = "it is an array type, or a call that looks like a type"
+            return self.state.make_unknown(_name_after(node), why)
+        if not shape.indirect and "const" not in node.qualifiers:
+            return meant
+        kind = replace(self.as_type(meant), const="const" in node.qualifiers)
+        for _ in range(shape.pointers):
+            kind = Type(f"{kind.name}*", target=kind)
+        return replace(kind, reference=shape.reference)
+
+    def split(self, node: Node | None) -> tuple[list[Node | None], str, list[Value] | None]:
+        """A name's qualifiers, its last word, and that word's template arguments.
+
+        A leading `::` is a qualifier of None.
+        """
+        scope: list[Node | None] = []
         while node is not None and node.type in ("qualified_identifier", "dependent_name"):
-            scope += filter(None, [child(node, "scope")])
-            node = child(node, "name") or parts(node)[-1]
+            if node.type == "qualified_identifier":
+                scope.append(child(node, "scope"))
+            node = child(node, "name") or node.parts[-1]
         if node is not None and node.type in _TEMPLATES:
             arguments = [self.evaluate(each) for each in parts(child(node, "arguments"))]
             return scope, text(child(node, "name")), arguments
         return scope, text(node), None
 
-    def owner(self, scope: list[Node]) -> Value | None:
-        """What qualifies a name, unless that is only a namespace or an enum."""
+    def find_qualifier(self, scope: Sequence[Node | None]) -> Value | None:
+        """What stands before the last `::`, unless that is a namespace or was not found."""
         found: Value | None = None
         for at, node in enumerate(scope):
+            if node is None:
+                continue
+            if node.type == "decltype":
+                return self.state.make_unknown("decltype", "decltype is not followed")
             _, name, arguments = self.split(node)
             if found is not None:
-                found = self.field(found, name)
+                found = self.state.read(self.find_static(self.as_type(found), name, arguments))
                 continue
-            found = self.lookup([text(each) for each in scope[:at]], name, arguments)
-            if isinstance(found, Given) and not self.cell(name):
-                found = None
-        if isinstance(found, Type) and self.frame.this and found.cls in self.frame.this.scopes:
-            return self.frame.this
+            outer, view = [text(each) for each in scope[:at]], self.view_from(node)
+            nearby = not outer and self.find_nearby(name, arguments)
+            if nearby or arguments is not None or self.index.namespaces.find(outer, name, view):
+                found = self.state.read(nearby or self.look_up(outer, name, arguments, node))
         return found
 
-    def qualified(self, node: Node) -> Value:
+    def find_class(self, scope: Sequence[Node | None]) -> Class | None:
+        qualifier = self.find_qualifier(scope)
+        return qualifier.cls if isinstance(qualifier, Type) else None
+
+    def _locate_qualified(self, node: Node) -> Cell:
         scope, name, arguments = self.split(node)
-        if not scope and text(node).startswith("::"):
-            with self.inside(Frame(())):
-                return self.lookup((), name, arguments)
-        owner = self.owner(scope)
-        if owner is None:
-            return self.lookup([text(each) for each in scope], name, arguments)
-        return self.field(owner, name, self.class_named(scope))
+        qualifier, this = self.find_qualifier(scope), self.frame.this
+        if qualifier is None:
+            cell = self.look_up([text(each) for each in scope], name, arguments, node)
+            is_misread = not scope and arguments is not None and cell is self.find_local(name)
+            return self.give_up(node, "`<` and `>` look like a template") if is_misread else cell
+        if isinstance(qualifier, Number) and name == "value":  # of a trait
+            return self.hold(qualifier)
+        kind = self.as_type(qualifier)
+        if this and kind.cls in this.scopes:
+            fields = (each.name for cls in this.list_family(kind.cls) for each in cls.fields)
+            if name in fields:
+                return self.find_field(self.hold(this), name, kind.cls)
+        return self.find_static(kind, name, arguments)
 
-    def class_named(self, scope: list[Node]) -> Class | None:
-        named = self.evaluate(scope[-1]) if scope else None
-        return named.cls if isinstance(named, Type) else None
+    def locate_owner(self, node: Node) -> Cell:
+        """The `a` of `a.b`, or the `*a` of `a->b`."""
+        cell = self.locate(node.parts[0])
+        return self.follow(cell) if text(child(node, "operator")) == "->" else cell
 
-    def part(self, node: Node) -> tuple[Value, str]:
-        """For `a.b` or `a[i]`: the whole, and the name of the part. An unknown index is `?`."""
-        owner = self.evaluate(child(node, "argument"))
-        if node.type == "field_expression":
-            return owner, self.split(child(node, "field"))[1]
-        index = self.number(next(iter(parts(child(node, "indices"))), None)).value
-        return owner, "?" if index.names else str(index.at({}))
+    def follow(self, cell: Cell) -> Cell:
+        """What a pointer points to."""
+        value = self.state.read(cell)
+        if isinstance(value, Pointer):
+            return value.cell
+        if isinstance(value, Object) and value.sizes:
+            return self.find_element(value, as_expr(0))
+        if isinstance(value, Input) and not (cell.type and cell.type.target):
+            return cell  # a field of a type that is not known
+        why = value.why if isinstance(value, Unknown) else "it is read through a pointer"
+        self.state.lose_value(value, why)
+        return self.state.make_unknown_cell(cell.name, why)
 
-    def element(self, owner: Value, index: str) -> Value:
-        if isinstance(owner, Object) and owner.array:
-            cell = self.element_cell(owner, index)
-            return cell.value
-        if isinstance(owner, Given) and index != "?":
-            return Given((*owner.path[:-1], f"{owner.path[-1]}_{index}"), owner.kind)
-        return self.state.unknown(
-            f"{owner.path[-1] if isinstance(owner, Given) else 'element'}_i", object()
-        )
+    def _locate_element(self, node: Node) -> Cell:
+        cell = self.locate(node.parts[0])
+        index, whole = self.evaluate(first_part(child(node, "indices"))), self.state.read(cell)
+        if isinstance(whole, View):
+            return self.state.make_cell(cell.name, self.offset_view(whole, index, node), cell.type)
+        if cell.type and cell.type.name in toolkit.TENSORS and not isinstance(whole, Object):
+            if cell.type.name == "LocalTensor":
+                self.build.unchecked_views.add(self.state.find_place(node))
+            return self.state.make_cell(cell.name, whole, cell.type)
+        position = self.state.as_number(index).value
+        if isinstance(whole, Input) and not (cell.type and cell.type.target):
+            whole = self.open_object(cell) or whole
+            if isinstance(whole, Object) and whole.type.cls is None:
+                whole.sizes = (None,)  # a field of a type that is not known
+        if isinstance(whole, Object) and whole.sizes:
+            return self.find_element(whole, position)
+        if isinstance(whole, Pointer) and is_false(apply("!=", position, 0)):
+            return whole.cell
+        why = "it is indexed in a way that is not followed"
+        self.state.lose_value(whole, why)
+        return self.state.make_unknown_cell(f"{cell.name}_i", why)
 
-    def element_cell(self, array: Object, index: str) -> Cell:
-        name = f"{array.name}_{index.replace('?', 'i')}"
-        if index not in array.cells or index == "?":
-            plain = array.type.code is not None
-            value = self.state.unknown(name, object()) if plain else self.instance(name, array.type)
-            array.cells[index] = Cell(name, value, array.type)
-        return array.cells[index]
+    def _assign(self, node: Node) -> Cell:
+        op = text(child(node, "operator"))
+        steps = op in ("++", "--")
+        value = _ONE if steps else self.evaluate(child(node, "right"))
+        cell = self.locate(node.parts[0])
+        if op == "=":
+            self.assign(cell, value)
+            return cell
+        before = self.state.read(cell)
+        self.assign(cell, self.operate(op[0] if steps else op[:-1], before, value))
+        return self.hold(before) if steps and node.text.endswith(op) else cell
 
-    def variable(self, node: Node | None) -> Cell | None:
-        """As `target`, for an expression that may only be read."""
-        if node is None or re.search(r"[(]|\+\+|--", text(node)):
-            return None
-        if node.type == "subscript_expression" and self.part(node)[1] == "?":
-            return None
-        return self.target(node)
-
-    def target(self, node: Node | None) -> Cell | None:
-        """The variable that an expression names, if it is one that is followed."""
-        while node is not None and node.type in ("parenthesized_expression", "pointer_expression"):
-            node = parts(node)[-1]
-        if node is None:
-            return None
-        if node.type not in ("field_expression", "subscript_expression"):
-            return self.cell(self.split(node)[1]) if "identifier" in node.type else None
-        owner, name = self.part(node)
-        if isinstance(owner, Given) and owner.kind == "input" and node.type == "field_expression":
-            cell = Cell(name, self.field(owner, name))
-            return self.state.fields.setdefault((*owner.path, name), cell)
-        if not isinstance(owner, Object):
-            return None
-        if owner.array and name == "?":
-            for cell in owner.cells.values():
-                self.state.assign(
-                    cell,
-                    self.state.unknown(cell.name, object())
-                    if isinstance(cell.value, Number)
-                    else cell.value,
-                )
-        if owner.array:
-            return self.element_cell(owner, name)
-        return self.member(owner, name) or owner.cells.setdefault(name, Cell(name, NOTHING))
-
-    def assignment(self, node: Node) -> Value:
-        op, left = text(child(node, "operator")), child(node, "left") or child(node, "argument")
-        value = _ONE if op in ("++", "--") else self.evaluate(child(node, "right"))
-        cell = self.target(left)
-        if cell is None and left is not None and left.type == "identifier" and self.frame.this:
-            # A member of a base that was not found.
-            cell = self.frame.this.cells[text(left)] = Cell(text(left), NOTHING)
-        if cell is None:
-            return value
-        before = cell.value
-        if op != "=":
-            value = self.operate(op[0] if op in ("++", "--") else op[:-1], before, value, node)
-        if not (isinstance(before, Object) and before.type.name.startswith("TQue")):
-            self.state.assign(cell, self.state.stored(cell.name, value, cell.type))
-        return before if op in ("++", "--") and text(node).endswith(op) else cell.value
-
-    def operate(self, op: str, a: Value, b: Value, node: Node) -> Number:
-        result = operate(op, self.state.number(a), self.state.number(b))
-        if op in ("/", "%"):
-            divisor = self.state.number(b).value
-            if divisor.names or not divisor.at({}):
-                self.state.divisions.append((divisor, self.state.reached, self.place(node)))
+    def operate(self, op: str, left: Value, right: Value) -> Value:
+        if op in ("==", "!=") and NULL in (left, right):
+            is_set = self.test(right if left is NULL else left)
+            return Number(is_set if op == "!=" else ~is_set, 1)
+        if op in ("==", "!=") and isinstance(left, Unknown) and left is right:
+            return Number(as_expr(op == "=="), 1)
+        a, b = self.state.as_number(left), self.state.as_number(right)
+        if op not in _OPERATORS:
+            return self.state.make_unknown("value", f"the operator {op} is not followed")
+        result = operate(op, a, b)
+        if (a.loose or b.loose) and result.expr.names:
+            for operand in (a, b):
+                if op in SEES_WRAPPING or (operand.loose and operand.bits < result.bits):
+                    self.assume_unwrapped(operand, result.expr)
+        if op in ("/", "%") and (b.value.names or not b.value.at({})):
+            nonzero, state = apply("!=", b.value, 0), self.state
+            message, fix = "a size divides by zero here", "keep its divisor from being 0"
+            state.events.append(
+                Assumption(result.expr, nonzero, message, fix, state.reached, state.find_place())
+            )
         return result
 
-    def binary(self, node: Node) -> Value:
-        op, left, right = (
-            text(child(node, "operator")),
-            self.evaluate(child(node, "left")),
-            child(node, "right"),
-        )
-        op = _WORDS.get(op, op)
+    def _compute_binary(self, node: Node) -> Value:
+        spelled = text(child(node, "operator"))
+        op, right = _WORDS.get(spelled, spelled), child(node, "right")
+        left = self.evaluate(child(node, "left"))
         if op not in ("&&", "||"):
-            return (
-                self.operate(op, left, self.evaluate(right), node)
-                if op != "<=>"
-                else self.opaque(node)
-            )
-        first = self.state.number(left).truth
+            return self.operate(op, left, self.evaluate(right))
+        first = self.test(left)
         goes_on = first if op == "&&" else ~first
-        if not goes_on.names and not goes_on.at({}):
+        if is_false(goes_on):
             return Number(first, 1)
-        second = self.state.branch(goes_on, lambda: self.number(right), lambda: _ONE)[0].truth
+        results: list[Value] = []
+        self.state.run_if(goes_on, lambda: results.append(self.evaluate(right)))
+        second = self.test(results[0])
         return Number(first & second if op == "&&" else first | second, 1)
 
-    def unary(self, op: str, operand: Number) -> Number:
-        if _WORDS.get(op, op) == "!":
-            return Number(~operand.truth, 1)
-        return operand if op == "+" else operate("-", Number(as_expr(-(op == "~")), 32), operand)
+    def _compute_unary(self, node: Node) -> Value:
+        spelled = text(child(node, "operator"))
+        op, operand = _WORDS.get(spelled, spelled), self.evaluate(child(node, "argument"))
+        if op == "!":
+            return Number(~self.test(operand), 1)
+        start = Number(as_expr(-1 if op == "~" else 0))
+        return self.operate("+" if op == "+" else "-", start, operand)
 
-    def conditional(self, node: Node) -> Value:
-        test = self.number(child(node, "condition")).truth
-        yes, no = child(node, "consequence"), child(node, "alternative")
+    def _choose(self, node: Node) -> Cell:
+        test = self.test(self.evaluate(child(node, "condition")))
+        yes, no = node.parts[1:]
         if not test.names:
-            return self.evaluate(yes if test.at({}) else no)
-        sides = self.state.branch(test, lambda: self.evaluate(yes), lambda: self.evaluate(no))
-        return self.state.merged(test, *sides)
+            chosen, other = (no, yes) if is_false(test) else (yes, no)
+            return self._promote(self.locate(chosen), other)
+        sides = self.state.branch(test, lambda: self._freeze(yes), lambda: self._freeze(no))
+        return self.state.make_choice(test, *sides)
 
-    def cast(self, value: Value, to: Node | Type | None, node: Node) -> Value:
-        kind = to if isinstance(to, Type) else self.type(to)
-        pointer = isinstance(to, Node) and child(to, "declarator") is not None
-        if pointer and isinstance(value, Given) and kind and not kind.dtype:
-            return Given(value.path, value.kind, root=True)
-        if pointer or kind is None or not kind.dtype or isinstance(value, Object):
-            return value
-        return cast(self.state.number(value), kind) or self.opaque(node)
+    def _freeze(self, node: Node) -> Cell:
+        """As `locate`, in a branch whose changes are about to be undone and merged."""
+        cell = self.locate(node)
+        return self.hold(self.state.read(cell)) if node.type == "update_expression" else cell
 
-    def size(self, operand: Node | None, node: Node) -> Value:
-        cell = self.target(operand)
-        value = (
-            cell.type
-            if cell and cell.type and not isinstance(cell.value, Type | Object)
-            else self.evaluate(operand)
-        )
-        if text(operand).rstrip(") ").endswith("*"):
-            return Number(as_expr(8), 64, False)
-        kind = self.as_type(value) if isinstance(value, Type | Given) else None
+    def _promote(self, chosen: Cell, other: Node) -> Cell:
+        """The side of a `?:` that is not taken still has a say in the result's type."""
+        value = self.state.read(chosen)
+        if not isinstance(value, Number) or value.loose or value.bits == 1:
+            return chosen
+        kept = len(self.state.events)
+        with self.state.try_out(as_expr(False)):
+            unused = (
+                self.evaluate(other) if "(" not in other.text or len(self.frames) < 8 else value
+            )
+        del self.state.events[kept:]
+        if not isinstance(unused, Number | Input) or unused == value:
+            return chosen
+        unused = self.state.as_number(unused)
+        if (unused.bits, unused.signed, unused.loose) == (value.bits, value.signed, False):
+            return chosen
+        return self.hold(operate("+", value, replace(unused, expr=as_expr(0), bits=unused.bits)))
+
+    def cast(self, cell: Cell, to: Node | Type, node: Node) -> Cell:
+        meant = to if isinstance(to, Type) else self.evaluate(child(to, "type") or to)
+        if not isinstance(meant, Type | Input | Unknown):
+            return self.give_up(node, "brackets round a value look like a cast")
+        kind = to if isinstance(to, Type) else self.as_type(self.evaluate(to))
+        value, name = self.state.read(cell), _name_after(node)
+        if isinstance(to, Node) and ON_CHIP in to.qualifiers and self._is_formula(value):
+            self.state.decline(f"not analysed: {BY_HAND}", DESCRIBE, node)
+        if kind.reference:
+            return self.bind_reference(name, cell, kind, const=kind.const)
+        if kind.name == "void":
+            return self.hold(UNSET)
+        return self.state.make_cell(name, self.convert(name, value, kind), kind)
+
+    def _is_formula(self, value: Value) -> bool:
+        """Whether it is a number that does not come from a tensor's own address."""
+        if not isinstance(value, Number) or value is NULL:
+            return False
+        return all(self.state.symbols[name].kind != "unknown" for name in value.expr.names)
+
+    def bind_reference(self, name: str, cell: Cell, kind: Type, const: bool) -> Cell:
+        """The cell that a reference of that type stands for."""
+        value, plain = self.state.read(cell), replace(kind, reference=False)
+        if kind.unfollowed:
+            self.state.lose(cell, "it is bound to a type that is not followed")
+            return self.state.make_unknown_cell(name, "its type is not followed")
+        if isinstance(value, Object) and kind.cls in value.scopes:
+            return Cell(cell.name, value, plain, cell.born, cell.constant, array=cell.array)
+        if isinstance(value, Input) and kind.cls and not (cell.type and cell.type.cls):
+            cell.type = plain  # the struct of a TilingData is learnt from its first use
+            return cell
+        is_temporary = cell.type is None and not cell.lost and not isinstance(value, Object)
+        if isinstance(value, Braces) or (kind.cls and isinstance(value, Number | Pointer | Object)):
+            return self.state.make_cell(name, self.convert(name, value, plain), plain)
+        held = find_type_of(value) if isinstance(value, Number) else cell.type
+        if kind.dtype and (held is None or held.dtype is not kind.dtype):
+            if not const and not is_temporary and held and held.dtype:
+                self.state.lose(cell, "it is bound to a reference of another type")
+            if const or is_temporary:
+                return self.state.make_cell(name, self.store(name, value, plain), plain)
+        return cell
+
+    def _measure(self, node: Node) -> Value:
+        """`sizeof` of a dtype, of a pointer, or of a plain variable of either."""
+        operand = child(node, "type") or child(node, "value")
+        while operand is not None and operand.type == "parenthesized_expression":
+            operand = first_part(operand)
+        kind = None
+        if (
+            operand is not None
+            and "..." not in node.text
+            and not re.search(r"[+=(]|-(?!>)", operand.text)
+        ):
+            is_array_type = operand.type == "type_descriptor" and operand.declarator.sizes
+            kind = None if is_array_type else self._find_measured_type(self.locate(operand))
+        if kind is not None and kind.target:
+            return Number(as_expr(8), 64, signed=False)
         if kind is None or kind.code is None:
-            return self.state.unknown("sizeof_" + self.opaque(node).path[0], text(node))
-        return size_of(kind)
+            why = "only the size of a dtype or a pointer is worked out"
+            return self.state.make_unknown(f"sizeof_{_name_after(node)}", why)
+        return Number(measure_dtype(kind), 64, signed=False)
+
+    def _find_measured_type(self, cell: Cell) -> Type | None:
+        value = cell.value
+        if cell.type is not None:
+            return None if isinstance(value, Object) else cell.type
+        if isinstance(value, Type | Input) or (isinstance(value, Unknown) and not cell.lost):
+            return self.as_type(value)
+        return None
+
+    def _make_closure(self, node: Node) -> Closure | None:
+        """None if it captures in a way that is not followed."""
+        captures = [each.strip() for each in text(child(node, "captures"))[1:-1].split(",")]
+        is_plain = all(re.fullmatch(r"[=&]?|&?\s*\w+", each) for each in captures)
+        if not is_plain or child(node, "template_parameters"):
+            return None
+        shared = {each.lstrip("& ") for each in captures if each.startswith("&")}
+        function = Function("lambda", node, self.frame.space)
+        function.parameters = parts(read_declarator(child(node, "declarator")).parameters)
+        visible = {name: cell for block in self.frame.blocks for name, cell in block.items()}
+        captured = {}
+        for name in sorted(find_words(node.text) & visible.keys()):
+            cell = visible[name]
+            by_reference = name in shared or ("&" in captures and name not in captures)
+            if not by_reference and not cell.constant and not isinstance(cell.value, Type):
+                copy = self.convert(name, self.state.read(cell), AUTO)
+                cell = self.state.make_cell(name, copy, cell.type)
+                if re.search(r"\)\s*mutable\b", node.text):  # each copy of it has its own
+                    self.state.lose(cell, "a mutable lambda holds it")
+            captured[name] = cell
+        return Closure(function, captured, self.frame.this, self.frame.cls)
+
+
+def _name_after(node: Node) -> str:
+    """A name for its value: its last word."""
+    return str(["value", *re.findall(r"[A-Za-z_]\w*", node.text)][-1])
+
+
+def _describe(node: Node) -> str:
+    words = node.type.replace("_", " ").lower()
+    return "code that could not be parsed" if words == "error" else f"a {words}"

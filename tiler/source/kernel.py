@@ -1,56 +1,50 @@
-"""Turns what a source file allocates into the buffers and checks of a kernel."""
+"""Adds a source file to a kernel: its buffers, its views, and all that could not be followed."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from tiler.model.check import Breach, Check, Values
-from tiler.model.chip import BLOCK_BYTES, Chip
-from tiler.model.dtypes import UINT8, DType
+from tiler.model.dtypes import DType
 from tiler.model.errors import InputError
-from tiler.model.expr import Expr, align_up, apply, as_expr, signature, total, walk, where
+from tiler.model.expr import Expr, as_expr, walk, where
 from tiler.model.kernel import Kernel
 from tiler.model.program import Buffer
-from tiler.rules.limits import only_if, within
 from tiler.source.analysis import Analysis, Source, analyse
-from tiler.source.branches import bytes_of, given, larger_sides, names_of, rewritten, size_names
-from tiler.source.names import SIDES
-from tiler.source.state import Allocation, Arena
-from tiler.source.values import FALSE, TRUE, dtype_code
+from tiler.source.arithmetic import FALSE, TRUE
+from tiler.source.branches import keep_decided
+from tiler.source.buffers import Buffers, Lack, fail_unless
+from tiler.source.coverage import list_notes
+from tiler.source.events import Allocation, Assumption, Declined
+from tiler.source.names import KEY
+from tiler.source.supplied import Supplied, join_names, list_input_names
+from tiler.source.values import Type, encode_dtype
+from tiler.source.views import Views
 
 MISSING = "missing values"
 """The subject of the check that fails for want of values."""
-ALIASES = {"GetBlockNum": "block_dim", "TILING_KEY_VAR": "tiling_key"}
-SHOWN_NAMES = 8
+MOST_CAUSES = 5
+"""Of the places where code that a size depends on was not followed."""
 
 
 @dataclass(frozen=True)
 class Reading:
-    """What a source still lacks, and which of the given names it uses."""
+    """What a source gave, and what it still lacks."""
 
-    numbers: list[str]
-    types: list[str]
+    analysis: Analysis
+    buffers: dict[str, Buffer]
+    """By name. One that is allocated in several places has the size of whichever applies."""
+    dtypes: dict[str, DType]
+    """What each buffer is used as, by its name, where that is known."""
+    lacking: dict[str, Expr]
+    """The names that need values, each with where it is needed. Types are among them."""
     used: set[str]
-    text: str
-
-
-def allocations(analysis: Analysis) -> list[Allocation]:
-    return [each for arena in analysis.state.arenas for phase in arena.phases for each in phase]
-
-
-def variables(analysis: Analysis) -> set[str]:
-    lengths = (arena.length.names for arena in analysis.state.arenas if arena.length is not None)
-    return set().union(*map(names_of, allocations(analysis)), *lengths) - set(SIDES)
-
-
-def spellings(variable: str) -> list[str]:
-    """A field may be given by its bare name or, to tell it from another, with its path."""
-    words = variable.split(".")
-    return [
-        *("_".join(words[at:]) for at in range(len(words))),
-        *filter(None, [ALIASES.get(variable)]),
-    ]
+    """The given names that it uses."""
+    settable: set[str]
+    """The names that could be given."""
+    is_reduced: bool
+    """Whether every size is a formula of tiling fields, template parameters and arguments."""
 
 
 def add_source(
@@ -60,257 +54,207 @@ def add_source(
     dtypes: Mapping[str, DType],
     override: bool,
 ) -> Reading:
-    """With `override`, a given name that is no input replaces a local or a member of that name."""
-    supplied = {**numbers, **{name: as_expr(dtype_code(dtype)) for name, dtype in dtypes.items()}}
+    """Reads the source's buffers. With `override`, a supplied value may also replace a local or a
+    member that the code assigns."""
+    given = {**numbers, **{name: as_expr(encode_dtype(dtype)) for name, dtype in dtypes.items()}}
     analysis = analyse(source, kernel.chip)
-    inputs = {name for variable in variables(analysis) for name in spellings(variable)}
-    others = frozenset(name for name in (supplied if override else dtypes) if name not in inputs)
+    inputs = list_input_names(analysis)
+    others = frozenset(name for name in (given if override else dtypes) if name not in inputs)
     if others:
         analysis = analyse(source, kernel.chip, others)
-    keys = {v: name for v in variables(analysis) for name in spellings(v)[::-1] if name in supplied}
-    for variable, key in keys.items():
-        if key in dtypes and variable not in analysis.state.types:
-            raise InputError(f"{source.file}:1: {key} is a number there, and was given a dtype.")
-    builder = _Builder(
-        kernel, source, analysis, {variable: supplied[key] for variable, key in keys.items()}
-    )
-    numbers_missing, types_missing = builder.build()
-    used = {*keys.values(), *others & analysis.state.overrode}
-    return Reading(numbers_missing, types_missing, used, "\n".join(analysis.unit.lines))
+    supplied = Supplied(analysis, given, inputs)
+    reading = _Adder(kernel, source.file, supplied).add()
+    for variable in supplied.used:
+        name = supplied.names[variable]
+        if name in dtypes and variable not in supplied.types:
+            raise InputError(f"{source.file}:1: {name} is a number there, and was given a dtype.")
+        if name in numbers and variable in supplied.types:
+            raise InputError(f"{source.file}:1: {name} is a type there. Give it one, such as half.")
+    return reading
 
 
-class _Builder:
-    def __init__(
-        self, kernel: Kernel, source: Source, analysis: Analysis, values: dict[str, Expr]
-    ) -> None:
-        self.kernel, self.chip = kernel, kernel.chip
-        self.file, self.analysis = source.file, analysis
-        self.phased = sum(map(bool, analysis.state.pipe.phases)) > 1
-        self.values = values
-        self.known = {name for value in values.values() for name in value.names}
-        self.types = {name for name, kind in analysis.state.kinds.items() if "type" in kind}
-        self.missing: dict[str, Allocation] = {}
-        self.undecided: set[str] = set()
-        self.needed = FALSE
-        """Where a buffer with a missing size may exist."""
-        self.seen: set[int] = set()
+class _Adder:
+    def __init__(self, kernel: Kernel, file: str, supplied: Supplied) -> None:
+        self.kernel, self.file, self.supplied = kernel, file, supplied
+        self.analysis = supplied.analysis
+        self.buffers, self.views = Buffers(kernel, supplied), Views(kernel, supplied)
+        self.is_declined = False
 
-    def build(self) -> tuple[list[str], list[str]]:
-        analysis = self.analysis
-        for arena in analysis.state.arenas:
-            for number, phase in enumerate(filter(None, arena.phases), 1):
-                for memory in self.chip.memories:
-                    self.add_phase(
-                        arena,
-                        number,
-                        memory,
-                        [each for each in phase if _memory(each, self.chip) == memory],
-                    )
-        for each in (each for each in allocations(analysis) if each.position is None):
-            when = _decided_part(rewritten(each.when, self.values), self.known)
-            message = f"the position of {each.name} is not known, so neither is its memory"
-            self.unresolved(
-                "position", message, "check a file that declares it, or add -I", each.place, ~when
-            )
-        self.guard_divisions()
-        self.add_notes()
-        if analysis.failure or not allocations(analysis):
-            self.not_analysed()
-        elif analysis.unreached:
-            self.unresolved(
-                "unreached",
-                "the code around this allocation could not be followed",
-                "define the macros that it uses, with -D or -I, or describe it in a kernel file",
-                analysis.unreached[0],
-            )
-        for place, name in analysis.state.handed_over.items():
-            message = f"{' '.join(name.split())} may allocate, and its code was not found"
-            self.unresolved("unseen", message, "add -I for the header that defines it", place)
-        short = {name: self.short(name) for name in self.missing}
-        numbers, types = (
-            sorted({s for n, s in short.items() if (n in self.types) == wanted})
-            for wanted in (False, True)
-        )
-        if self.missing:
-            self.ask_for(numbers, types)
-        return numbers, types
-
-    def short(self, variable: str) -> str:
-        bare = variable.rpartition(".")[2]
-        shared = sum(other.rpartition(".")[2] == bare for other in variables(self.analysis)) > 1
-        return spellings(variable)[0] if shared else bare
-
-    def add_phase(self, arena: Arena, number: int, memory: str, phase: list[Allocation]) -> None:
-        on_vector = memory == "ub" or not self.chip.split
-        sides = dict(
-            zip(
-                SIDES, map(as_expr, (on_vector, memory != "ub" or not self.chip.split)), strict=True
-            )
-        )
-        values = {**self.values, **sides}
-        phase = [
-            each
-            for each in (given(each, values) for each in phase)
-            if each.when.names or each.when.at({})
-        ]
-        length = None if arena.length is None else rewritten(arena.length, values)
-        lacking = size_names(phase) | (length.names if length is not None and phase else set())
-        lacking -= self.known
-        for each in phase:
-            for name in lacking & (
-                names_of(each) | (length.names if length is not None else set())
-            ):
-                self.missing.setdefault(name, each)
-                self.needed |= _decided_part(each.when, self.known)
-        phase = [each for each in phase if lacking.isdisjoint(each.count.names | each.length.names)]
-        self.undecided |= {name for each in phase for name in names_of(each)} - self.known
-        settled = larger_sides(phase, self.known, self.types)
-        if settled is None:
-            self.missing.update(
-                {name: each for each in phase for name in names_of(each) - self.known}
-            )
-            self.needed = TRUE
-        elif (
-            settled
-            and (key := hash((arena.name, *((e.place, signature(bytes_of(e))) for e in settled))))
-            not in self.seen
-        ):
-            self.seen.add(key)
-            if length is None:
-                self.add_buffers(memory, settled, number)
-            elif length.names <= self.known:
-                self.kernel.checks.append(_pool_check(arena, settled, length))
-
-    def add_buffers(self, memory: str, phase: list[Allocation], number: int) -> None:
-        whole = self.chip.memories[memory].safe
-        if (
-            sum(not e.queue and e.length.op == "const" and e.length.value >= whole for e in phase)
-            > 1
-        ):
-            self.not_analysed(f"it claims all of {memory.upper()} twice, just for its address")
-            return
-        for each in phase:
-            self.kernel.buffers.append(
-                Buffer(
-                    each.name,
-                    memory,
-                    UINT8,
-                    (each.length,),
-                    align_up(each.length, BLOCK_BYTES),
-                    where(each.when, each.count, 0),
-                    align=BLOCK_BYTES,
-                    lives=frozenset({str(number)} if self.phased else ()),
-                    queue=each.position if each.queue else None,
-                    place=each.place,
-                )
-            )
-            what = f"the length of {each.name}"
-            checks = [
-                within("limit", what, each.length, 0, None, each.place),
-                within("limit", f"the count of {each.name}", each.count, 0, None, each.place),
-                replace(
-                    within(
-                        "limit",
-                        f"{what}, for a CPU debug build,",
-                        apply("max", each.length, 0 - each.length),
-                        1,
-                        None,
-                        each.place,
-                    ),
-                    severity="warning",
-                ),
-            ]
-            self.kernel.checks += (only_if(each.when, check) for check in checks)
-
-    def guard_divisions(self) -> None:
-        sizes = (part for each in allocations(self.analysis) for part in (each.count, each.length))
-        divisors = {node.args[0] for node in walk(sizes) if node.op == "nonzero"}
-        for divisor, reached, place in self.analysis.state.divisions:
-            if divisor in divisors or not divisor.names:
-                holds = rewritten(apply("!=", divisor, 0) | ~reached, self.values)
-                if holds.names <= self.known:
-                    self.unresolved(
-                        "division",
-                        "a size divides by zero here",
-                        f"change {' or '.join(sorted(holds.names)) or 'the values'}",
-                        place,
-                        holds,
-                    )
-
-    def add_notes(self) -> None:
-        notes = list(self.analysis.notes)
-        if undecided := self.undecided - self.missing.keys():
-            notes.append(
-                f"took the larger side of branches on {_listed(map(self.short, undecided))}"
-            )
-        if self.missing:
-            notes.append("the totals leave out the buffers that lack values")
-        if self.analysis.unit.hidden:
-            notes.append(
-                f"an #if on {_listed(self.analysis.unit.hidden)} left allocations out; see -D"
-            )
-        if zeroed := self.analysis.unit.zeroed.keys() - self.analysis.unit.hidden.keys():
-            notes.append(f"an #if took {_listed(zeroed)} for 0; see -D")
+    def add(self) -> Reading:
+        supplied, buffers, checks = self.supplied, self.buffers, self.kernel.checks
+        for version in self.analysis.versions:
+            buffers.add_version(version)
+        for version in self.analysis.versions:
+            self.views.add_version(version)
+        checks += self._check_events()
+        checks += (self._check_declined(gap, TRUE) for gap in self.analysis.gaps)
+        checks += self._check_something_runs()
+        lacking = buffers.lacking
+        checks += self._ask_for_values(lacking) if lacking else self.views.gaps
+        made = self._merge_single_phase(buffers.made)
+        notes = list_notes(self.kernel.chip, supplied, buffers, self.views)
         self.kernel.notes += [(TRUE, note.replace("{", "{{").replace("}", "}}")) for note in notes]
-
-    def unresolved(
-        self, subject: str, message: str, fix: str, place: str, holds: Expr = FALSE
-    ) -> None:
-        breach = Breach(message, fix)
-        self.kernel.checks.append(Check("unresolved", subject, holds, lambda _: breach, place))
-
-    def not_analysed(self, why: str = "") -> None:
-        why = why or self.analysis.failure or f"no InitBuffer call is reached on {self.chip.name}"
-        fix = "describe its buffers in a kernel file"
-        if hidden := self.analysis.unit.hidden:
-            fix = f"define {' or '.join(hidden)} with -D, or {fix}"
-        self.unresolved("not analysed", f"not analysed: {why}", fix, f"{self.file}:1")
-
-    def ask_for(self, numbers: list[str], types: list[str]) -> None:
-        line = " ".join(
-            [*(f"--set {name}=half" for name in types), *(f"--set {name}=N" for name in numbers)]
+        variables = {name for each in self.analysis.versions for name in each.build.variables}
+        is_formula = all(supplied.symbols[name].kind == "input" for name in lacking)
+        return Reading(
+            self.analysis,
+            _merge_namesakes(made),
+            self._find_dtypes(),
+            {supplied.spell(name): lack.when for name, lack in lacking.items()},
+            {supplied.names[variable] for variable in supplied.used},
+            supplied.inputs | variables,
+            is_reduced=is_formula and not self.is_declined,
         )
-        unseen = any("unknown" in self.analysis.state.kinds.get(name, "") for name in self.missing)
-        headers = [
-            name
-            for name in dict.fromkeys(self.analysis.unit.missing)
-            if "." in name and "kernel_tiling" not in name
-        ]
-        hint = f"; or add -I for {_listed(headers[:3])}, not found" * bool(unseen and headers)
-        place = min((each.place for each in self.missing.values()), key=lambda p: (len(p), p))
-        message = f"the sizes need values for {', '.join([*types, *numbers])}"
-        self.unresolved(MISSING, message, f"fill in {line}{hint}", place, ~self.needed)
 
+    def _merge_single_phase(self, made: list[Buffer]) -> list[Buffer]:
+        """A finding names no phase where there is only one."""
+        if len({each.lives for each in made}) > 1:
+            return made
+        plain = {each: replace(each, lives=frozenset()) for each in made}
+        self.kernel.buffers[:] = [plain.get(each, each) for each in self.kernel.buffers]
+        return list(plain.values())
 
-def _memory(each: Allocation, chip: Chip) -> str | None:
-    """A bound queue lives at its target, unless that is off chip or CO2."""
-    position = each.position
-    if each.bound:
-        source, target = each.bound
-        position = source if target in ("GM", "CO2") else target
-    return None if position in (None, "GM") else chip.memory_at(str(position))
+    def _find_dtypes(self) -> dict[str, DType]:
+        found: dict[str, DType] = {}
+        for version in self.analysis.versions:
+            for name, kind in (version.build.sized_as | version.build.used_as).items():
+                code = kind.code.given(self.supplied.values) if kind.code is not None else None
+                if dtype := Type(kind.name, code).dtype:
+                    found.setdefault(name, dtype)
+        return found
 
+    def _check_events(self) -> Iterator[Check]:
+        """What was declined, and the assumptions behind the formulas that are checked."""
+        relevant = set(walk([*self.buffers.formulas, *self.views.formulas]))
+        in_sizes = set(walk(self.buffers.formulas))
+        for version in self.analysis.versions:
+            runs_here = self.supplied.test_key(version)
+            for event in (event for run in version.runs for event in run.events):
+                if isinstance(event, Declined):
+                    yield self._check_declined(event, runs_here)
+                elif isinstance(event, Assumption):
+                    is_plainly_wrong = not event.holds.names
+                    if event.value in relevant or is_plainly_wrong:
+                        for_size = event.value in in_sizes or is_plainly_wrong
+                        yield from self._check_assumption(event, runs_here, for_size)
 
-def _decided_part(when: Expr, known: Collection[str]) -> Expr:
-    if when.op == "and":
-        return _decided_part(when.args[0], known) & _decided_part(when.args[1], known)
-    return when if when.names <= set(known) else TRUE
+    def _check_declined(self, event: Declined, runs_here: Expr) -> Check:
+        supplied = self.supplied
+        when = runs_here & supplied.fill(event.when)
+        fix = event.fix
+        last = when.args[1] if when.op == "and" else when
+        deciders = last.names - supplied.known
+        if deciders and not supplied.find_unfollowed(deciders):
+            fix += f"; whether it is reached depends on {supplied.write_options(deciders)}"
+        reached = keep_decided(when, supplied.known)
+        is_error = event.severity == "error"
+        self.is_declined |= is_error and bool(reached.names or reached.at({}))
+        check = fail_unless(~reached, event.message, Breach(event.message, fix), event.place)
+        return check if is_error else replace(check, rule="unchecked", severity="warning")
 
+    def _check_assumption(
+        self, event: Assumption, runs_here: Expr, for_size: bool
+    ) -> Iterator[Check]:
+        """One that only a view rests on gives a warning."""
+        supplied, known = self.supplied, self.supplied.known
+        if not all(n in supplied.values for n in event.value.names):
+            return  # it is asked for, or both sides of its branch are taken
+        holds, when = supplied.fill(event.holds), runs_here & supplied.fill(event.when)
+        if lacking := set(holds.names - known):
+            if for_size:
+                self.buffers.note_lack(lacking, when, event.place, [])
+            return
+        holds |= ~keep_decided(when, known)
+        breach = Breach(event.message, event.fix)
+        check = fail_unless(holds, event.message, breach, event.place)
+        if event.rule == "field-range":
+            yield replace(check, rule="field-range")
+        else:
+            yield check if for_size else replace(check, rule="unchecked", severity="warning")
 
-def _pool_check(pool: Arena, phase: list[Allocation], length: Expr) -> Check:
-    used, room = total(map(bytes_of, phase)), align_up(length, BLOCK_BYTES)
+    def _check_something_runs(self) -> Iterator[Check]:
+        """A file, or a tiling key, that allocates nothing has not been checked at all."""
+        allocates, keys = FALSE, []
+        for version in self.analysis.versions:
+            events = (event for run in version.runs for event in run.events)
+            if any(isinstance(event, Allocation | Declined) for event in events):
+                allocates |= self.supplied.test_key(version)
+                keys.append(version.build.key)
+        chip, place = self.kernel.chip.name, f"{self.file}:1"
+        if KEY in self.supplied.values:
+            named = join_names(map(str, self.analysis.keys))
+            message = f"not analysed: no InitBuffer call is reached on {chip} under this tiling key"
+            yield fail_unless(allocates, "key", Breach(message, f"the file names {named}"), place)
+        elif not keys:
+            self.is_declined = True
+            message = f"not analysed: no InitBuffer call is reached on {chip}"
+            breach = Breach(message, "describe its buffers in a kernel file")
+            yield fail_unless(FALSE, "nothing", breach, place)
 
-    def explain(values: Values) -> Breach:
-        need, most = used.at(values), room.at(values)
-        names = ", ".join(each.name for each in phase if each.when.at(values))
-        message = (
-            f"the pool {pool.name} needs {need:,} B, {need - most:,} B more than its {most:,} B"
+    def _ask_for_values(self, lacking: dict[str, Lack]) -> Iterator[Check]:
+        symbols = self.supplied.symbols
+        inputs = {name: lack for name, lack in lacking.items() if symbols[name].kind != "unknown"}
+        if inputs:
+            yield self._ask_for_inputs(inputs)
+        causes: dict[tuple[str, str], tuple[str, Lack]] = {}
+        for name in (each for each in lacking if each not in inputs):
+            symbol, lack = symbols[name], lacking[name]
+            _, earlier = causes.get((symbol.place, symbol.label), (name, replace(lack, when=FALSE)))
+            causes[symbol.place, symbol.label] = (
+                name,
+                replace(earlier, when=earlier.when | lack.when),
+            )
+        rest = FALSE
+        for _, lack in list(causes.values())[MOST_CAUSES - 1 :]:
+            rest |= lack.when
+        for at, (name, lack) in enumerate(list(causes.values())[:MOST_CAUSES], 1):
+            yield self._explain_unfollowed(
+                name, lack if at < MOST_CAUSES else replace(lack, when=rest)
+            )
+
+    def _ask_for_inputs(self, lacking: dict[str, Lack]) -> Check:
+        supplied, needed = self.supplied, FALSE
+        for lack in lacking.values():
+            needed |= lack.when
+
+        def explain(values: Values) -> Breach:
+            names = [name for name, lack in lacking.items() if lack.when.at(values)]
+            by_kind = sorted({(name not in supplied.types, supplied.spell(name)) for name in names})
+            return Breach(
+                f"the sizes need values for {', '.join(name for _, name in by_kind)}",
+                f"fill in {supplied.write_options(names)}",
+            )
+
+        place = min((each.place for each in lacking.values()), key=lambda p: (len(p), p))
+        return Check("unresolved", MISSING, ~needed, explain, place)
+
+    def _explain_unfollowed(self, variable: str, lack: Lack) -> Check:
+        supplied = self.supplied
+        symbol = supplied.symbols[variable]
+        stored = {name for each in self.analysis.versions for name in each.build.variables}
+        is_named = symbol.label in stored or symbol.is_type or symbol.label.isupper()
+        name = symbol.label if is_named or not lack.holder else lack.holder
+        fixes = []
+        if (is_named or lack.holder) and name not in supplied.inputs:
+            fixes.append(f"fill in --set {name}={'half' if symbol.is_type and is_named else 'N'}")
+        if missing := [name for index in self.analysis.indexes for name in index.unit.missing]:
+            fixes.append(f"add -I for {join_names(missing[:3])}, not found")
+        message = f"the sizes need values for {symbol.label}, which was not followed: {symbol.why}"
+        breach = Breach(message, "; or ".join(fixes) or "describe its buffers in a kernel file")
+        is_here = symbol.place and not symbol.place.startswith("<")
+        return fail_unless(
+            ~lack.when, symbol.label, breach, symbol.place if is_here else lack.place
         )
-        return Breach(f"{message}, for {names}", "shrink those, or lengthen the pool")
-
-    return Check("overflow", pool.name, used <= room, explain, phase[-1].place, excess=used - room)
 
 
-def _listed(names: Iterable[str]) -> str:
-    first = sorted(set(names))
-    return ", ".join(first[:SHOWN_NAMES]) + ", ..." * (len(first) > SHOWN_NAMES)
+def _merge_namesakes(buffers: list[Buffer]) -> dict[str, Buffer]:
+    """Where several of one name exist, the smallest is what can be relied on."""
+    merged: dict[str, Buffer] = {}
+    for buffer in buffers:
+        first = merged.setdefault(buffer.name, buffer)
+        if first is not buffer:
+            is_smaller = (buffer.count > 0) & (first.count.eq(0) | (buffer.bytes < first.bytes))
+            size = where(is_smaller, buffer.bytes, first.bytes)
+            count = where(is_smaller, buffer.count, first.count)
+            merged[buffer.name] = replace(first, shape=(size,), bytes=size, count=count)
+    return merged

@@ -5,71 +5,68 @@ from __future__ import annotations
 import glob
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
 from tiler.model.errors import InputError
 from tiler.model.inputs import record_input
+from tiler.source import toolkit
+from tiler.source.arithmetic import read_literal
+from tiler.source.macros import TEXT, Macros, Unclosed
 
 MAX_BYTES = 4 << 20
 MAX_LINES = 300_000
 MAX_INCLUDES = 64
-MAX_EXPANSIONS = 200_000
 INSTALLED_WITHIN = 6
 """Folders above a file."""
-MAX_LINE = 1 << 20
 
-_TEXT = r""""(?:\\.|[^"\\\n])*"|(?<!\w)'(?:\\.|[^'\\\n])*'"""
-_COMMENT = re.compile(rf"//(?:(?<!\ufffd)\\\n|[^\n])*|/\*.*?\*/|({_TEXT})", re.DOTALL)
+_COMMENT = re.compile(rf"//(?:(?<!\ufffd)\\\n|[^\n])*|/\*.*?\*/|({TEXT})", re.DOTALL)
 """A backslash after a byte that is no UTF-8 is half of a GBK character, and joins no lines."""
-_TOKEN = re.compile(rf"{_TEXT}|\d[\w.']*|\w+|##|\s+|.", re.DOTALL)
-_WORD = re.compile(r"[A-Za-z_]\w*")
 _DIRECTIVE = re.compile(r"\s*#\s*(\w*)\s*(.*)", re.DOTALL)
-_DEFINE = re.compile(r"(\w+)(?:\(([^)]*)\))?\s*(.*)", re.DOTALL)
-ALLOCATION = re.compile(r"[.>]\s*(?:template\s+)?InitBuf(?:fer|Pool)\b")
-
-
-@dataclass(frozen=True)
-class Macro:
-    params: tuple[str, ...] | None
-    body: tuple[str, ...]
+_DEFINED = re.compile(r"\bdefined\s*(?:\(\s*(\w+)\s*\)|(\w+))")
+_HAS_INCLUDE = re.compile(r"""__has_include\s*\(\s*["<]([^">]*)[">]\s*\)""")
+_NAME = r"\b(?!(?:true|false|and|or|not)\b)[A-Za-z_]\w*"
+_KEY = "TILING_KEY_VAR"
+_ALWAYS_DEFINED = (_KEY, "__has_include")
 
 
 @dataclass
-class _Branch:
+class Conditional:
+    """From an `#if` to its `#endif`."""
+
+    place: str
     active: bool
     taken: bool
-    undefined: frozenset[str]
-    """The names that its conditions took for 0."""
+    undefined: dict[str, None] = field(default_factory=dict)
+    """The macros that it asks for, and that a -D might have defined."""
+    guessed: dict[str, None] = field(default_factory=dict)
+    """Those of them that it cannot do without: it uses their values, or each build sets them."""
+    left_out: list[str] = field(default_factory=list)
 
 
 @dataclass
 class Unit:
     lines: list[str] = field(default_factory=list)
     places: list[tuple[str, int]] = field(default_factory=list)
-    missing: list[str] = field(default_factory=list)
-    """Headers that were not found."""
-    skipped: list[str] = field(default_factory=list)
-    """The lines of the main file that `#if` left out."""
-    hidden: dict[str, None] = field(default_factory=dict)
-    """Undefined macros for want of which an allocation was skipped."""
-    zeroed: dict[str, None] = field(default_factory=dict)
-    """Undefined macros whose values an `#if` in the main file uses."""
-    written: list[str] = field(default_factory=list)
-    """The lines of the main file that are kept, before macros are expanded."""
+    files: dict[str, None] = field(default_factory=dict)
+    missing: dict[str, str] = field(default_factory=dict)
+    """The headers that were not found and are not CANN's, each with the place that includes it."""
+    conditionals: list[Conditional] = field(default_factory=list)
+    tested: set[str] = field(default_factory=set)
+    """Every macro that an `#if` names."""
+    keys: set[int] = field(default_factory=set)
+    """The tiling keys that an `#if` tells apart."""
+    refused: dict[str, str] = field(default_factory=dict)
+    """By place, each directive that could not be followed or that stops the build, in words."""
 
 
 class Reached(Exception):
     """Another file has come to the point where it includes the main one."""
 
 
-class _Unclosed(Exception):
-    """A macro's arguments go on in the next line."""
-
-
 @lru_cache(maxsize=512)
-def _logical_lines(file: str, _modified: float) -> list[tuple[int, str]]:
+def _logical_lines(file: str, _stamp: object) -> list[tuple[int, str]]:
     with open(file, "rb") as stream:
         data = stream.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
@@ -83,9 +80,15 @@ def _logical_lines(file: str, _modified: float) -> list[tuple[int, str]]:
     for line in re.split(r"(?<!\\)\n", text):
         if line.strip("\\\n \t"):
             blank = line[: len(line) - len(line.lstrip("\\\n \t"))].count("\n")
-            lines.append((start + blank, line.replace("\\\n", " ")))
+            lines.append((start + blank, line.replace("\\\n", "")))
         start += 1 + line.count("\n")
     return lines
+
+
+def stamp_file(file: str) -> tuple[int, int]:
+    """Changes when the file does."""
+    status = os.stat(file)
+    return status.st_mtime_ns, status.st_size
 
 
 class Preprocessor:
@@ -93,38 +96,25 @@ class Preprocessor:
         self,
         main: str,
         folders: Sequence[str],
-        known: Mapping[str, str],
-        holds: Callable[[str], bool],
-        settled: re.Pattern[str],
+        key: int | None,
+        decide: Callable[[str], bool | None],
     ) -> None:
-        """`known` has the text for headers that are not found, by the end of their names. `holds`
-        evaluates a condition on numbers. A `settled` name is rightly undefined."""
-        self.unit, self.macros = Unit(), dict[str, Macro]()
-        self._folders, self._known, self._holds, self._settled = (
-            folders,
-            dict(known),
-            holds,
-            settled,
-        )
+        """`key` is the tiling key, or None for one that the file does not name. `decide` evaluates
+        a condition on numbers, or gives None."""
+        self.unit, self.macros = Unit(), Macros()
         self.main = main
+        self._folders, self._key, self._decide = folders, key, decide
+        self._stand_ins = dict(toolkit.HEADERS)
         self._open: list[str] = []
         self._once: set[str] = set()
-        self._expansions = 0
-
-    def define(self, text: str) -> None:
-        if found := _DEFINE.fullmatch(text.strip()):
-            name, params, body = found.groups()
-            names = (
-                None if params is None else tuple(filter(None, map(str.strip, params.split(","))))
-            )
-            self.macros[name] = Macro(names, tuple(_TOKEN.findall(body)))
 
     def read_file(self, file: str) -> None:
         record_input(file)
         try:
-            lines = _logical_lines(file, os.path.getmtime(file))
+            lines = _logical_lines(file, stamp_file(file))
         except OSError as error:
             raise InputError(f"{file}: cannot read it ({error.strerror}).") from None
+        self.unit.files[file] = None
         self._open.append(file)
         try:
             self.read_lines(file, lines)
@@ -132,156 +122,150 @@ class Preprocessor:
             self._open.pop()
 
     def read_lines(self, file: str, lines: Sequence[tuple[int, str]]) -> None:
-        branches: list[_Branch] = []
+        nested: list[Conditional] = []
         pending, start = "", 0
         for number, line in lines:
-            active = not branches or branches[-1].active
+            closed = next((each for each in nested if not each.active), None)
             if directive := _DIRECTIVE.fullmatch(line):
-                self._directive(directive[1], directive[2], branches, file, number)
-            elif active:
+                name, rest, place = directive[1], directive[2].strip(), f"{file}:{number}"
+                if name.startswith(("if", "el", "endif")):
+                    self._branch(name, rest, nested, place)
+                elif closed:
+                    closed.left_out.append(line)
+                else:
+                    self._obey(name, rest, file, place)
+            elif closed:
+                closed.left_out.append(line)
+            else:
                 pending, start = f"{pending} {line}", start or number
                 try:
-                    self.unit.lines.append(self.expand(pending, f"{file}:{start}"))
-                except _Unclosed:
+                    self.unit.lines.append(self.macros.expand(pending, f"{file}:{start}"))
+                except Unclosed:
                     continue
                 self.unit.places.append((file, start))
-                self.unit.written += [pending] * (file == self.main)
                 pending, start = "", 0
-            else:
-                self.unit.skipped += [line] * (file == self.main)
-                if ALLOCATION.search(line):
-                    closed = next(branch for branch in branches if not branch.active)
-                    self.unit.hidden.update(dict.fromkeys(sorted(closed.undefined)))
+        if nested:
+            raise InputError(f"{nested[-1].place}: this #if has no #endif. Add one.")
+        if pending:
+            raise InputError(f"{file}:{start}: a macro's bracket is never closed. Add a `)`.")
         if len(self.unit.lines) > MAX_LINES:
             raise InputError(
                 f"{file}:1: with its includes, more than the limit of {MAX_LINES:,} lines."
             )
 
-    def _directive(
-        self, name: str, rest: str, branches: list[_Branch], file: str, line: int
-    ) -> None:
-        active = not branches or branches[-1].active
-        if name in ("if", "ifdef", "ifndef"):
-            branches.append(_Branch(False, not active, frozenset()))
-        if name in ("if", "ifdef", "ifndef", "elif", "else") and branches:
-            branch, tests = branches[-1], {"ifdef": f"defined {rest}", "ifndef": f"!defined {rest}"}
-            test = "1" if name == "else" else tests.get(name, rest)
-            branch.active = not branch.taken and self._test(test, branch, f"{file}:{line}")
-            branch.taken |= branch.active
-        elif name == "endif" and branches:
-            branches.pop()
-        elif active and name == "define":
-            self.define(rest)
-        elif active and name == "undef":
-            self.macros.pop(rest.strip(), None)
-        elif active and name == "pragma" and rest.strip() == "once":
+    def _branch(self, name: str, rest: str, nested: list[Conditional], place: str) -> None:
+        if name.startswith("if"):
+            is_live = all(each.active for each in nested)
+            nested.append(Conditional(place, active=False, taken=not is_live))
+            self.unit.conditionals.append(nested[-1])
+        if not nested:
+            raise InputError(f"{place}: this #{name} has no #if. Remove it, or add one.")
+        if name == "endif":
+            nested.pop()
+            return
+        if name.endswith("def"):
+            negation = "!" if name.endswith("ndef") else ""
+            rest = f"{negation}defined({''.join(rest.split()[:1])})"
+        current = nested[-1]
+        current.active = not current.taken and (name == "else" or self._test(rest, current, place))
+        current.taken |= current.active
+
+    def _obey(self, name: str, rest: str, file: str, place: str) -> None:
+        if name == "define":
+            self.macros.define(rest)
+        elif name == "undef":
+            self.macros.defined.pop(rest, None)
+        elif name == "pragma" and rest == "once":
             self._once.add(os.path.realpath(file))
-        elif active and name == "include":
-            self._include(rest.strip().strip('"<>'), file)
+        elif name in ("include", "include_next"):
+            spelled = rest if rest.startswith(('"', "<")) else self._expand(rest, place).strip()
+            self._include(spelled.strip('"<> '), file, place)
+        elif name == "error":
+            self.unit.refused[place] = f"the build stops here: #error {rest}"
+        elif name == "pragma" and rest.startswith("pop_macro"):
+            self.unit.refused[place] = "#pragma pop_macro is not followed"
 
-    def _test(self, text: str, branch: _Branch, place: str) -> bool:
-        asked = r"defined\s*(?:\(\s*(\w+)\s*\)|(\w+))"
-        names = {a or b for a, b in re.findall(asked, text)} - self.macros.keys()
-        text = re.sub(asked, lambda m: str(int((m[1] or m[2]) in self.macros)), text)
-        text = re.sub(r"__has_include\s*\([^)]*\)", "0", text)
+    def _expand(self, text: str, place: str) -> str:
         try:
-            text = self.expand(text, place)
-        except _Unclosed:
-            return False
-        word = r"\b(?!true\b|false\b)[A-Za-z_]\w*"
-        valued = [name for name in re.findall(word, text) if not self._settled.fullmatch(name)]
-        if place.rpartition(":")[0] == self.main:
-            self.unit.zeroed.update(dict.fromkeys(valued))
-        names.update(valued)
-        branch.undefined |= {name for name in names if not self._settled.fullmatch(name)}
-        return self._holds(re.sub(rf"{word}(\s*\([^()]*\))?", "0", text))
+            return self.macros.expand(text, place)
+        except Unclosed:
+            return text
 
-    def _include(self, name: str, includer: str) -> None:
-        folders = [
-            *(os.path.dirname(each) for each in (includer, self.main, self._open[0])),
-            *self._folders,
-        ]
-        paths = (os.path.normpath(os.path.join(folder, name)) for folder in folders)
-        file = next(filter(os.path.isfile, paths), None) or _as_installed(name, includer)
+    def _test(self, text: str, conditional: Conditional, place: str) -> bool:
+        def answer_defined(found: re.Match[str]) -> str:
+            name = found[1] or found[2]
+            self.unit.tested.add(name)
+            if name in self.macros.defined or name in _ALWAYS_DEFINED:
+                return "1"
+            _note_undefined(conditional, name, bool(toolkit.PER_DTYPE.fullmatch(name)))
+            return "0"
+
+        def answer_has_include(found: re.Match[str]) -> str:
+            if self._find(found[1], place.rpartition(":")[0]):
+                return "1"
+            if toolkit.VENDOR_HEADER.search(found[1]):
+                return "1"
+            self.unit.missing.setdefault(found[1], place)
+            return "0"
+
+        text = _DEFINED.sub(answer_defined, _HAS_INCLUDE.sub(answer_has_include, text))
+        self.unit.tested.update(re.findall(_NAME, text))
+        text = _DEFINED.sub(answer_defined, self._expand(text, place))
+        text = self._fill_in_key(text.replace("tiling_key_is__", f"{_KEY} == "), place)
+        for name in re.findall(_NAME, text):
+            self.unit.tested.add(name)
+            _note_undefined(conditional, name, needed=True)
+        text = re.sub(rf"{_NAME}(\s*\([^()]*\))?", "0", text)
+        holds = self._decide(re.sub(r"\b(\d\w*?[^uUlL\W]|\d)\b", r"\1L", text))
+        if holds is None:
+            self.unit.refused[place] = "this #if could not be evaluated"
+        return bool(holds)
+
+    def _fill_in_key(self, text: str, place: str) -> str:
+        """Also notes the keys that the condition tells apart."""
+        if _KEY not in text:
+            return text
+        self.unit.tested.add(_KEY)
+        if re.search(r"[-+*/%^~]|<<|>>|(?<!&)&(?!&)", text):
+            self.unit.refused[place] = "this #if computes with the tiling key"
+        for number in filter(None, map(read_literal, re.findall(r"\b\d\w*", text))):
+            key = number.expr.value % (1 << 64)
+            self.unit.keys |= {key, key + 1, max(key - 1, 0)} if re.search("[<>]", text) else {key}
+        return text.replace(_KEY, "(-1)" if self._key is None else f"{self._key}UL")
+
+    def _find(self, name: str, includer: str) -> str | None:
+        beside = (os.path.dirname(each) for each in (includer, self.main, *self._open[:1]))
+        paths = (os.path.normpath(os.path.join(each, name)) for each in (*beside, *self._folders))
+        return next(filter(os.path.isfile, paths), None) or _as_installed(name, includer)
+
+    def _include(self, name: str, includer: str, place: str) -> None:
+        file = self._find(name, includer)
         if file and os.path.realpath(file) == os.path.realpath(self.main):
             file = self.main
         if file is None:
-            ending = next((end for end in self._known if name.endswith(end)), None)
-            if ending is None:
-                self.unit.missing.append(name)
-            else:
-                lines, self._known[ending] = self._known[ending].splitlines(), ""
-                self.read_lines(f"<{ending}>", list(enumerate(lines, 1)))
+            self._stand_in_for(name, place)
         elif file == self.main and self._open[0] != file:
             raise Reached
         elif file not in self._open and os.path.realpath(file) not in self._once:
-            self._count(includer)
+            self.macros.count_use(includer)
             if len(self._open) > MAX_INCLUDES:
                 raise InputError(f"{includer}:1: includes nest deeper than {MAX_INCLUDES}.")
             self.read_file(file)
 
-    def _count(self, place: str, length: int = 0) -> None:
-        self._expansions += 1
-        if self._expansions > MAX_EXPANSIONS or length > MAX_LINE:
-            raise InputError(
-                f"{place}: macros and includes expand past the limit of {MAX_EXPANSIONS:,} uses."
-            )
+    def _stand_in_for(self, name: str, place: str) -> None:
+        ending = next((end for end in self._stand_ins if name.endswith(end)), None)
+        if ending is not None:
+            lines, self._stand_ins[ending] = self._stand_ins[ending].splitlines(), ""
+            self.read_lines(f"<{ending}>", list(enumerate(lines, 1)))
+        if not toolkit.VENDOR_HEADER.search(name):
+            self.unit.missing.setdefault(name, place)
 
-    def expand(self, text: str, place: str) -> str:
-        if self.macros.keys().isdisjoint(_WORD.findall(text)):
-            return text
-        return "".join(self._expand(_TOKEN.findall(text), frozenset(), place))
 
-    def _expand(self, tokens: list[str], inside: frozenset[str], place: str) -> list[str]:
-        out, at = [], 0
-        while at < len(tokens):
-            token, at = tokens[at], at + 1
-            macro = None if token in inside else self.macros.get(token)
-            while (
-                macro and macro.params is None and len(macro.body) == 1 and macro.body[0] != token
-            ):
-                alias = self.macros.get(macro.body[0])  # another name for a macro with arguments
-                if alias is None or alias.params is None:
-                    break
-                token, macro = macro.body[0], alias
-            arguments: list[list[str]] = []
-            if macro and macro.params is not None:
-                arguments, after = _arguments(tokens, at, partial_ok=bool(inside))
-                macro, at = (macro, after) if arguments else (None, at)
-            if macro is None:
-                out.append(token)
-                continue
-            self._count(place, len(out))
-            body = self._substituted(macro, arguments, inside, place)
-            out += [" ", *self._expand(body, inside | {token}, place), " "]
-        return out
-
-    def _substituted(
-        self, macro: Macro, arguments: list[list[str]], inside: frozenset[str], place: str
-    ) -> list[str]:
-        params = [name.removesuffix("...") or "__VA_ARGS__" for name in macro.params or ()]
-        given = dict(zip(params, ("".join(each) for each in arguments), strict=False))
-        if macro.params and macro.params[-1].endswith("..."):
-            given[params[-1]] = ",".join(map("".join, arguments[len(params) - 1 :]))
-        words = [token for token in macro.body if token.strip()]
-        text, index = "", 0
-        for token in macro.body:
-            if not token.strip():
-                text += " " * ("##" not in words[max(index - 1, 0) : index + 1])
-                continue
-            pasted = "##" in words[max(index - 1, 0) : index + 2]
-            if token not in given:
-                text += token * (token not in ("#", "##"))
-            elif index and words[index - 1] == "#":
-                text += '""'
-            elif pasted:
-                text = (
-                    text + given[token].strip() if given[token].strip() else text.removesuffix(",")
-                )
-            else:
-                text += "".join(self._expand(_TOKEN.findall(given[token]), inside | {""}, place))
-            index += 1
-        return _TOKEN.findall(text)
+def _note_undefined(conditional: Conditional, name: str, needed: bool) -> None:
+    if not toolkit.SETTLED.fullmatch(name):
+        conditional.undefined[name] = None
+        if needed:
+            conditional.guessed[name] = None
 
 
 @lru_cache(maxsize=4096)
@@ -297,25 +281,3 @@ def _as_installed(name: str, includer: str) -> str | None:
             if found := sorted(glob.glob(os.path.join(glob.escape(folder), pattern))):
                 return found[0]
     return None
-
-
-def _arguments(tokens: list[str], at: int, partial_ok: bool) -> tuple[list[list[str]], int]:
-    """None if no bracket follows."""
-    while at < len(tokens) and not tokens[at].strip():
-        at += 1
-    if tokens[at : at + 1] != ["("]:
-        return [], at
-    arguments: list[list[str]] = [[]]
-    depth = 0
-    for index in range(at + 1, len(tokens)):
-        token = tokens[index]
-        if token == ")" and not depth:
-            return arguments, index + 1
-        depth += (token == "(") - (token == ")")
-        if token == "," and not depth:
-            arguments.append([])
-        else:
-            arguments[-1].append(token)
-    if partial_ok or len(tokens) > 20_000:
-        return [], at
-    raise _Unclosed

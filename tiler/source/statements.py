@@ -2,247 +2,289 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 
-from tree_sitter import Node
-
-from tiler.model.expr import Expr, apply, as_expr, ceil_div, maximum
+from tiler.model.expr import Expr
+from tiler.source.arithmetic import FALSE, TRUE, Number, is_false
 from tiler.source.calls import Calls
-from tiler.source.index import Variable, assigned, child, parts, text, variables
-from tiler.source.state import NOTHING
-from tiler.source.values import FALSE, TRUE, Cell, Given, Number, Object, Type
+from tiler.source.declarations import (
+    Alias,
+    Enum,
+    find_words,
+    is_scoped,
+    read_enumerators,
+    read_variables,
+)
+from tiler.source.index import split_path
+from tiler.source.syntax import Node, child, first_part, parts, text
+from tiler.source.values import Cell, Object, Pointer, Type
 
-MAX_TURNS = 70
-SHORT_LOOP = 300
-"""Characters. A longer loop that allocates nothing is not run."""
-_LOOPS = ("for_statement", "while_statement", "do_statement", "for_range_loop")
-_DIRECTIONS = {"<": ("++", "+="), "<=": ("++", "+="), ">": ("--", "-="), ">=": ("--", "-=")}
+_LOOPS = ("for_statement", "while_statement", "do_statement")
+_WITH_BLOCKS = ("compound_statement", "if_statement", "switch_statement", "else_clause", *_LOOPS)
+_TYPES = ("struct_specifier", "class_specifier", "union_specifier", "enum_specifier")
+_PASSED_OVER = ("static_assert_declaration", "attribute_declaration", "statement_identifier")
 
 
-class Machine(Calls):
-    def execute(self, node: Node | None, flags: Sequence[Cell] = ()) -> None:
-        """`flags` are the cells that `break` and `continue` clear."""
-        if node is None:
+@dataclass(frozen=True)
+class Exits:
+    """Each cell is true until the statement that it is named after has run."""
+
+    unbroken: Cell | None = None
+    uncontinued: Cell | None = None
+
+
+class Statements(Calls):
+    @abstractmethod
+    def loop(self, node: Node) -> None: ...
+
+    def make_flag(self, name: str) -> Cell:
+        return self.state.make_cell(name, Number(TRUE, 1))
+
+    @contextmanager
+    def open_block(self) -> Iterator[None]:
+        frame, pipe = self.frame, self.pipe
+        directives, owned = frame.directives, frame.owned
+        frame.blocks.append({})
+        frame.owned = []
+        yield
+        for made in reversed(frame.owned):
+            self.destroy(made)
+        frame.blocks.pop()
+        if self.pipe in frame.owned:
+            self.pipe = pipe
+        frame.directives, frame.owned = directives, owned
+
+    def execute(self, node: Node | None, exits: Exits = Exits()) -> None:
+        if node is None or node.type in _PASSED_OVER:
             return
-        self.state.step()
+        self.state.take_steps()
+        self.state.node = node
+        if _is_misread(node):
+            self.skip(node, "it could not be parsed", exits)
+            return
+        if self.state.is_hurried and self._may_pass_over(node):
+            self.build.passed_over.add(self.state.find_place(node))
+            self.skip(node, "the code is too long for all of it to be followed", exits)
+            return
         match node.type:
-            case "compound_statement" | "else_clause" | "ERROR" | "attributed_statement":
-                self.frame.blocks.append({})
-                self.sequence(parts(node), flags)
-                self.frame.blocks.pop()
-            case "declaration" | "type_definition":
-                for variable in variables(node):
-                    self.frame.blocks[-1][variable.name] = self.declared(variable)
-            case "enum_specifier":
-                value = as_expr(-1)
-                for each in parts(child(node, "body")):
-                    name, start = text(child(each, "name")), child(each, "value")
-                    value = self.number(start).value if start else value + 1
-                    self.frame.blocks[-1][name] = Cell(name, Number(value, 32))
-            case "using_declaration" if "namespace" not in text(node).split():
-                name, meant = self.split(parts(node)[-1])[1], self.evaluate(parts(node)[-1])
-                if isinstance(meant, Number):
-                    self.frame.blocks[-1][name] = Cell(name, meant)
-            case "alias_declaration":
-                name = text(child(node, "name"))
-                self.frame.blocks[-1][name] = Cell(
-                    name, self.as_type(self.evaluate(child(node, "type")))
-                )
-            case "if_statement" | "switch_statement":
-                self.frame.blocks.append({})
-                self.execute(child(child(node, "condition"), "initializer"))
-                (self.branch if node.type == "if_statement" else self.switch)(node, flags)
-                self.frame.blocks.pop()
-            case "init_statement":
-                self.sequence(parts(node), flags)
-            case "labeled_statement":
-                self.label(node)
-                self.sequence(parts(node), flags)
-            case "return_statement":
-                self.state.assign(self.frame.result, self.evaluate(next(iter(parts(node)), None)))
-                self.state.stop(self.frame.running)
-            case "break_statement" | "continue_statement" if flags:
-                self.state.stop(flags[node.type == "continue_statement"])
-            case kind if kind in _LOOPS:
-                self.frame.blocks.append({})
-                self.loop(node)
-                self.frame.blocks.pop()
             case "expression_statement":
-                self.evaluate(next(iter(parts(node)), None))
+                self.evaluate(first_part(node))
+            case "declaration" | "type_definition":
+                self._declare(node)
+            case "compound_statement" | "else_clause":
+                with self.open_block():
+                    self.run_sequence(node.parts, exits)
+            case "init_statement" | "labeled_statement" | "attributed_statement":
+                self.run_sequence(node.parts, exits)
+            case "if_statement":
+                with self.open_block():
+                    self._run_if(node, exits)
+            case "switch_statement":
+                with self.open_block():
+                    self._run_switch(node, exits)
+            case kind if kind in _LOOPS:
+                with self.open_block():
+                    self.loop(node)
+            case "return_statement":
+                self._return(first_part(node))
+            case "break_statement" if exits.unbroken:
+                self.state.write(exits.unbroken, Number(FALSE, 1))
+            case "continue_statement" if exits.uncontinued:
+                self.state.write(exits.uncontinued, Number(FALSE, 1))
+            case "alias_declaration":
+                alias = Alias(text(child(node, "name")), node, (), type=child(node, "type"))
+                self.frame.blocks[-1][alias.name] = self.make_alias(alias)
+            case "using_declaration":
+                self._run_using(node)
+            case kind if kind in _TYPES:
+                self._declare_type(node)
             case kind if kind.endswith("_expression"):
                 self.evaluate(node)
             case _:
-                self.skip(node)
+                self.skip(node, f"a {node.type.replace('_', ' ')} is not followed", exits)
 
-    def declared(self, variable: Variable) -> Cell:
-        meant = self.variable(variable.value) if variable.indirect else None
-        if meant and (isinstance(meant.value, Number) or (meant.type and meant.type.dtype)):
-            return meant  # a reference or a pointer to a number is another name for it
-        value, kind = self.initialised(variable)
-        blank = variable.value is None and isinstance(value, Given) and kind and kind.dtype
-        return Cell(variable.name, NOTHING if blank else value, kind)
+    def _may_pass_over(self, node: Node) -> bool:
+        """A loop or a call that neither allocates nor resets."""
+        inner = first_part(node) if node.type == "expression_statement" else node
+        if inner is None or inner.type not in (*_LOOPS, "call_expression"):
+            return False
+        return not self.index.may_allocate(node.text) and not self.index.may_reset(node.text)
 
-    def branch(self, node: Node, flags: Sequence[Cell]) -> None:
-        yes, no = (
-            partial(self.execute, child(node, s), flags) for s in ("consequence", "alternative")
-        )
-        self.either(self.number(child(node, "condition")).truth, yes, no)
+    def skip(self, node: Node, why: str, exits: Exits) -> None:
+        """Gives up on a statement, which may also jump, or declare a name that hides another."""
+        self.give_up(node, why)
+        words = find_words(node.text)
+        jumps = {"return": self.frame.running, "break": exits.unbroken}
+        for word, cell in {**jumps, "continue": exits.uncontinued}.items():
+            if word in words and cell is not None:
+                self.state.write(cell, Number(self.state.make_test(word, why), 1))
+        if "return" in words:
+            self.state.forget(self.frame.result, why)
+        if node.type in ("declaration", "ERROR", "namespace_alias_definition"):
+            declared = (each.name for each in read_variables(node, local=True))
+            for name in words if node.type == "ERROR" else (*declared, text(child(node, "name"))):
+                self.frame.blocks[-1][name] = self.state.make_unknown_cell(name, why)
 
-    def label(self, node: Node) -> None:
-        """A `goto` is not taken, so what it may skip or repeat is not trusted."""
-        for jump in _jumps_to(node):
-            start, end = sorted((jump, node.start_byte))
-            between = self.index.source.encode(errors="replace")[start:end].decode(errors="replace")
-            self.forget(between)
-            if self.index.resets(between) or (jump == end and self.index.allocates(between)):
-                self.state.skipped[self.place(node)] = None
+    def _declare(self, node: Node) -> None:
+        block, named = self.frame.blocks[-1], child(node, "type")
+        if named is not None and named.type in _TYPES and child(named, "body"):
+            self._declare_type(named)
+        for variable in read_variables(node, local=True):
+            if isinstance(variable, Alias):
+                block[variable.name] = self.make_alias(variable)
+                continue
+            cell = self.initialise(variable)
+            if variable.shape.unusual:  # every name in it may be one that it declares
+                block |= dict.fromkeys(find_words(node.text.partition("=")[0]) - {"auto"}, cell)
+            if variable.static and not variable.constant:
+                self.state.lose(cell, "it is static, so it keeps its value between calls")
+            if isinstance(cell.value, Object) and not variable.shape.indirect:
+                self.frame.owned.append(cell.value)
+            block[variable.name] = cell
 
-    def either(self, test: Expr, yes: partial[None], no: partial[None] | None = None) -> None:
+    def _declare_type(self, node: Node) -> None:
+        """An enum is followed. A class that is declared in a function is not."""
+        block, name = self.frame.blocks[-1], text(child(node, "name"))
+        if node.type != "enum_specifier":
+            if self.index.may_allocate(node.text):
+                self.state.decline("a class that is declared in a function may allocate")
+            block[name] = self.hold(Type(name, unfollowed=True))
+            return
+        visible = {name: cell for each in self.frame.blocks for name, cell in each.items()}
+        block[name] = self.hold(Type(name, enum=Enum(name, node, self.frame.space), outer=visible))
+        for each in [] if is_scoped(node) else read_enumerators(node, self.frame.space, None):
+            block[each.name] = self.hold(self.evaluate_enumerator(each), each.name)
+
+    def _run_using(self, node: Node) -> None:
+        path, view = split_path(node.parts[-1]), self.view_from(node)
+        if "namespace" in node.text.split():
+            self.frame.directives += (self.index.namespaces.find_space(path, view) or tuple(path),)
+        elif self.index.functions.get(path[-1]):
+            space = self.index.namespaces.find_space(path[:-1], view) or tuple(path[:-1])
+            self.frame.borrowed[path[-1]] = ("", *space)
+        elif self.index.namespaces.find(path[:-1], path[-1], view):
+            self.frame.blocks[-1][path[-1]] = self.locate(node.parts[-1])
+
+    def _return(self, node: Node | None) -> None:
+        frame = self.frame
+        if node is not None:
+            cell = self.locate(node)
+            if frame.returns.reference:
+                bound = self.bind_reference("result", cell, frame.returns, const=True)
+                self.state.write(frame.result, Pointer(bound))
+            elif cell.is_result and isinstance(cell.value, Object):
+                self.state.write(frame.result, cell.value)
+            else:
+                value = self.convert(cell.name, self.state.read(cell), frame.returns)
+                self.state.write(frame.result, value)
+        self.state.write(frame.running, Number(FALSE, 1))
+
+    def evaluate_condition(self, node: Node) -> Cell:
+        """What is in the brackets of an `if`, a `switch` or a loop."""
+        if node.type != "condition_clause":
+            return self.locate(node)
+        self.execute(child(node, "initializer"))
+        value = node.parts[-1]
+        if value.type != "declaration":
+            return self.locate(value)
+        why = "a condition that declares it is not followed"
+        self.frame.blocks[-1][value.declarator.name] = cell = self.give_up(value, why)
+        return cell
+
+    def test_condition(self, node: Node) -> Expr:
+        return self.test(self.state.read(self.evaluate_condition(node)))
+
+    def _run_if(self, node: Node, exits: Exits) -> None:
+        while True:  # a long chain of `else if` is walked, and does not nest calls
+            self.state.node = node
+            test = self.test_condition(node.roles["condition"])
+            yes, no = child(node, "consequence"), first_part(child(node, "alternative"))
+            if not is_false(test) or no is None or no.type != "if_statement" or _is_misread(no):
+                break
+            node = no
+        run_yes, run_no = (partial(self._run_scoped, side, exits) for side in (yes, no))
         if test.names:
-            self.state.branch(test, yes, no or (lambda: None))
-        elif side := yes if test.at({}) else no:
-            side()
+            self.state.branch(test, run_yes, run_no)
+        elif is_false(test):
+            run_no()
+        else:
+            run_yes()
 
-    def going(self, flags: Sequence[Cell]) -> list[Expr]:
-        return [self.state.number(cell.value).truth for cell in (self.frame.running, *flags)]
+    def _run_scoped(self, node: Node | None, exits: Exits) -> None:
+        with self.open_block():
+            self.execute(node, exits)
 
-    def sequence(self, nodes: Sequence[Node], flags: Sequence[Cell]) -> None:
+    def list_flags(self, exits: Exits) -> list[Cell]:
+        return [cell for cell in (self.frame.running, exits.unbroken, exits.uncontinued) if cell]
+
+    def run_sequence(self, nodes: Sequence[Node], exits: Exits) -> None:
+        flags = self.list_flags(exits)
         for at, node in enumerate(nodes):
-            before = self.going(flags)
-            self.execute(node, flags)
-            changed = [
-                now for now, was in zip(self.going(flags), before, strict=True) if now is not was
-            ]
-            if changed:
-                self.either(_all(changed), partial(self.resume, nodes[at + 1 :], flags))
+            before = [flag.value for flag in flags]
+            if at and _is_misread(nodes[at - 1]) and not nodes[at - 1].text.endswith((";", "}")):
+                self.skip(node, "what comes before it could not be parsed", exits)
+            else:
+                self.execute(node, exits)
+            if any(flag.value is not old for flag, old in zip(flags, before, strict=True)):
+                self.go_on(flags, partial(self.run_sequence, nodes[at + 1 :], exits))
                 return
 
-    def resume(self, nodes: Sequence[Node], flags: Sequence[Cell]) -> None:
-        """On the paths that have not left."""
-        for cell in (self.frame.running, *flags):
-            self.state.assign(cell, Number(TRUE, 1))
-        self.sequence(nodes, flags)
+    def go_on(self, flags: Sequence[Cell], rest: partial[None]) -> None:
+        """Runs the rest on the paths where no flag has been cleared."""
+        going = TRUE
+        for flag in flags:
+            going &= self.test(flag.value)
 
-    def switch(self, node: Node, flags: Sequence[Cell]) -> None:
-        value, cases = self.number(child(node, "condition")).value, parts(child(node, "body"))
-        bodies = [[n for n in parts(case) if n != child(case, "value")] for case in cases]
+        def resume() -> None:
+            for flag in flags:
+                if self.test(flag.value).names:
+                    self.state.write(flag, Number(TRUE, 1))
+            rest()
+
+        self.state.run_if(going, resume)
+
+    def _run_switch(self, node: Node, exits: Exits) -> None:
+        value = self.state.read(self.evaluate_condition(node.roles["condition"]))
+        cases = parts(child(node, "body"))
+        labels = node.text.count("case ") + node.text.count("default:")
+        nested = sum(c.text.count("switch") for c in cases)
+        if any(c.type != "case_statement" for c in cases) or (labels > len(cases) and not nested):
+            self.skip(node, "its labels are not all at its top level", exits)
+            return
+        bodies = [[n for n in case.parts if n is not child(case, "value")] for case in cases]
         order = sorted(range(len(cases)), key=lambda at: child(cases[at], "value") is None)
 
+        def run_from(at: int) -> None:
+            inner = Exits(self.make_flag("break"), exits.uncontinued)
+            with self.open_block():
+                self.run_sequence([each for body in bodies[at:] for each in body], inner)
+
         def attempt(turn: int) -> None:
-            if turn < len(order):
-                label = child(cases[order[turn]], "value")
-                inner = [
-                    Cell("break", Number(TRUE, 1)),
-                    *(flags[1:] or [Cell("continue", Number(TRUE, 1))]),
-                ]
-                run = partial(
-                    self.sequence, [n for body in bodies[order[turn] :] for n in body], inner
-                )
-                self.either(
-                    value.eq(self.number(label).value) if label else TRUE,
-                    run,
-                    partial(attempt, turn + 1),
-                )
+            for at in order[turn:]:
+                turn += 1
+                label = child(cases[at], "value")
+                test = self.test(self.operate("==", value, self.evaluate(label))) if label else TRUE
+                if test.names:
+                    self.state.branch(test, partial(run_from, at), partial(attempt, turn))
+                    return
+                if not is_false(test):
+                    run_from(at)
+                    return
 
         attempt(0)
 
-    def loop(self, node: Node) -> None:
-        """Runs the turns that are certain. What is left is run once, on unknown values."""
-        self.execute(child(node, "initializer"))
-        condition, body = child(node, "condition"), child(node, "body")
-        allocates = self.index.allocates(text(node))
-        test = self.state.number(self.opaque(node)).truth
-        for turn in range(MAX_TURNS * (node.type != "for_range_loop")):
-            first = node.type == "do_statement" and not turn
-            test = TRUE if condition is None or first else self.number(condition).truth
-            if not test.names and not test.at({}):
-                return
-            if test.names or not (first or allocates or len(text(node)) < SHORT_LOOP):
-                break
-            flags = _loop_flags()
-            self.execute(body, flags)
-            going = _all(self.going(flags[:1]))
-            if not going.names and not going.at({}):
-                return
-            self.either(going, partial(self.execute, child(node, "update")))
-            if going.names:
-                test = going
-                break
-        times = self.turns_left(node) if allocates else None
-        self.forget(text(node))
-        if times is not None:
-            with self.state.repeated(times):
-                self.either(test, partial(self.execute, body, _loop_flags()))
-            self.forget(text(node))
-        elif "return" in text(body):
-            self.state.assign(self.frame.result, self.opaque(node))
-            self.either(
-                self.state.number(self.state.unknown("returns", object())).truth,
-                partial(self.state.stop, self.frame.running),
-            )
 
-    def turns_left(self, node: Node) -> Expr:
-        """Of a `for` that counts up or down to a bound."""
-        condition, update = child(node, "condition"), child(node, "update")
-        op, step = text(child(condition, "operator")), text(child(update, "operator"))
-        counter, bound = child(condition, "left"), child(condition, "right")
-        if (
-            step not in _DIRECTIONS.get(op, ())
-            or assigned(text(update)) != {text(counter)}
-            or assigned(text(child(node, "body"))) & {text(counter), text(bound)}
-        ):
-            return self.state.number(self.state.unknown("loop_count", node.id)).value
-        low, high = (counter, bound) if op[0] == "<" else (bound, counter)
-        left = self.number(high).value - self.number(low).value + int("=" in op)
-        stride = self.number(child(update, "right")).value if "=" in step else 1
-        return maximum(ceil_div(left, apply("nonzero", stride)), 0)
-
-    def forget(self, source: str) -> None:
-        """Every number that the code may assign becomes unknown."""
-        own, *callees = self.index.with_callees(source)
-        names = assigned(own) | self.index.lent(own)
-        cells = [self.cell(name) for name in sorted(names)]
-        cells += [cell for cell in self.state.fields.values() if cell.name in names]
-        members = names.union(*map(assigned, callees), *map(self.index.lent, callees))
-        objects = [
-            self.frame.this,
-            *(c.value for block in self.frame.blocks for c in block.values()),
-        ]
-        for owner in (each for each in objects if isinstance(each, Object)):
-            inner = [
-                c.value
-                for c in owner.cells.values()
-                if isinstance(c.value, Object) and not c.value.array
-            ]
-            cells += [
-                c for each in (owner, *inner) for name, c in each.cells.items() if name in members
-            ]
-        for cell in dict.fromkeys(filter(None, cells)):
-            if isinstance(cell.value, Object) and cell.value.array:
-                cell.value.cells = {
-                    n: c for n, c in cell.value.cells.items() if isinstance(c.value, Object)
-                }
-            elif not isinstance(cell.value, Object | Type):
-                self.state.assign(cell, self.state.unknown(cell.name, object()))
-
-
-def _jumps_to(label: Node) -> list[int]:
-    """The offset of each `goto` that names it."""
-    around = label
-    while around.parent is not None and around.type != "function_definition":
-        around = around.parent
-    jump = rf"\bgoto\s+{re.escape(text(child(label, 'label')))}\b".encode()
-    return [around.start_byte + found.start() for found in re.finditer(jump, around.text or b"")]
-
-
-def _all(tests: Sequence[Expr]) -> Expr:
-    result = TRUE
-    for test in tests:
-        result = result & test
-    return result if result.names or result.at({}) else FALSE
-
-
-def _loop_flags() -> list[Cell]:
-    return [Cell(name, Number(TRUE, 1)) for name in ("break", "continue")]
+def _is_misread(node: Node) -> bool:
+    """Whether it has a parse error, other than in a statement inside it."""
+    if not node.broken:
+        return False
+    if node.type not in _WITH_BLOCKS:
+        return True
+    if node.type in ("compound_statement", "else_clause"):
+        return False
+    inner = ("consequence", "alternative", "body")
+    return any(each.broken for role, each in node.children if role not in inner)

@@ -1,214 +1,214 @@
-"""What C++ expressions evaluate to, and C++'s arithmetic on integers that may be symbols."""
+"""What C++ expressions evaluate to, and the variables that hold those values."""
 
 from __future__ import annotations
 
-import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TypeAlias
-from zlib import crc32
 
 from tiler.model.dtypes import DTYPES, DType, find_dtype
-from tiler.model.expr import COMPARISONS, Expr, apply, as_expr, ceil_div, let, where
-from tiler.source.index import Class, Function
+from tiler.model.expr import Expr, as_expr, let
+from tiler.source.arithmetic import Number
+from tiler.source.declarations import Class, Enum, Function
+from tiler.source.syntax import Node
 
-TRUE, FALSE = as_expr(True), as_expr(False)
 _SIZES = 16
-"""A type is a number, whose remainder by this is its size."""
-_SPELLINGS = {
-    **{"int": "int32", "unsigned": "uint32", "unsigned int": "uint32", "signed": "int32"},
-    **{"long": "int64", "long long": "int64", "unsigned long": "uint64", "size_t": "uint64"},
-    **{"unsigned long long": "uint64", "short": "int16", "unsigned short": "uint16"},
-    **{"char": "int8", "signed char": "int8", "unsigned char": "uint8", "uint": "uint32"},
-}
+"""A dtype is coded as a number, whose remainder by this is its size."""
+_SIGNS = ("signed", "unsigned")
+_WIDTHS = {"char": 8, "short": 16, "long": 64, "int": 32}
+
+
+@dataclass(eq=False)
+class Unknown:
+    """A value that was not followed. It is never taken to equal another."""
+
+    label: str
+    """What the source calls it."""
+    why: str
+    node: Node | None = None
+    variable: str = ""
+    """Its name in formulas, once it is in one."""
+
+
+UNSET = Unknown("value", "it is never given a value")
+"""Held by a variable that is not initialised. No sound kernel reads one."""
 
 
 @dataclass(frozen=True)
-class Number:
-    expr: Expr
-    bits: int = 64
-    """1 for a condition."""
-    signed: bool = True
+class Input:
+    """Something from outside, such as the TilingData or a field of it: a number, or a struct."""
 
-    @property
-    def value(self) -> Expr:
-        return where(self.expr, 1, 0) if self.bits == 1 else self.expr
-
-    @property
-    def truth(self) -> Expr:
-        return self.expr if self.bits == 1 else apply("!=", self.expr, 0)
+    path: tuple[str, ...]
+    root: bool = False
+    """Whether its fields go by their bare names."""
 
 
 @dataclass(frozen=True, eq=False)
 class Type:
     name: str
     code: Expr | None = None
-    """For a dtype, or a parameter that stands for one."""
+    """For a dtype, or a template parameter that may stand for one."""
     arguments: tuple[Value, ...] = ()
     cls: Class | None = None
+    enum: Enum | None = None
+    target: Type | None = None
+    """What it points to."""
+    reference: bool = False
+    const: bool = False
+    outer: dict[str, Cell] = field(default_factory=dict)
+    """For an inner class, the template arguments of the class around it."""
+    unfollowed: bool = False
+    """Whether it is the kernel's own, or the standard library's, and its code is not followed."""
 
     @property
     def dtype(self) -> DType | None:
-        return builtin(self.name) if self.code is not None and not self.code.names else None
+        if self.code is None or self.code.op != "const":
+            return None
+        return DTYPES[int(self.code.value) // _SIZES]
 
-    @property
-    def identity(self) -> Expr:
-        return as_expr(_SIZES * crc32(self.name.encode())) if self.code is None else self.code
+
+AUTO = Type("auto")
+LOOSE = Type("an integer")
+"""The type of a loose number."""
+
+
+@dataclass(frozen=True)
+class View:
+    """A LocalTensor: the part of a buffer's slot from some byte on."""
+
+    buffer: str
+    room: Expr
+    """The bytes of the whole slot."""
+    start: Expr
+    element: Type
 
 
 @dataclass(eq=False)
 class Cell:
-    """A variable or a member."""
+    """A variable, a member, an element or a temporary."""
 
     name: str
     value: Value
     type: Type | None = None
-    written: bool = True
-    """If not, it holds what its class gives it, which code that was not run may replace."""
+    born: int = 0
+    """When it was made. A branch need not track a cell that is made inside it."""
+    constant: bool = False
+    lost: Unknown | None = None
+    """Set for good once code that is not followed can reach it."""
+    array: Object | None = None
+    """The array that it is an element of."""
+    is_result: bool = False
+    """Whether it is what a call gave by value. A variable takes that over, and makes no copy."""
+
+
+@dataclass(eq=False)
+class Choice(Cell):
+    """What `test ? yes : no` names."""
+
+    test: Expr = field(default_factory=lambda: as_expr(True))
+    sides: tuple[Cell, ...] = ()
+
+
+@dataclass(eq=False)
+class AnyElement(Cell):
+    """An element of `array`, at an index that is not a constant."""
+
+
+@dataclass(frozen=True)
+class Pointer:
+    cell: Cell
+    may_be_null: bool = False
+
+
+@dataclass(frozen=True)
+class Braces:
+    """A list in braces, whose type is yet to be learnt."""
+
+    cells: tuple[Cell, ...]
+    names: tuple[str, ...] = ()
+    """The fields that it names, as in `{.n = 1}`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Closure:
+    function: Function
+    captured: dict[str, Cell]
+    this: Object | None
+    cls: Class | None
 
 
 @dataclass(eq=False)
 class Object:
-    """Of a class of the kernel's, one of the vendor's, or an array."""
+    """An array, or an object of a class. Its cells are made when they are first needed."""
 
     name: str
     type: Type
+    """For an array, that of an element."""
+    born: int = 0
     cells: dict[str, Cell] = field(default_factory=dict)
-    array: bool = False
+    sizes: tuple[int | None, ...] = ()
+    """For an array: its sizes, where they are constants."""
     scopes: dict[Class, dict[str, Cell]] = field(default_factory=dict)
     """The template arguments of its class and of each base."""
-    closure: tuple[Function, dict[str, Cell], Object | None] | None = None
-    """For a lambda: its code, the variables that it captures, and `this`."""
+    bases: dict[Class, list[tuple[Class, bool]]] = field(default_factory=dict)
+    """The direct bases of each of those, and whether each depends on a template parameter."""
+    references: frozenset[str] = frozenset()
+    """The keys of its members that are references. Their cells are shared with other variables."""
+    incomplete: bool = False
+    """Whether it has a base that was not found."""
+    origin: Input | Unknown = UNSET
+    """Where a field that no code has set gets its value."""
+    constant: bool = False
+    lost: Unknown | None = None
+    twins: tuple[Object, ...] = ()
+    """For a queue that was picked at run time: those that it may be."""
 
-    def classes(self, start: Class | None) -> list[Class]:
-        """In the order that code in `start` looks for a name."""
-        every = list(self.scopes)
-        at = every.index(start) if start in every and start and not start.virtual else 0
-        return every[at:] + every[:at]
-
-    def copy(self) -> Object:
-        cells = {name: replace(cell) for name, cell in self.cells.items()}
-        for cell in cells.values():
-            inner = cell.value  # a pointer's cell has no type
-            if isinstance(inner, Object) and (inner.array or (cell.type and inner.type.cls)):
-                cell.value = inner.copy()
-        return replace(self, cells=cells)
-
-
-@dataclass(frozen=True)
-class Given:
-    """Something from outside, such as the TilingData or a field of it."""
-
-    path: tuple[str, ...]
-    kind: str = "input"
-    """Or `unknown`, if it is only something that could not be followed."""
-    root: bool = False
+    def list_family(self, start: Class | None, dependent: bool = True) -> list[Class]:
+        """`start` and its bases, in the order that a name is looked for."""
+        found = [start] if start else []
+        for cls in found:  # the list grows meanwhile
+            for base, depends in self.bases.get(cls, ()):
+                if base not in found and (dependent or not depends):
+                    found.append(base)
+        return found
 
 
-Value: TypeAlias = "Number | Type | Object | Given"
+Value: TypeAlias = "Number | Type | Object | Input | Unknown | Pointer | View | Braces | Closure"
+
+NULL = Number(as_expr(0), 64)
 
 
-def builtin(name: str) -> DType | None:
-    name = _SPELLINGS.get(name, name)
-    exact = name.endswith("_t") or name in ("half", "float", "double", "bool", *_SPELLINGS.values())
-    return find_dtype(name) if exact else None
+@lru_cache(maxsize=4096)
+def find_builtin(name: str) -> DType | None:
+    """The dtype that C++ spells so."""
+    words = name.split()
+    if words and all(word in _WIDTHS or word in _SIGNS for word in words):
+        bits = next((bits for word, bits in _WIDTHS.items() if word in words), 32)
+        return find_dtype(f"uint{bits}" if "unsigned" in words else f"int{bits}")
+    name = {"size_t": "uint64_t", "uint": "uint32_t", "uintptr_t": "uint64_t"}.get(name, name)
+    is_spelling = name.endswith("_t") or name in ("half", "float", "double", "bool")
+    return find_dtype(name) if is_spelling and name.islower() else None
 
 
-def dtype_code(dtype: DType) -> int:
+def encode_dtype(dtype: DType) -> int:
     return _SIZES * DTYPES.index(dtype) + dtype.size
 
 
-def builtin_type(name: str) -> Type | None:
-    dtype = builtin(name)
-    return Type(name, as_expr(dtype_code(dtype))) if dtype else None
+@lru_cache(maxsize=4096)
+def make_builtin(name: str) -> Type | None:
+    dtype = find_builtin(name)
+    return Type(name, as_expr(encode_dtype(dtype))) if dtype else None
 
 
-def size_of(kind: Type) -> Number:
+def measure_dtype(kind: Type) -> Expr:
+    """Its `sizeof`."""
     assert kind.code is not None
     size = kind.code % _SIZES
-    return Number(let(f"sizeof({kind.name})", size) if size.names else size, 64, False)
+    return let(f"sizeof({kind.name})", size) if size.names else size
 
 
-def literal(text: str) -> Number | None:
-    found = re.fullmatch(
-        r"(-?)(0[xX][\da-fA-F]+|0[bB][01]+|\d{1,20})([uUlL]*)", text.replace("'", "")
-    )
-    if not found or re.fullmatch(r"0\d*[89]\d*", found[2]):
-        return None
-    digits, suffix = found[2], found[3].lower()
-    value = int(digits, 8) if re.fullmatch(r"0\d+", digits) else int(digits, 0)
-    unsigned = "u" in suffix or (
-        digits[0] == "0" and 1 << 31 <= value < 1 << 32 and "l" not in suffix
-    )
-    bits = 64 if "l" in suffix or value >> (31 + unsigned) else 32
-    return Number(as_expr(-value if found[1] else value), bits, not unsigned)
-
-
-def _shown(display: Expr, actual: Expr) -> Expr:
-    return apply("shown", display, actual) if actual.names else actual
-
-
-def converted(number: Number, bits: int, signed: bool) -> Number:
-    if bits == 1:
-        return Number(number.truth, 1)
-    value, half = number.value, signed << bits - 1
-    kept = (number.bits < bits and (signed or not number.signed)) or (
-        number.bits,
-        number.signed,
-    ) == (bits, signed)
-    if not (kept or number.bits == 1 or (bits == 64 and value.names)):
-        value = _shown(value, (value + half) % (1 << bits) - half)
-    return Number(value, bits, signed)
-
-
-def cast(number: Number, kind: Type | None) -> Number | None:
-    """None if the result is no integer."""
-    dtype = kind.dtype if kind else None
-    if dtype is None:
-        return number
-    if dtype.name == "bool":
-        return converted(number, 1, True)
-    return converted(number, 8 * dtype.size, dtype.name[0] != "u") if "int" in dtype.name else None
-
-
-def _common(a: Number, b: Number) -> tuple[int, bool]:
-    kinds = [(n.bits, n.signed) if n.bits >= 32 else (32, True) for n in (a, b)]
-    bits = max(bits for bits, _ in kinds)
-    return bits, all(signed for width, signed in kinds if width == bits)
-
-
-def operate(op: str, a: Number, b: Number) -> Number:
-    bits, signed = _common(a, a if op in ("<<", ">>") else b)
-    x, y = (
-        converted(a, bits, signed).value,
-        (b if op in ("<<", ">>") else converted(b, bits, signed)).value,
-    )
-    if bits == 64 and not signed and op in ("/", "%", ">>", *COMPARISONS):
-        x, y = (_shown(each, each % (1 << 64)) for each in (x, y))  # sums and products need not
-    if op in COMPARISONS:
-        return Number(apply(op, x, y), 1)
-    if op in ("/", "%"):
-        y = apply("nonzero", y)
-        result = x // y if op == "/" else x % y
-        if signed:  # C++ rounds toward zero
-            quotient = where(apply("!=", x < 0, y < 0), ceil_div(x, y), x // y)
-            result = _shown(result, quotient if op == "/" else x - quotient * y)
-        return Number(result, bits, signed)
-    result = x // apply("<<", 1, y) if op == ">>" else apply(op, x, y)
-    if not signed and op in ("+", "-", "*", "<<") and (bits == 32 or op == "-" or not result.names):
-        result = _shown(result, result % (1 << bits))
-    if not result.names and abs(result.at({})) >> 64:
-        result = as_expr(result.at({}) % (1 << 64))
-    return Number(result, bits, signed)
-
-
-def chosen(test: Expr, yes: Number, no: Number) -> Number:
-    if yes.expr is no.expr:
-        return yes
-    if yes.bits == no.bits == 1:
-        return Number((test & yes.expr) | (~test & no.expr), 1)
-    bits, signed = (
-        (yes.bits, yes.signed)
-        if (yes.bits, yes.signed) == (no.bits, no.signed)
-        else _common(yes, no)
-    )
-    return Number(where(test, *(converted(n, bits, signed).value for n in (yes, no))), bits, signed)
+def find_type_of(number: Number) -> Type:
+    if number.loose or number.enum:
+        return LOOSE
+    name = "bool" if number.bits == 1 else f"{'' if number.signed else 'u'}int{number.bits}_t"
+    return make_builtin(name) or LOOSE
