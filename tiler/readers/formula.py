@@ -64,6 +64,8 @@ class Scope:
     def __init__(self, checks: list[Check]) -> None:
         self.terms: dict[str, Term] = {}
         self.dtypes: dict[str, DType] = {}
+        self.used: set[str] = set()
+        """The names that something has referred to."""
         self.queries: dict[str, Callable[[str, str], Expr]] = {}
         """Functions of a memory's name, which also take the place that asks."""
         self.checks = checks
@@ -94,6 +96,7 @@ class Scope:
         self.terms[name] = replace(term, expr=let(name, term.expr))
 
     def dtype(self, name: object, place: str) -> DType:
+        self.used.add(str(name))
         dtype = self.dtypes.get(str(name)) or find_dtype(name)
         if dtype is None:
             common = ("fp16", "bf16", "fp32", "fp8", "int8", "int16", "int32", "int64", "uint8")
@@ -177,6 +180,7 @@ class _Reader:
 
     def name(self, name: str) -> Term:
         if name in self.scope.terms:
+            self.scope.used.add(name)
             return self.scope.terms[name]
         if name in ("true", "false"):
             return Term(as_expr(name == "true"), 1, True)

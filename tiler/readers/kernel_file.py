@@ -8,12 +8,14 @@ from functools import partial
 from hashlib import sha256
 
 from tiler.model.builder import Builder
-from tiler.model.dtypes import find_dtype, parse_dtype
+from tiler.model.check import Breach, Check
+from tiler.model.dtypes import DType, find_dtype, parse_dtype
 from tiler.model.errors import InputError
-from tiler.model.expr import each, var
+from tiler.model.expr import as_expr, each, var
 from tiler.model.given import Given
 from tiler.model.kernel import LARGEST_PARAM, Param
 from tiler.model.operator import Choice, Operator, Size
+from tiler.model.program import Buffer
 from tiler.model.sizes import parse_size
 from tiler.readers.entries import document, items, keyed, pairs, rows
 from tiler.readers.formula import Scope, Term
@@ -23,12 +25,14 @@ from tiler.readers.several import MAX_LISTED, several
 from tiler.readers.yaml_file import YamlMap
 
 KEYS = ("chip", "name", "params", "shapes", "free", "let", "source", *PARTS)
+CHECKED_KEYS = ("buffers", "source", "splits", "instructions", "block_dim", "fields", "require")
+"""A file with none of these states nothing that could fail."""
 SOURCE_KEYS = ("file", "include", "define")
 
 
 def read_kernel(data: object, file: str) -> Request:
     keys = document(data, file, KEYS)
-    if not any(keys[key].value for key in ("buffers", "source") if key in keys):
+    if not any(keys[key].value for key in CHECKED_KEYS if key in keys):
         raise InputError(
             f"{file}:1: there is nothing to check. A kernel file lists `buffers` or names a "
             "`source`, and a plan file names an `op`."
@@ -120,7 +124,7 @@ def _describe(keys: dict[str, Given], options: list[str], dtypes: list[str], k: 
     for given in pairs(keys.get("let")):
         scope.define(*given)
     if "source" in keys:
-        _add_source(keys["source"], k, scope)
+        parts.in_source = _add_source(keys["source"], k, scope)
     parts.read_storage(keys)
     if _timed(keys):
         from tiler.readers.kernel_steps import Steps, assign_roles
@@ -128,9 +132,20 @@ def _describe(keys: dict[str, Given], options: list[str], dtypes: list[str], k: 
         Steps(k, parts).read(keys)
         assign_roles(k.kernel)
     parts.read_rest(keys)
+    in_shapes = [given for row in rows(keys.get("shapes")) for given in row]
+    named = {given.name: given for given in (*reversed(in_shapes), *pairs(keys.get("params")))}
+    k.kernel.checks += (_warn_of_unused(named[name]) for name in options if name not in scope.used)
 
 
-def _add_source(given: Given, k: Builder, scope: Scope) -> None:
+def _warn_of_unused(given: Given) -> Check:
+    """Such a name is often a typing slip, and then the values meant for it were never checked."""
+    message = f"nothing uses {given.name}, so its values are not checked"
+    breach = Breach(message, "use it, or remove it")
+    return Check("unchecked", given.name, as_expr(False), lambda _: breach, given.place, "warning")
+
+
+def _add_source(given: Given, k: Builder, scope: Scope) -> dict[str, tuple[Buffer, DType | None]]:
+    """Gives the source's buffers by name, each with the dtype that it is used as."""
     from tiler.source.analysis import Source
     from tiler.source.kernel import add_source
 
@@ -147,7 +162,11 @@ def _add_source(given: Given, k: Builder, scope: Scope) -> None:
             f"{given.place}: there is no file {source.file}. Its path starts from this file."
         )
     numbers = {name: term.number for name, term in scope.terms.items()}
-    add_source(k.kernel, source, numbers, scope.dtypes, override=False)
+    reading = add_source(k.kernel, source, numbers, scope.dtypes, override=False)
+    scope.used |= reading.used | reading.settable
+    computed = (name for name in sorted(reading.used & numbers.keys()) if numbers[name].op == "let")
+    k.kernel.handed = {name: numbers[name] for name in computed}
+    return {name: (buffer, reading.dtypes.get(name)) for name, buffer in reading.buffers.items()}
 
 
 def _timed(keys: dict[str, Given]) -> bool:

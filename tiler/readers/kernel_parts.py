@@ -1,9 +1,11 @@
 """Reads the parts of a kernel file into the description, with the checks that they call for."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
-from tiler.model.check import Check
+from tiler.model.check import Breach, Check, Values
 from tiler.model.chip import BLOCK_BYTES, MEMORIES, POSITIONS
+from tiler.model.dtypes import DType
 from tiler.model.errors import InputError, unknown
 from tiler.model.expr import Expr, align_up, as_expr, product, where
 from tiler.model.given import Given, name_key
@@ -48,6 +50,8 @@ class Parts:
         self.kernel, self.scope, self.chip = kernel, scope, kernel.chip
         self.buffers: dict[str, Buffer] = {}
         self.tensors: dict[str, Tensor] = {}
+        self.in_source: dict[str, tuple[Buffer, DType | None]] = {}
+        """The buffers of the file's `source`, each with the dtype that it is used as there."""
         scope.queries["capacity"] = lambda name, place: as_expr(
             self.chip.memories[self.memory(name, place)].capacity
         )
@@ -130,7 +134,7 @@ class Parts:
         align = _alignment(entry, BLOCK_BYTES)
         if align % BLOCK_BYTES:
             raise InputError(f"{entry['align'].place}: align must be a multiple of {BLOCK_BYTES}.")
-        buffer = self.buffers[name] = Buffer(
+        buffer = Buffer(
             name,
             memory,
             dtype,
@@ -147,6 +151,9 @@ class Parts:
             queue=queue,
             place=place,
         )
+        if name in self.in_source:
+            return [self.describe_again(buffer)]
+        self.buffers[name] = buffer
         self.kernel.buffers.append(buffer)
         granules = [name_key(axis.value) for axis in items(entry.get("granules"))]
         if len(granules) > len(shape) or not set(granules) <= set("mnk"):
@@ -156,6 +163,32 @@ class Parts:
             )
         start = max(align, self.chip.memories[memory].align)
         return declared.buffer_checks(buffer, start, shape, granules)
+
+    def describe_again(self, stated: Buffer) -> Check:
+        """A buffer that the source has too is counted once, as the source allocates it."""
+        name, (actual, _) = stated.name, self.in_source[stated.name]
+        if stated.memory != actual.memory:
+            raise InputError(
+                f"{stated.place}: the source has {name} in {actual.memory}, at {actual.place}. "
+                "Give it the same memory here, or another name."
+            )
+        self.buffers[name] = _seen_as(actual, stated.dtype)
+        note = f"{name} is also in the source, and is counted once, at its size there"
+        self.kernel.notes.append((as_expr(True), note.replace("{", "{{").replace("}", "}}")))
+
+        def explain(values: Values) -> Breach:
+            here, there = (
+                f"{each.count.at(values)} × {each.bytes.at(values):,} B"
+                for each in (stated, actual)
+            )
+            return Breach(
+                f"{name} is {here} here, but {there} at {actual.place}",
+                "make them agree, or remove it here: this file may name the source's buffers",
+            )
+
+        same_size = stated.bytes.eq(actual.bytes) | actual.count.eq(0)
+        same = stated.count.eq(actual.count) & same_size
+        return Check("require", f"size of {name}", same, explain, stated.place, "warning")
 
     def location(self, entry: Keys, place: str) -> tuple[str, str | None]:
         """A buffer's memory, and its queue's position if it has one."""
@@ -183,9 +216,22 @@ class Parts:
         return (within("limit", f"a size of {name}", side, 0, None, place) for side in shape)
 
     def named_buffer(self, given: Given) -> Buffer:
-        if str(given.value) not in self.buffers:
-            raise unknown("buffer", given.value, self.buffers, given.place)
-        return self.buffers[str(given.value)]
+        name = str(given.value)
+        if name not in self.buffers and name in self.in_source:
+            actual, dtype = self.in_source[name]
+            if dtype is None:
+                raise InputError(
+                    f"{given.place}: the source does not show the dtype of {name}. List it under "
+                    "`buffers` too, with its dtype; it is counted once."
+                )
+            self.buffers[name] = _seen_as(actual, dtype)
+        if name not in self.buffers:
+            raise unknown("buffer", name, self.buffer_names, given.place)
+        return self.buffers[name]
+
+    @property
+    def buffer_names(self) -> list[str]:
+        return list({**self.buffers, **self.in_source})
 
     def copy(self, entry: Keys, place: str) -> Iterable[Check]:
         buffer, tensor = self.named_buffer(entry["buffer"]), None
@@ -257,6 +303,11 @@ class Parts:
         for number, axis in enumerate(axes if len(axes) > 1 else (), 1):
             what = f"grid axis {number}"
             self.kernel.checks.append(within("block-dim", what, axis, 1, None, given.place))
+
+
+def _seen_as(buffer: Buffer, dtype: DType) -> Buffer:
+    """A buffer of the source, whose size is in bytes, as elements of that dtype."""
+    return replace(buffer, dtype=dtype, shape=(buffer.shape[-1] // dtype.size,))
 
 
 def _new_name(given: Given, taken: Iterable[str]) -> str:

@@ -180,9 +180,12 @@ class Steps:
     def copy(self, entry: Keys) -> None:
         tensors, place = self.parts.tensors, entry["copy"].place
         for named in (entry["copy"], entry["to"]):
-            if str(named.value) not in (*tensors, *self.parts.buffers):
+            if str(named.value) not in (*tensors, *self.parts.buffer_names):
                 raise unknown(
-                    "tensor or buffer", named.value, (*tensors, *self.parts.buffers), named.place
+                    "tensor or buffer",
+                    named.value,
+                    (*tensors, *self.parts.buffer_names),
+                    named.place,
                 )
         source: Place | None = tensors.get(str(entry["copy"].value))
         if source is None:
