@@ -66,6 +66,7 @@ def _score(files: list[str], chip: Chip | None, as_json: bool, output: str | Non
     from tiler.emit.table import csv_text
     from tiler.readers.measurements import PREDICTED, read_measurements
     from tiler.report.accuracy import validation_screen
+    from tiler.search.planner import make_plan
 
     rows = read_measurements(files, chip)
     saved = Outputs().claim("-o", output)
@@ -77,7 +78,7 @@ def _score(files: list[str], chip: Chip | None, as_json: bool, output: str | Non
             added[id(p.measurement.row)] = {
                 "predicted_us": p.timing.us,
                 "error": p.error,
-                "bottleneck": p.timing.bottleneck,
+                "bottleneck": make_plan(p.problem, p.tiling, p.timing).bottleneck,
             }
         given = ({**m.row.values, **m.row.extra} for m in rows)
         # An earlier prediction must not stand beside a row that now has none.
