@@ -68,6 +68,7 @@ class Tape:
                 slots[key] = args[0] if node.op == "let" else self._append(node, args)
             seen[node] = slots[key]
         self._outputs = [seen[root] for root in roots]
+        self._reuse_slots()
         self.length = len(self._code)
         self.names = tuple(name for _, name in self._inputs)
 
@@ -79,6 +80,20 @@ class Tape:
         elif args:
             self._code.append((index, node.op, args))
         return index
+
+    def _reuse_slots(self) -> None:
+        """Lets each result replace one that is no longer needed, so that few arrays stay alive."""
+        last_use = {arg: index for index, _, args in self._code for arg in args}
+        for output in self._outputs:
+            last_use.pop(output, None)
+        places: dict[int, int] = {}
+        free: list[int] = []
+        for at, (index, op, args) in enumerate(self._code):
+            operands = tuple([places.get(arg, arg) for arg in args])
+            free += [places[a] for a in set(args) if a in places and last_use.get(a) == index]
+            places[index] = free.pop() if free else index
+            self._code[at] = (places[index], op, operands)
+        self._outputs = [places.get(output, output) for output in self._outputs]
 
     def __call__(self, values: Mapping[str, Any]) -> list[Any]:
         """Exact results, for plain numbers."""
@@ -114,6 +129,8 @@ class Tape:
         for index, op, args in self._code:
             if len(args) == 2:
                 slots[index] = ops[op](slots[args[0]], slots[args[1]])
+            elif len(args) == 3:
+                slots[index] = ops[op](slots[args[0]], slots[args[1]], slots[args[2]])
             else:
                 slots[index] = ops[op](*[slots[arg] for arg in args])
         return [slots[index] for index in self._outputs]

@@ -13,7 +13,7 @@ from tiler.rules import all_checks
 from tiler.rules.capacity import fullest, safe_limit
 from tiler.search.exact import search
 from tiler.search.pool import MOST_LOSS
-from tiler.search.space import NothingFitsError
+from tiler.search.space import NothingFitsError, failing
 from tiler.sim.doubling import Doubling
 from tiler.sim.simulator import Simulator
 
@@ -29,7 +29,7 @@ def make_plan(problem: Problem, tiling: dict[str, int], timing: Timing | None) -
     """The rules are applied once more here, in exact arithmetic: no plan exists without that."""
     kernel, values = problem.kernel, {**problem.sizes, **tiling}
     checks = all_checks(kernel, problem.reserve)
-    found = breaches(checks, values)
+    found = breaches(failing(checks, values), values)
     if any(check.severity == "error" for check, _ in found):
         raise NothingFitsError(problem, checks, values)
     figures = {name: value.at(values) for name, value in kernel.figures.items()}

@@ -117,6 +117,12 @@ def _holds(checks: tuple[Check, ...]) -> Tape:
     return Tape(check.holds for check in checks)
 
 
+def failing(checks: Sequence[Check], values: Values) -> list[Check]:
+    """Those that one tiling breaks. Faster than asking each, since they share many terms."""
+    verdicts = _holds(tuple(checks))(values)
+    return [check for check, holds in zip(checks, verdicts, strict=True) if not holds]
+
+
 class Space:
     """With `safe`, a tiling must also keep below each memory's safe limit.
 

@@ -142,7 +142,7 @@ class _Walk:
 
 
 def _later(row: Row, cycles: Any) -> Row:
-    return {origin: before + cycles for origin, before in row.items()}
+    return {origin: _sum(before, cycles) for origin, before in row.items()}
 
 
 def _merge(row: Row, other: Row) -> Row:
@@ -154,7 +154,17 @@ def _merge(row: Row, other: Row) -> Row:
 
 def _through(row: Row, before: Reach) -> Row:
     """A row, traced further back through the code before it."""
-    return reduce(_merge, (_later(before[pipe], cycles) for pipe, cycles in row.items()))
+    traced: Row = {}
+    for pipe, cycles in row.items():
+        for origin, earlier in before[pipe].items():
+            length = _sum(earlier, cycles)
+            traced[origin] = np.maximum(traced[origin], length) if origin in traced else length
+    return traced
+
+
+def _sum(first: Any, second: Any) -> Any:
+    """Many paths start at a plain 0, and adding that would copy an array."""
+    return second if type(first) is int and not first else first + second
 
 
 def _select(reach: Reach, pick: Callable[[Any], Any]) -> Reach:
