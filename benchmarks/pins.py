@@ -11,7 +11,7 @@ from timing import Targets
 from tiler.readers.operators import all_operators
 from tiler.search.planner import solve
 
-SEEDS = range(2000, 2200)
+SEEDS = range(3000, 3200)
 """The search's constants were chosen on lower seeds."""
 RANDOM_PINS = 4
 MOST_GAIN = 3

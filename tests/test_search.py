@@ -1,5 +1,6 @@
 """`plan` finds its model's best, prefers what people would write, and names the true limit."""
 
+import csv
 import json
 from dataclasses import replace
 
@@ -66,6 +67,30 @@ def test_decode_with_many_heads_on_one_key_head_fills_the_cores():
 def test_values_that_no_list_holds_do_not_win(op, chip, shape, pin):
     pinned = tiler.plan(op, chip=chip, tiling=pin, **shape)
     assert tiler.plan(op, chip=chip, **shape).time_us <= 1.03 * pinned.time_us
+
+
+@pytest.mark.parametrize(
+    ("op", "seed", "pin"),
+    [
+        pytest.param("matmul", 2083, {"split_k": 16}, id="a split that fills three waves"),
+        pytest.param("flash-attn", 2014, {"slots": 5}, id="five blocks in flight"),
+        pytest.param("flash-attn-grad", 2063, {"Br": 336}, id="a plain tiling that loses 2.3%"),
+        pytest.param("cross-entropy", 2144, {"aPerLoop": 120}, id="a bound that is exact"),
+        pytest.param("embedding-grad", 2165, {"rows": 60}, id="a listed tile just too large"),
+    ],
+)
+def test_pins_that_are_hard_to_find_do_not_win(op, seed, pin):
+    problem = drawn_problem(op, seed)
+    assert solve(problem).time_us <= 1.03 * solve(replace(problem, pins=pin)).time_us
+
+
+def test_validate_names_the_same_bottleneck_as_plan(cli, tmp_path):
+    times, written = tmp_path / "times.csv", tmp_path / "predictions.csv"
+    times.write_text("op,chip,seq,causal,time_us\nflash-attn,910b,8192,true,4000\n")
+    cli(f"validate {times} -o {written}")
+    (row,) = csv.DictReader(written.read_text().splitlines())
+    plan = tiler.plan("flash-attn", chip="910b", seq=8192, causal=True)
+    assert row["bottleneck"] == plan.bottleneck != plan._timing.bottleneck
 
 
 def test_tune_reaches_such_values_from_a_cold_start(cli):

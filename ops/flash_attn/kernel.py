@@ -123,9 +123,9 @@ class Attention:
     def cut_blocks(self) -> None:
         k = self.k
         self.my_rows = d.ceil_div(self.br, k.chip.vectors_per_core)
-        in_flight = d.minimum(d.each((1, 2, 3, 4)), d.ceil_div(self.kv_seq, self.bc) + 1)
+        in_flight = d.minimum(d.each((1, 2, 3, 4, 5)), d.ceil_div(self.kv_seq, self.bc) + 1)
         self.slots = k.param(
-            "slots", "blocks in flight", "depth", [1, in_flight], most=8, keep=3, upto=8
+            "slots", "blocks in flight", "depth", [1, in_flight], most=8, keep=4, upto=8
         )
         self.l0_depth = k.param(
             "l0_depth", "slots in L0A, L0B and L0C", "depth", [1, 2], most=2, keep=1, upto=2

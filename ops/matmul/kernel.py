@@ -57,7 +57,8 @@ class Matmul:
 
         # Splitting K pays only where the tiles alone leave cores idle.
         fill = d.let("fill", k.cube_cores // tiles)
-        ways: list[d.Value] = [2, 3, 4, fill // 2, fill, 2 * k.cube_cores // tiles]
+        whole_waves = [waves * k.cube_cores // tiles for waves in (2, 3)]
+        ways: list[d.Value] = [2, 3, 4, fill // 2, fill, *whole_waves]
         worth = d.let("few_tiles", (tiles < 3 * k.cube_cores) & (k.cube_cores > 1))
         splits = [d.where(worth & (self.depth >= 256 * way), way, 1) for way in ways]
         self.split_k = k.param(

@@ -16,7 +16,7 @@ import numpy as np
 from tiler.model.plan import Timing
 from tiler.model.problem import Problem
 from tiler.search import plainness
-from tiler.search.pool import TOLERANCE, Bar, Pool, Timed, promise, score
+from tiler.search.pool import CLOSE, TOLERANCE, Bar, Pool, Timed, promise, score
 from tiler.search.space import NothingFitsError, Space, Tilings, safely
 from tiler.search.surroundings import Surroundings
 from tiler.sim.simulator import Batch, Simulator
@@ -103,13 +103,17 @@ class _Search:
                 break
 
     def _leaders(self) -> list[dict[str, int]]:
-        """The tilings with the least time or, where that is not known, the least bound."""
+        """The fastest tiling, the tile shape with the least work, and then the least bounds."""
         entries = []
         for group in self._pool.groups:
             rows = np.argsort(group.bounds, kind="stable")[:LATER_BATCHES].tolist()
             entries += [(group.bounds[row], group.tilings, row) for row in rows]
         fastest = min(self._pool.timed, key=lambda each: each.score).tiling
         leaders = {self._key(fastest): fastest}
+        if self._rough.min() * (1 + CLOSE) < self._pool.fastest:
+            # This shape may lose only because it is a little too large for the slots it needs.
+            least_busy = {**fastest, **self._listed.row(int(self._rough.argmin()))}
+            leaders.setdefault(self._key(least_busy), least_busy)
         for _, tilings, row in sorted(entries, key=lambda entry: entry[0]):
             if len(leaders) == LEADERS:
                 break

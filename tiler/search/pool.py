@@ -15,8 +15,10 @@ from tiler.sim.simulator import Batch, Simulator
 
 CLOSE = 0.02
 """The model cannot tell apart times this close, so the plainer tiling wins."""
-MOST_LOSS = 0.025
-"""The winner gives way in turn to a plainer one that is close to it, up to this loss in all."""
+MOST_LOSS = 0.022
+"""The winner gives way in turn to a plainer one that is close to it, up to this loss in all.
+
+It is just over CLOSE because long attention on the 910B loses 2.1% with powers of two."""
 TOLERANCE = 0.005
 """Among equally plain tilings, one is not simulated unless it could win by this much."""
 HEADROOM = 0.001
@@ -25,6 +27,8 @@ LEAST_EFFORT, MOST_EFFORT = 2, 40
 """What one simulation may count against patience; see `Simulator.effort`."""
 MOST_SLACK = 1.05
 """The most that a guess adds to a bound."""
+CHEAP_EFFORT = 100
+"""Until simulations have cost this much, no bound is guessed at."""
 
 Bar: TypeAlias = Callable[[Tilings, Any], Any]
 """Given tilings and their ranks: the score that each must beat to matter."""
@@ -71,7 +75,8 @@ class Pool:
     def add(self, tilings: Tilings, batch: Batch, ranks: Any, guess: bool = False) -> None:
         """With `guess`, its bounds are taken to fall as short as the closest one so far did."""
         paths = batch.longest_path() if tilings.length > 1 else np.zeros(1)
-        slack = min(self._slack, MOST_SLACK) if guess else 1
+        costly = self._simulator.effort > CHEAP_EFFORT
+        slack = min(self._slack, MOST_SLACK) if guess and costly else 1
         bounds = score(batch.launch, paths * slack, batch.floor)
         waiting = np.ones(tilings.length, bool)
         self.groups.append(Group(tilings, batch, ranks, paths, bounds, waiting))
