@@ -13,10 +13,10 @@ from pathlib import Path
 
 from timing import Targets
 
-from tiler.accuracy.predict import Prediction, predict
-from tiler.accuracy.scores import errors, grouped, scorecard
-from tiler.readers.measurements import read_measurements
-from tiler.readers.profile import bundled_chips
+from tiler.inputs.chip_profile import bundled_chips
+from tiler.measure.measurements import read_measurements
+from tiler.measure.predict import Prediction, predict
+from tiler.measure.scores import errors, grouped, scorecard
 
 ROOT = Path(__file__).parent.parent
 TARGETS = {"time-matmul": (10, 30), "time-attention": (12, 35), "time-vector": (12, 40)}

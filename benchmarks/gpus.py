@@ -19,11 +19,11 @@ from scipy.optimize import least_squares
 from timing import Targets
 
 import tiler
-from tiler.accuracy.fit import HeldTilings, moved
-from tiler.accuracy.predict import Prediction, predict
-from tiler.accuracy.scores import errors, grouped, regrets
-from tiler.readers.chip_settings import constants
-from tiler.readers.measurements import read_measurements
+from tiler.inputs.chip_settings import constants
+from tiler.measure.fit import HeldTilings, moved
+from tiler.measure.measurements import read_measurements
+from tiler.measure.predict import Prediction, predict
+from tiler.measure.scores import errors, grouped, regrets
 
 FOLDS = 5
 CONSTANTS = {

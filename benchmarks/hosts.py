@@ -16,9 +16,9 @@ from timing import Targets
 import tiler
 from tiler.emit import cpp
 from tiler.emit.forms import emitted
-from tiler.readers.cases import cases_of
-from tiler.readers.operators import all_operators
-from tiler.readers.request import Request
+from tiler.inputs.cases import cases_of
+from tiler.inputs.operators import all_operators
+from tiler.inputs.request import Request
 
 SHAPES = 1000
 CHIP = "910b"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from timing import Targets
 
-from tiler.readers.operators import all_operators
+from tiler.inputs.operators import all_operators
 from tiler.search.planner import solve
 
 SEEDS = range(3000, 3200)

@@ -13,11 +13,11 @@ from pathlib import Path
 from timing import Targets
 
 import tiler
-from tiler.model.dtypes import UINT8
-from tiler.model.kernel import Kernel
-from tiler.readers.targets import is_source
-from tiler.source.analysis import Source
-from tiler.source.kernel import add_source
+from tiler.frontends.ascendc.analysis import Source
+from tiler.frontends.ascendc.kernel import add_source
+from tiler.inputs.targets import is_source
+from tiler.ir.dtypes import UINT8
+from tiler.ir.kernel import Kernel
 
 CALL = re.compile(rb"[.>]InitBuffer\s*\((?!\s*\))")
 

@@ -9,8 +9,8 @@ from typing import Any
 from timing import IMPORT_NUMPY, TILER, Targets, race, seconds
 
 import tiler
-from tiler.model.operator import Operator
-from tiler.readers.operators import all_operators
+from tiler.inputs.operators import all_operators
+from tiler.ir.operator import Operator
 
 SHAPES = 25
 

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from timing import Targets
 
-from tiler.model.errors import InputError
-from tiler.model.problem import Problem
-from tiler.readers.operators import all_operators
-from tiler.readers.request import Request
+from tiler.inputs.operators import all_operators
+from tiler.inputs.request import Request
+from tiler.ir.errors import InputError
+from tiler.ir.problem import Problem
 from tiler.search.planner import solve
-from tiler.tuning.proposals import WideSpace
-from tiler.tuning.settings import Settings
-from tiler.tuning.study import tune
+from tiler.search.tuning.proposals import WideSpace
+from tiler.search.tuning.settings import Settings
+from tiler.search.tuning.study import tune
 
 PROBLEMS = 36
 MARKS = (10, 30, 100, 300)

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from tiler.ops.elementwise import FUNCTIONS
 
 import tiler
-from tiler.model.errors import InputError
-from tiler.readers.operators import all_operators
-from tiler.readers.profile import bundled_chips
-from tiler.readers.request import Request
+from tiler.inputs.chip_profile import bundled_chips
+from tiler.inputs.operators import all_operators
+from tiler.inputs.request import Request
+from tiler.ir.errors import InputError
 
 OPS = list(all_operators())
 CHIPS = [chip.name for chip in bundled_chips() if not chip.gpu]

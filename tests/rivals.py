@@ -11,11 +11,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from problems import CHIPS, GPUS, problem_of, random_shape
 
-from tiler.model.errors import InputError, NoTilingError
-from tiler.model.kernel import Param
-from tiler.model.plan import Plan
-from tiler.model.problem import Problem
-from tiler.readers.operators import all_operators
+from tiler.inputs.operators import all_operators
+from tiler.ir.errors import InputError, NoTilingError
+from tiler.ir.kernel import Param
+from tiler.ir.plan import Plan
+from tiler.ir.problem import Problem
 from tiler.search.planner import solve
 from tiler.search.space import NothingFitsError, Space, Tilings
 from tiler.sim.simulator import Simulator

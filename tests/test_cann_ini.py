@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from tiler.model.errors import InputError
-from tiler.readers.chip_settings import constants
-from tiler.readers.profile import load_chip
+from tiler.inputs.chip_profile import load_chip
+from tiler.inputs.chip_settings import constants
+from tiler.ir.errors import InputError
 
 VENDOR = Path(__file__).parents[2] / "shared" / "ascend" / "platform_config"
 needs_vendor_files = pytest.mark.skipif(

@@ -7,7 +7,9 @@ import yaml
 from conftest import ROOT
 
 import tiler
-from tiler.readers import kernel_file, kernel_parts, plan_file
+from tiler.frontends.kernel_file import parts as kernel_parts
+from tiler.frontends.kernel_file import reader as kernel_file
+from tiler.inputs import plan_file
 
 GOOD = "chip: 910b\nparams: {n: 8}\nbuffers:\n  - {name: x, memory: ub, dtype: fp32, shape: [n]}\n"
 BAD = GOOD.replace("n: 8", "n: 64k")

@@ -8,8 +8,8 @@ import sys
 import pytest
 
 from tiler import InputError, load_chip
-from tiler.readers.chip_names import list_spellings
-from tiler.readers.profile import bundled_chips, bundled_parts
+from tiler.inputs.chip_names import list_spellings
+from tiler.inputs.chip_profile import bundled_chips, bundled_parts
 
 # Where a profile prefers another source to the vendor's file, and says so.
 OTHER_CLOCKS = {"Ascend910B4": 1650, "Ascend910B4-1": 1650, "Ascend310P3": 1150}

@@ -7,10 +7,10 @@ from rich.cells import cell_len
 from typer.testing import CliRunner
 
 from tiler.cli.chips import chips
-from tiler.model.chip import INSTRUCTIONS
-from tiler.model.errors import InputError
-from tiler.readers.chip_settings import DEFAULT_SOURCE, constants
-from tiler.readers.profile import MAX_EXTENDS, bundled_chips, bundled_parts, load_chip
+from tiler.inputs.chip_profile import MAX_EXTENDS, bundled_chips, bundled_parts, load_chip
+from tiler.inputs.chip_settings import DEFAULT_SOURCE, constants
+from tiler.ir.chip import INSTRUCTIONS
+from tiler.ir.errors import InputError
 
 # name: arch, cube units, vector units, UB capacity and safe limit, L0C, L2 MiB, fp16 TFLOPS
 FACTS = {

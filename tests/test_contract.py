@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from problems import CHIPS, OPS, problems, replan
 
-from tiler.model.expr import as_expr
-from tiler.model.program import Compute, Copy, Loop, Mmad
+from tiler.ir.expr import as_expr
+from tiler.ir.program import Compute, Copy, Loop, Mmad
 from tiler.search.planner import solve
 from tiler.sim.dealing import Dealing
 

@@ -10,7 +10,7 @@ import pytest
 from conftest import ROOT, WARNINGS
 from problems import OPS
 
-from tiler.readers.operators import all_operators
+from tiler.inputs.operators import all_operators
 
 pytestmark = pytest.mark.skipif(not shutil.which("g++"), reason="g++ is not installed")
 

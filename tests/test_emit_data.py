@@ -7,9 +7,9 @@ import shlex
 import pytest
 from problems import OPS
 
-from tiler.model.fields import layout_of
-from tiler.readers.operators import all_operators
-from tiler.readers.targets import open_target
+from tiler.inputs.operators import all_operators
+from tiler.inputs.targets import open_target
+from tiler.ir.fields import layout_of
 
 KERNEL = "chip: 910b\nname: my\nbuffers: [{name: x, memory: ub, dtype: fp16, shape: [64]}]\n"
 ABC = "a: {type: uint32_t, value: 1}, b: {type: uint32_t, value: 2}, c: {type: uint32_t, value: 3}"

@@ -9,11 +9,11 @@ from types import SimpleNamespace
 import pytest
 
 import tiler
-from tiler.model.check import breaches
-from tiler.model.dtypes import parse_dtype
-from tiler.model.expr import as_expr
-from tiler.model.fields import TCUBE_FIELDS
-from tiler.rules.tcube import tcube_checks
+from tiler.checks.tcube import tcube_checks
+from tiler.ir.check import breaches
+from tiler.ir.dtypes import parse_dtype
+from tiler.ir.expr import as_expr
+from tiler.ir.fields import TCUBE_FIELDS
 
 RECOMMENDED = {
     **{"usedCoreNum": 24, "singleCoreM": 128, "singleCoreN": 256, "singleCoreK": 4096},

@@ -6,10 +6,10 @@ from problems import OPS, random_problem
 from rich.cells import cell_len
 
 import tiler
-from tiler.explain.explanation import explain
-from tiler.explain.timeline import STEPS
 from tiler.report.explain import explain_json
 from tiler.report.explain_page import explain_page
+from tiler.search.explain.explanation import explain
+from tiler.search.explain.timeline import STEPS
 from tiler.search.planner import solve
 
 MATMUL = "explain matmul --m 4k --n 4k --k 4k --chip 910b"

@@ -5,7 +5,7 @@ import stat
 import pytest
 
 from tiler.emit.files import write_file
-from tiler.model.errors import InputError
+from tiler.ir.errors import InputError
 
 
 @pytest.fixture

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tiler.model.errors import InputError
-from tiler.model.expr import var
-from tiler.model.tape import Tape
-from tiler.readers.formula import Scope, Term
+from tiler.frontends.kernel_file.formula import Scope, Term
+from tiler.ir.errors import InputError
+from tiler.ir.expr import var
+from tiler.ir.tape import Tape
 
 FUNCTIONS = {
     "ceil_div": lambda a, b: -(-a // b),

@@ -78,7 +78,7 @@ def test_check_names_what_does_not_fit(write, tiling, message):
 
 @pytest.mark.parametrize("op", sorted(set(OPS) - set(MODELLED)))
 def test_other_operators_say_that_they_have_no_model(cli, op):
-    from tiler.readers.operators import all_operators
+    from tiler.inputs.operators import all_operators
 
     result = cli(f"plan {op} {all_operators()[op].example} --chip h100")
     assert result.status == 2

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from tiler.tuning.journal import open_journal
+from tiler.search.tuning.journal import open_journal
 
 TUNE = "tune matmul --m 256 --n 256 --k 256 --chip 910b --json"
 

@@ -7,7 +7,7 @@ import pytest
 from problems import CHIPS, GPUS, OPS
 
 ROOT = Path(__file__).parent.parent
-LAYERS = {"model": 0, "sim": 1, "rules": 1, "cli": 3}
+LAYERS = {"ir": 2, "sim": 2, "cli": 3}
 OTHERS = 2
 
 
@@ -31,7 +31,7 @@ def test_operators_import_only_the_describing_vocabulary():
 
 
 def test_the_engine_names_no_operator_or_chip():
-    for folder in ("model", "sim", "rules", "search"):
+    for folder in ("ir", "sim", "checks", "search"):
         for file in (ROOT / "tiler" / folder).rglob("*.py"):
             nodes = ast.walk(ast.parse(file.read_text(encoding="utf-8")))
             texts = {node.value for node in nodes if isinstance(node, ast.Constant)}

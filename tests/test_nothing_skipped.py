@@ -7,8 +7,8 @@ import pytest
 import yaml
 from conftest import ROOT
 
-from tiler.readers.profiler import read_calls
-from tiler.readers.recognise import SOURCE_SUFFIXES
+from tiler.inputs.recognise import SOURCE_SUFFIXES
+from tiler.measure.profiler import read_calls
 
 BUFFER = "  - {name: x, memory: ub, dtype: fp32, shape: [8]}\n"
 GOOD = f"chip: 910b\nbuffers:\n{BUFFER}"

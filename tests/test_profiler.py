@@ -6,9 +6,9 @@ import json
 import pytest
 
 import tiler
-from tiler.accuracy.profile import measurement_rows, survey
-from tiler.readers.profiled_ops import match
-from tiler.readers.profiler import is_profile, read_calls
+from tiler.measure.capture import measurement_rows, survey
+from tiler.measure.profiled_ops import match
+from tiler.measure.profiler import is_profile, read_calls
 from tiler.report.profile import profile_json, profile_screen
 
 CHIP = tiler.load_chip("910b")

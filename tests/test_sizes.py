@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from tiler.model.errors import InputError
-from tiler.model.sizes import parse_flag, parse_size
+from tiler.ir.errors import InputError
+from tiler.ir.sizes import parse_flag, parse_size
 
 
 @pytest.mark.parametrize(

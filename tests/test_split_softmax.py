@@ -5,7 +5,7 @@ import json
 import pytest
 
 import tiler
-from tiler.verify.verdict import verify
+from tiler.interpret.verify import verify
 
 SAMPLING = "softmax --rows 1 --cols 151936 --chip 910b"
 

@@ -1,8 +1,8 @@
 import pytest
 
-from tiler.model.errors import InputError
-from tiler.readers import table
-from tiler.readers.table import Row, read_table
+from tiler.inputs import table
+from tiler.inputs.table import Row, read_table
+from tiler.ir.errors import InputError
 
 KNOWN = ("seq", "head_dim", "BLOCK_M", "aPerLoop", "chip")
 CLEAN = "name,seq,head_dim,BLOCK_M\nllama,32k,128,256\nqwen,4096,64,\n"

@@ -12,13 +12,13 @@ from conftest import ROOT
 from problems import OPS, problem_of, random_problem
 
 import tiler
-from tiler.readers.model_config import Transformer
+from tiler.inputs.model_config import Transformer
 from tiler.search.exact import shortlist
 from tiler.search.planner import make_plan, solve
+from tiler.search.tuning.measure import TrialError, parse_time
+from tiler.search.tuning.settings import Settings
+from tiler.search.tuning.study import tune
 from tiler.search.variants import select
-from tiler.tuning.measure import TrialError, parse_time
-from tiler.tuning.settings import Settings
-from tiler.tuning.study import tune
 
 SHAPE = {"chip": "910b", "m": 700, "n": 900, "k": 500}
 MATMUL = "tune matmul --m 700 --n 900 --k 500 --chip 910b"

@@ -7,9 +7,9 @@ import os
 import pytest
 from problems import problem_of
 
-from tiler.readers.model_config import Transformer
-from tiler.tuning import sweep
-from tiler.tuning.settings import Settings
+from tiler.inputs.model_config import Transformer
+from tiler.search.tuning import sweep
+from tiler.search.tuning.settings import Settings
 
 MATMUL = "tune matmul --n 900 --k 500 --chip 910b"
 

@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from problems import CHIPS, OPS, problem_of, problems
 
+from tiler.interpret import verify as verdict
+from tiler.interpret.coverage import first_gap
+from tiler.interpret.verify import verify
 from tiler.search.planner import solve
-from tiler.verify import verdict
-from tiler.verify.coverage import first_gap
-from tiler.verify.verdict import verify
 
 ATTENTION = {"seq": 301, "kv_seq": 333, "heads": 2, "mask": True}
 CASES = {

@@ -7,9 +7,9 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tiler.model.errors import InputError
-from tiler.readers import yaml_file
-from tiler.readers.yaml_file import MAX_DEPTH, MAX_FILE_BYTES, parse_yaml, read_yaml
+from tiler.inputs import yaml_file
+from tiler.inputs.yaml_file import MAX_DEPTH, MAX_FILE_BYTES, parse_yaml, read_yaml
+from tiler.ir.errors import InputError
 
 
 @pytest.fixture(params=["c", "python"])

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 
-from tiler.model.chip import Chip
-from tiler.model.errors import InputError, NoTilingError, TilerError
-from tiler.model.plan import Plan, Tuned
-from tiler.model.verdict import Finding, Verdict
-from tiler.readers.profile import load_chip
-from tiler.readers.targets import open_target
+from tiler.checks.verdict import Finding, Verdict
+from tiler.inputs.chip_profile import load_chip
+from tiler.inputs.targets import open_target
+from tiler.ir.chip import Chip
+from tiler.ir.errors import InputError, NoTilingError, TilerError
+from tiler.ir.plan import Plan, Tuned
 
 __all__ = [
     "Finding",
@@ -46,7 +46,7 @@ def plan(
     >>> plan("matmul", chip="910b", m=4096, n=4096, k=4096, tiling={"BLOCK_M": 128}).block_dim
     24
     """
-    from tiler.proof.best import best_plan  # NumPy is imported only when it is needed
+    from tiler.search.best import best_plan  # NumPy is imported only when it is needed
 
     settings = {"cache": cache, "reserve": reserve, "policy": policy}
     return best_plan(open_target(op).overridden(chip, shape, tiling, settings))
@@ -73,7 +73,7 @@ def tune(
 
     `measure` is a command, or a function from a plan to its time in microseconds.
     """
-    from tiler.tuning import settings, study
+    from tiler.search.tuning import settings, study
 
     chosen = {"cache": cache, "reserve": reserve, "policy": policy}
     problem = open_target(op).overridden(chip, shape, tiling, chosen).problem()
@@ -97,7 +97,7 @@ def check(
     A file that cannot be read gives an `unresolved` finding. Raises InputError if there is nothing
     to check.
     """
-    from tiler.proof.files import check_paths
+    from tiler.checks.files import check_paths
 
     return check_paths(
         [os.fspath(path) for path in paths],

@@ -1,10 +1,11 @@
 """Everything that an operator's file needs to describe its kernel."""
 
-from tiler.model.builder import Builder
-from tiler.model.chip import BLOCK_BYTES, REPEAT_BYTES
-from tiler.model.dtypes import BF16, FP16, FP32, INT8, INT32, UINT8
-from tiler.model.errors import InputError, unknown
-from tiler.model.expr import (
+from tiler.interpret.replay import Global, Replay, Slots, Span
+from tiler.ir.builder import Builder
+from tiler.ir.chip import BLOCK_BYTES, REPEAT_BYTES
+from tiler.ir.dtypes import BF16, FP16, FP32, INT8, INT32, UINT8
+from tiler.ir.errors import InputError, unknown
+from tiler.ir.expr import (
     Expr,
     Value,
     align_down,
@@ -18,10 +19,9 @@ from tiler.model.expr import (
     tail,
     where,
 )
-from tiler.model.given import Given
-from tiler.model.operator import Choice, Flag, Operator, Shape, Size
-from tiler.model.program import Buffer, Instruction, Reuse, Tensor, Tile
-from tiler.model.replay import Global, Replay, Slots, Span
+from tiler.ir.given import Given
+from tiler.ir.operator import Choice, Flag, Operator, Shape, Size
+from tiler.ir.program import Buffer, Instruction, Reuse, Tensor, Tile
 
 __all__ = [
     "BF16",

@@ -8,7 +8,7 @@ import typer
 
 from tiler.cli.validate import Files
 from tiler.emit.guard import Outputs
-from tiler.readers.profile import load_chip
+from tiler.inputs.chip_profile import load_chip
 from tiler.report.text import show
 
 
@@ -30,8 +30,8 @@ def calibrate(
 
     Example: tiler calibrate times.csv --chip 910b -o lab.yaml
     """
-    from tiler.accuracy import calibrate as fitting
-    from tiler.readers.measurements import read_measurements
+    from tiler.measure import calibrate as fitting
+    from tiler.measure.measurements import read_measurements
     from tiler.report.accuracy import calibration_screen
 
     chip = load_chip(chip_name)

@@ -25,7 +25,7 @@ def chips(
     """
     from json import dumps
 
-    from tiler.readers.profile import bundled_chips, bundled_parts, load_chip
+    from tiler.inputs.chip_profile import bundled_chips, bundled_parts, load_chip
     from tiler.report.chips import chip_details, chip_json, chip_table
 
     if chip is None:

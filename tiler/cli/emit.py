@@ -10,10 +10,10 @@ import typer
 
 from tiler.cli import options
 from tiler.emit.guard import Outputs, read_start
-from tiler.model.errors import InputError, unknown
-from tiler.model.fields import LAYOUTS
-from tiler.model.given import Given
-from tiler.readers.request import Request
+from tiler.inputs.request import Request
+from tiler.ir.errors import InputError, unknown
+from tiler.ir.fields import LAYOUTS
+from tiler.ir.given import Given
 from tiler.report.text import show, table
 
 FORMS = ("struct", "macro", "bin", "host", "tcube", "catlass", "pto", "triton")
@@ -115,8 +115,8 @@ def _decode(request: Request, file: str, layout: str, as_json: bool) -> None:
     """The fields depend on neither the shape nor the chip, so those may be left out."""
     from tiler.emit.binary import decode
     from tiler.emit.struct import structs
-    from tiler.readers.cases import cases_of
-    from tiler.readers.operators import richest_chip
+    from tiler.inputs.cases import cases_of
+    from tiler.inputs.operators import richest_chip
 
     try:
         with open(file, "rb") as stream:

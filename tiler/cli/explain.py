@@ -7,7 +7,7 @@ import typer
 
 from tiler.cli import options
 from tiler.emit.guard import Outputs
-from tiler.model.errors import InputError
+from tiler.ir.errors import InputError
 from tiler.report.text import show
 
 
@@ -38,9 +38,9 @@ def explain(
     if help:
         options.print_help(context, words)
         return
-    from tiler.explain import explanation
-    from tiler.proof.best import best_plan
     from tiler.report.explain import explain_json, explain_screen
+    from tiler.search.best import best_plan
+    from tiler.search.explain import explanation
 
     request = options.read_request(
         context, words, chip, pins, cache=cache, reserve=reserve, policy=policy

@@ -12,8 +12,8 @@ from typing import Annotated
 import typer
 
 from tiler.cli.streams import OutputError, watch_streams
-from tiler.model.errors import NoTilingError, TilerError
-from tiler.model.inputs import recording_inputs
+from tiler.inputs.opened import recording_inputs
+from tiler.ir.errors import NoTilingError, TilerError
 from tiler.report.text import WIDTH, printable
 
 COMMANDS = (

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tiler.readers.operators import all_operators, load_operator
+from tiler.inputs.operators import all_operators, load_operator
 from tiler.report.operators import operator_details, operator_json, operator_list
 from tiler.report.text import show
 

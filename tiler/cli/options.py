@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from tiler.model.errors import InputError, unknown
-from tiler.model.given import find_name
-from tiler.model.operator import option_flag
-from tiler.readers.operators import all_operators, is_operator, operator_key, operator_names
-from tiler.readers.request import Request
-from tiler.readers.targets import open_target
+from tiler.inputs.operators import all_operators, is_operator, operator_key, operator_names
+from tiler.inputs.request import Request
+from tiler.inputs.targets import open_target
+from tiler.ir.errors import InputError, unknown
+from tiler.ir.given import find_name
+from tiler.ir.operator import option_flag
 from tiler.report.operators import operator_details, operator_list
 from tiler.report.text import show
 

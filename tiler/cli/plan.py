@@ -18,10 +18,10 @@ from tiler.cli.options import (
 )
 from tiler.emit.guard import Outputs, same_file
 from tiler.emit.plan_file import plan_yaml, read_comments
-from tiler.model.errors import InputError, TilerError
-from tiler.model.plan import Plan
-from tiler.readers.request import Request
-from tiler.readers.shape_list import read_shapes
+from tiler.inputs.request import Request
+from tiler.inputs.shape_list import read_shapes
+from tiler.ir.errors import InputError, TilerError
+from tiler.ir.plan import Plan
 from tiler.report.plan import plan_json, plan_screen, plan_table
 from tiler.report.text import show
 
@@ -60,8 +60,8 @@ def plan(
 
 
 def _plan_one(request: Request, as_json: bool, output: str | None) -> None:
-    from tiler.proof.best import best_plan
     from tiler.search.advice import shape_advice
+    from tiler.search.best import best_plan
     from tiler.search.planner import neighbours
 
     refresh = output is not None and _refreshes(request, output)
@@ -82,7 +82,7 @@ def _refreshes(request: Request, output: str) -> bool:
     file = request.file
     if file is None or file == request.operator.file or not same_file(file, output):
         return False
-    from tiler.readers.plan_file import find_several
+    from tiler.inputs.plan_file import find_several
 
     if place := find_several(file):
         raise InputError(
@@ -94,7 +94,7 @@ def _refreshes(request: Request, output: str) -> bool:
 
 def _plan_rows(base: Request, file: str, as_json: bool) -> int:
     """A row that fails does not stop the rest. Returns the worst exit status."""
-    from tiler.proof.best import best_plan
+    from tiler.search.best import best_plan
 
     status = 0
     results: list[tuple[dict[str, str], Plan | str]] = []

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, TextIO
 
-from tiler.model.errors import TilerError
+from tiler.ir.errors import TilerError
 
 _FIXES = {
     errno.ENOSPC: "Free some disk space, or send it elsewhere.",

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 import typer
 
 from tiler.cli import options
-from tiler.model.errors import InputError, unknown
-from tiler.tuning.settings import Settings
+from tiler.ir.errors import InputError, unknown
+from tiler.search.tuning.settings import Settings
 
 FORMATS = ("table", "csv", "json")
 
@@ -84,7 +84,7 @@ def tune(
         return
     from tiler.cli.tune_files import TuneFiles
     from tiler.cli.tune_results import run_studies, run_variants
-    from tiler.readers.workload import jobs_of, model_jobs
+    from tiler.inputs.workload import jobs_of, model_jobs
 
     if (form := "json" if as_json else form.lower()) not in FORMATS:
         raise unknown("format", form, FORMATS, "--format")
@@ -106,7 +106,7 @@ def tune(
     settings = Settings(trials, seed, cold, pareto, measure, timeout, storage, study, heartbeat)
     chosen = {"cache": cache, "reserve": reserve, "policy": policy}
     if model:
-        from tiler.readers.model_config import OPERATORS
+        from tiler.inputs.model_config import OPERATORS
 
         requests = options.read_requests(context, words, OPERATORS, chip, pins, chosen)
         jobs = model_jobs(requests, model, tokens or "4096", 1 if parallel is None else parallel)

@@ -11,14 +11,14 @@ from tiler.emit.files import is_stream, make_folder
 from tiler.emit.guard import Output, Outputs, find_input, read_start
 from tiler.emit.plan_file import plan_yaml
 from tiler.emit.table import add_rows, csv_text, timing_rows
-from tiler.model.errors import InputError
-from tiler.model.inputs import record_input
-from tiler.model.plan import Plan, Tuned
-from tiler.readers.table import read_csv_text
-from tiler.readers.yaml_file import SUFFIXES, parse_yaml
+from tiler.inputs.opened import record_input
+from tiler.inputs.table import read_csv_text
+from tiler.inputs.yaml_file import SUFFIXES, parse_yaml
+from tiler.ir.errors import InputError
+from tiler.ir.plan import Plan, Tuned
 from tiler.report.text import warn
-from tiler.tuning.settings import Settings
-from tiler.tuning.storage import storage_file
+from tiler.search.tuning.settings import Settings
+from tiler.search.tuning.storage import storage_file
 
 _PROBLEM_KEYS = ("op", "chip", "shape", "cache", "reserve", "policy")
 

@@ -8,20 +8,20 @@ from typing import Any
 
 from tiler.cli.tune_files import TuneFiles
 from tiler.emit.table import csv_text
-from tiler.model.errors import InputError, NoTilingError
-from tiler.model.plan import Plan, Tuned
-from tiler.readers.workload import Job
+from tiler.inputs.workload import Job
+from tiler.ir.errors import InputError, NoTilingError
+from tiler.ir.plan import Plan, Tuned
 from tiler.report import tune as report
 from tiler.report.text import duration, show
+from tiler.search.tuning.settings import Settings
 from tiler.search.variants import select
-from tiler.tuning.settings import Settings
 
 INTERRUPTED = 130
 
 
 def run_studies(jobs: Sequence[Job], settings: Settings, form: str, files: TuneFiles) -> int:
-    from tiler.tuning.study import TOO_EARLY
-    from tiler.tuning.sweep import tune_all
+    from tiler.search.tuning.study import TOO_EARLY
+    from tiler.search.tuning.sweep import tune_all
 
     results: list[Tuned | str] = []
     with _progress_bar(len(jobs) * settings.budget) as progress:

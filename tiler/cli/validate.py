@@ -6,9 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from tiler.emit.guard import Outputs
-from tiler.model.chip import Chip
-from tiler.model.errors import InputError
-from tiler.readers.profile import load_chip
+from tiler.inputs.chip_profile import load_chip
+from tiler.ir.chip import Chip
+from tiler.ir.errors import InputError
 from tiler.report.text import show
 
 Files = Annotated[
@@ -39,7 +39,7 @@ def validate(
 
     Example: tiler validate times.csv -o predictions.csv
     """
-    from tiler.readers.profiler import is_profile
+    from tiler.measure.profiler import is_profile
 
     chip = None if chip_name is None else load_chip(chip_name)
     if output is None and all(map(is_profile, files)):
@@ -49,7 +49,7 @@ def validate(
 
 
 def _survey(files: list[str], chip: Chip | None, as_json: bool) -> None:
-    from tiler.accuracy.profile import survey
+    from tiler.measure.capture import survey
     from tiler.report.profile import profile_json, profile_screen
 
     for index, file in enumerate(files):
@@ -61,10 +61,10 @@ def _survey(files: list[str], chip: Chip | None, as_json: bool) -> None:
 
 
 def _score(files: list[str], chip: Chip | None, as_json: bool, output: str | None) -> None:
-    from tiler.accuracy.predict import predict
-    from tiler.accuracy.scores import scorecard
     from tiler.emit.table import csv_text
-    from tiler.readers.measurements import PREDICTED, read_measurements
+    from tiler.measure.measurements import PREDICTED, read_measurements
+    from tiler.measure.predict import predict
+    from tiler.measure.scores import scorecard
     from tiler.report.accuracy import validation_screen
     from tiler.search.planner import make_plan
 

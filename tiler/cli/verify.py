@@ -7,10 +7,10 @@ from typing import Annotated
 import typer
 
 from tiler.cli import options
-from tiler.model.errors import InputError, unknown
-from tiler.model.plan import Plan
-from tiler.readers.plan_file import DERIVED
-from tiler.readers.request import Request
+from tiler.inputs.plan_file import DERIVED
+from tiler.inputs.request import Request
+from tiler.ir.errors import InputError, unknown
+from tiler.ir.plan import Plan
 from tiler.report.text import show
 from tiler.report.verify import verify_screen
 
@@ -33,8 +33,8 @@ def verify(
     if help:
         options.print_help(context, words)
         return
-    from tiler.proof.best import best_plan
-    from tiler.verify import verdict
+    from tiler.interpret import verify as verdict
+    from tiler.search.best import best_plan
 
     request = options.read_request(
         context, words, chip, pins, cache=cache, reserve=reserve, policy=policy

@@ -4,8 +4,8 @@ import struct
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tiler.model.errors import InputError
-from tiler.model.fields import CODES, LAYOUTS, Field, layout_of, leaves
+from tiler.ir.errors import InputError
+from tiler.ir.fields import CODES, LAYOUTS, Field, layout_of, leaves
 
 
 def encode(fields: Sequence[Field], values: Mapping[str, Any], convention: str) -> bytes:

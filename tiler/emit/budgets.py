@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from tiler.checks.capacity import memory_title
 from tiler.emit import cpp
-from tiler.model.errors import InputError
-from tiler.model.plan import Plan
-from tiler.model.program import Buffer
-from tiler.rules.capacity import memory_title
+from tiler.ir.errors import InputError
+from tiler.ir.plan import Plan
+from tiler.ir.program import Buffer
 
 
 def buffer_names(buffers: list[Buffer]) -> dict[Buffer, str]:

@@ -1,10 +1,10 @@
 """The tile shapes of catlass's ping-pong matmul."""
 
 from tiler.emit import cpp
-from tiler.model.chip import BLOCK_BYTES
-from tiler.model.errors import InputError
-from tiler.model.expr import Value, align_up, ceil_div, var
-from tiler.model.problem import Problem
+from tiler.ir.chip import BLOCK_BYTES
+from tiler.ir.errors import InputError
+from tiler.ir.expr import Value, align_up, ceil_div, var
+from tiler.ir.problem import Problem
 from tiler.search.narrow import narrowed
 from tiler.search.planner import solve
 

@@ -6,11 +6,11 @@ import shlex
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 
-from tiler.model.errors import InputError
-from tiler.model.fields import CODES
-from tiler.model.operator import option_flag
-from tiler.model.plan import Plan
-from tiler.model.problem import Problem
+from tiler.ir.errors import InputError
+from tiler.ir.fields import CODES
+from tiler.ir.operator import option_flag
+from tiler.ir.plan import Plan
+from tiler.ir.problem import Problem
 
 WIDTH = 100
 _KEYWORDS = """

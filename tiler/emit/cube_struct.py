@@ -1,6 +1,6 @@
 """The vendor's plain TCubeTiling, spelled so that C++11 and every CANN since 8.1 take it."""
 
-from tiler.model.fields import TCUBE, TCUBE_FIELDS
+from tiler.ir.fields import TCUBE, TCUBE_FIELDS
 
 PLAIN_TCUBE = f"::{TCUBE}"
 """CANN 8.1 has only this name. Without the `::`, a host could find `optiling`'s class instead."""

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from tiler.model.expr import var
-from tiler.model.problem import Problem
+from tiler.ir.expr import var
+from tiler.ir.problem import Problem
 from tiler.search.narrow import narrowed
 
 CROSS_ENTROPY = "FusedCrossEntropyLossWithMaxSum"

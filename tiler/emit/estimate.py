@@ -11,10 +11,10 @@ from dataclasses import dataclass, replace
 
 from tiler.emit import cpp
 from tiler.emit.formulas import Body, Code, call
-from tiler.model import expr as e
-from tiler.model.expr import Expr, Value
-from tiler.model.kernel import Kernel
-from tiler.model.program import Buffer, Compute, Copy, Loop, Phase, Step, Tensor, unit_of
+from tiler.ir import expr as e
+from tiler.ir.expr import Expr, Value
+from tiler.ir.kernel import Kernel
+from tiler.ir.program import Buffer, Compute, Copy, Loop, Phase, Step, Tensor, unit_of
 from tiler.sim.costs import miss_name, share_name, step_cycles
 from tiler.sim.memory import MemorySystem
 from tiler.sim.wiring import Wiring

@@ -5,7 +5,7 @@ import os
 import stat
 from contextlib import suppress
 
-from tiler.model.errors import InputError
+from tiler.ir.errors import InputError
 
 _STREAMS = {
     **dict.fromkeys(("/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"), 1),

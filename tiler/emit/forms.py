@@ -8,10 +8,10 @@ from tiler.emit.binary import encode
 from tiler.emit.drop_in import hold_to_vendor
 from tiler.emit.macro import macro_header
 from tiler.emit.struct import struct_header, structs
-from tiler.model.errors import InputError
-from tiler.model.plan import Plan
-from tiler.proof.best import best_plan
-from tiler.readers.request import Request
+from tiler.inputs.request import Request
+from tiler.ir.errors import InputError
+from tiler.ir.plan import Plan
+from tiler.search.best import best_plan
 from tiler.search.planner import solve
 
 _LIBRARIES = {"tcube": "header", "catlass": "header", "pto": "header", "triton": "configs"}

@@ -12,8 +12,8 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 from tiler.emit import cpp
-from tiler.model.errors import InputError
-from tiler.model.expr import COMPARISONS, SCALAR_OPS, Expr, Value, as_expr, signature
+from tiler.ir.errors import InputError
+from tiler.ir.expr import COMPARISONS, SCALAR_OPS, Expr, Value, as_expr, signature
 
 _ATOM = 9
 _LOCALS = {"shape", "tiling", "platform", "launch", "buffers", "cycles", "choices", "choice"}

@@ -8,9 +8,9 @@ import sys
 from dataclasses import dataclass, field
 
 from tiler.emit.files import check_writable, is_stream, write_file
-from tiler.model.errors import InputError
-from tiler.model.inputs import recorded_inputs
-from tiler.readers.targets import is_source
+from tiler.inputs.opened import recorded_inputs
+from tiler.inputs.targets import is_source
+from tiler.ir.errors import InputError
 from tiler.report.text import warn
 
 HEAD_BYTES = 1 << 16
@@ -134,7 +134,7 @@ def _describe_timings(file: str) -> str | None:
     """What kind of timings the file holds, if any. Unlike other outputs, they took a device."""
     if not (start := read_start(file)):
         return None
-    from tiler.readers.profiler import is_profile
+    from tiler.measure.profiler import is_profile
 
     if start.startswith((b'{"op_code"', b"SQLite format 3\0")):
         return "a study"

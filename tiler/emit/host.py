@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from tiler.checks.rules import all_checks
 from tiler.emit import cpp
 from tiler.emit.budgets import buffer_names
 from tiler.emit.drop_in import state_claim
@@ -13,14 +14,13 @@ from tiler.emit.estimate import Estimate
 from tiler.emit.formulas import Body, Code, helpers_for
 from tiler.emit.struct import definitions, literal
 from tiler.emit.tiling_func import tiling_func
-from tiler.model.check import Check
-from tiler.model.errors import InputError, NoTilingError
-from tiler.model.expr import Expr, as_expr, let, maximum, minimum, var, walk
-from tiler.model.fields import leaves
-from tiler.model.kernel import LARGEST_PARAM, Param, extent
-from tiler.model.problem import Problem
-from tiler.model.program import Buffer
-from tiler.rules import all_checks
+from tiler.ir.check import Check
+from tiler.ir.errors import InputError, NoTilingError
+from tiler.ir.expr import Expr, as_expr, let, maximum, minimum, var, walk
+from tiler.ir.fields import leaves
+from tiler.ir.kernel import LARGEST_PARAM, Param, extent
+from tiler.ir.problem import Problem
+from tiler.ir.program import Buffer
 from tiler.sim.simulator import launch_cycles
 
 MOST_CORES = 1024

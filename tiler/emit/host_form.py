@@ -11,11 +11,11 @@ from tiler.emit.drop_in import hold_to_vendor
 from tiler.emit.formulas import TooWideError
 from tiler.emit.host import Served, host_code
 from tiler.emit.struct import structs
-from tiler.model.errors import InputError, NoTilingError
-from tiler.model.operator import option_flag
-from tiler.proof.best import best_plan
-from tiler.readers.cases import Case, cases_of
-from tiler.readers.request import Request
+from tiler.inputs.cases import Case, cases_of
+from tiler.inputs.request import Request
+from tiler.ir.errors import InputError, NoTilingError
+from tiler.ir.operator import option_flag
+from tiler.search.best import best_plan
 from tiler.search.served import variants_for
 
 Axes = Mapping[str, Sequence[int]]

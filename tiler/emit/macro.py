@@ -6,9 +6,9 @@ from tiler.emit import cpp
 from tiler.emit.budgets import plan_constants
 from tiler.emit.drop_in import state_claim
 from tiler.emit.struct import has_tcube, literal, structs
-from tiler.model.errors import InputError
-from tiler.model.fields import TCUBE, Field, layout_of
-from tiler.model.plan import Plan
+from tiler.ir.errors import InputError
+from tiler.ir.fields import TCUBE, Field, layout_of
+from tiler.ir.plan import Plan
 
 _BASE_MEMBERS = ("data_ptr", "data_size", "class_name", "field_info", "struct_size")
 """With the `_` that the macros add, these would hide members of the vendor's base class."""

@@ -6,10 +6,10 @@ from typing import Any
 import yaml
 
 from tiler.emit.files import path_from
-from tiler.model.operator import Shape, Size
-from tiler.model.plan import Plan
-from tiler.readers.entries import FORMAT
-from tiler.readers.yaml_file import read_text
+from tiler.inputs.entries import FORMAT
+from tiler.inputs.yaml_file import read_text
+from tiler.ir.operator import Shape, Size
+from tiler.ir.plan import Plan
 
 _DIVIDER = "# The rest follows from the above."
 

@@ -6,11 +6,11 @@ fa_performance_kernel.cpp.
 """
 
 from tiler.emit import cpp
-from tiler.model.dtypes import FP16
-from tiler.model.errors import InputError
-from tiler.model.expr import Expr, Value, as_expr, each, maximum, var
-from tiler.model.plan import Plan
-from tiler.model.problem import Problem
+from tiler.ir.dtypes import FP16
+from tiler.ir.errors import InputError
+from tiler.ir.expr import Expr, Value, as_expr, each, maximum, var
+from tiler.ir.plan import Plan
+from tiler.ir.problem import Problem
 from tiler.search.narrow import narrowed
 from tiler.search.planner import solve
 

@@ -6,10 +6,10 @@ from typing import Any
 from tiler.emit import cpp, cube_struct
 from tiler.emit.budgets import plan_constants
 from tiler.emit.drop_in import state_claim
-from tiler.model.errors import InputError
-from tiler.model.fields import TCUBE, Field, layout_of
-from tiler.model.plan import Plan
-from tiler.model.problem import Problem
+from tiler.ir.errors import InputError
+from tiler.ir.fields import TCUBE, Field, layout_of
+from tiler.ir.plan import Plan
+from tiler.ir.problem import Problem
 
 _NAMESPACES = ("AscendC", "ge", "gert", "optiling", "platform_ascendc")
 

@@ -6,9 +6,9 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tiler.model.errors import InputError
-from tiler.model.plan import Tuned
-from tiler.readers.table import parse_table
+from tiler.inputs.table import parse_table
+from tiler.ir.errors import InputError
+from tiler.ir.plan import Tuned
 
 
 def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:

@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping
 
+from tiler.checks.limits import within
+from tiler.checks.tcube import LOCAL_WORKSPACE_ARCHS, tcube_checks
 from tiler.emit import cpp
 from tiler.emit.cube_struct import FILLER, INCLUDE, PLAIN_TCUBE
 from tiler.emit.tcube_scratch import CONVERTING_ARCHS, local_workspace, output_bytes, trans_length
-from tiler.model.chip import BLOCK_BYTES
-from tiler.model.dtypes import FP32
-from tiler.model.expr import Expr, as_expr, maximum, var
-from tiler.model.fields import TCUBE_FIELDS
-from tiler.model.plan import Plan
-from tiler.model.problem import Problem
-from tiler.rules.limits import within
-from tiler.rules.tcube import LOCAL_WORKSPACE_ARCHS, tcube_checks
+from tiler.ir.chip import BLOCK_BYTES
+from tiler.ir.dtypes import FP32
+from tiler.ir.expr import Expr, as_expr, maximum, var
+from tiler.ir.fields import TCUBE_FIELDS
+from tiler.ir.plan import Plan
+from tiler.ir.problem import Problem
 from tiler.search.narrow import narrowed
 from tiler.search.planner import solve
 

@@ -6,11 +6,11 @@ From mirror-cann/asc-devkit @ 82b89a15: `GetTransLength` in matmul_tiling_algori
 
 from collections.abc import Mapping
 
-from tiler.model.chip import BLOCK_BYTES, FRACTAL_ROWS
-from tiler.model.dtypes import INT8
-from tiler.model.expr import Expr, as_expr, ceil_div, maximum, where
-from tiler.model.problem import Problem
-from tiler.rules.tcube import ACCUMULATOR_BYTES
+from tiler.checks.tcube import ACCUMULATOR_BYTES
+from tiler.ir.chip import BLOCK_BYTES, FRACTAL_ROWS
+from tiler.ir.dtypes import INT8
+from tiler.ir.expr import Expr, as_expr, ceil_div, maximum, where
+from tiler.ir.problem import Problem
 
 CONVERTING_ARCHS = (1001, 2002, 3002)
 BANK_BYTES = 512

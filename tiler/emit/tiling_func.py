@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from tiler.emit import cpp
 from tiler.emit.drop_in import Input, inputs_of
-from tiler.model.dtypes import BF16, FP16, FP32
-from tiler.model.problem import Problem
+from tiler.ir.dtypes import BF16, FP16, FP32
+from tiler.ir.problem import Problem
 
 _DATA_TYPES = {FP16: "FLOAT16", FP32: "FLOAT", BF16: "BF16"}
 

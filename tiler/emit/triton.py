@@ -1,9 +1,9 @@
 """The best few tilings, as configurations for Triton's autotuner."""
 
 from tiler.emit import cpp
-from tiler.model.errors import InputError
-from tiler.model.expr import Expr, Value, apply, as_expr, each, maximum, minimum, var
-from tiler.model.problem import Problem
+from tiler.ir.errors import InputError
+from tiler.ir.expr import Expr, Value, apply, as_expr, each, maximum, minimum, var
+from tiler.ir.problem import Problem
 from tiler.report.text import duration
 from tiler.search.exact import shortlist
 from tiler.search.narrow import narrowed

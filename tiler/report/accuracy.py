@@ -10,7 +10,7 @@ from tiler.report.plan import pairs
 from tiler.report.text import WIDTH, Line, duration, packed, plural, printable, section, table, wrap
 
 if TYPE_CHECKING:
-    from tiler.accuracy.calibrate import Calibration
+    from tiler.measure.calibrate import Calibration
 
 Score = Mapping[str, Any]
 

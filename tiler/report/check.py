@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
-from tiler.model.verdict import Checked, Finding, Verdict
+from tiler.checks.capacity import memory_title
+from tiler.checks.verdict import Checked, Finding, Verdict
 from tiler.report.plan import pairs
 from tiler.report.text import WIDTH, Line, packed, plural, printable, wrap
-from tiler.rules.capacity import memory_title
 
 INDENT = "    "
 STYLES = {"error": "bold red", "warning": "bold yellow", "ok": "green", "FAIL": "bold red"}

@@ -7,9 +7,9 @@ from itertools import groupby
 from typing import Any
 from unicodedata import east_asian_width
 
-from tiler.model.chip import Chip
-from tiler.model.dtypes import parse_dtype
-from tiler.readers.chip_settings import constants
+from tiler.inputs.chip_settings import constants
+from tiler.ir.chip import Chip
+from tiler.ir.dtypes import parse_dtype
 
 WIDTH = 80
 

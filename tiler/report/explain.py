@@ -5,14 +5,14 @@ from dataclasses import asdict
 from itertools import groupby
 from typing import Any
 
-from tiler.explain.advice import Change
-from tiler.explain.explanation import Explanation
-from tiler.explain.run import BUSY, State
-from tiler.explain.timeline import Timeline, Window
-from tiler.model.plan import Plan
+from tiler.checks.capacity import memory_title
+from tiler.ir.plan import Plan
 from tiler.report.plan import LIMITS, pairs, predicted
 from tiler.report.text import LABEL, WIDTH, Line, duration, packed, printable, section, table
-from tiler.rules.capacity import memory_title
+from tiler.search.explain.advice import Change
+from tiler.search.explain.explanation import Explanation
+from tiler.search.explain.run import BUSY, State
+from tiler.search.explain.timeline import Timeline, Window
 from tiler.search.planner import TIE
 from tiler.sim.doubling import FACTOR
 

@@ -4,16 +4,16 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from tiler.explain.landscape import Landscape
-from tiler.explain.run import BUSY
-from tiler.explain.timeline import Timeline, Window
-from tiler.model.plan import Plan
+from tiler.checks.capacity import fullest, memory_title
+from tiler.ir.plan import Plan
 from tiler.report.explain import KINDS, drawn_kinds, state_text, window_title
 from tiler.report.page import WIDTH, Markup, box, colour, join, label, legend, note, svg, tag
 from tiler.report.plan import pairs
 from tiler.report.plot import Axis, Point, Series, plot
 from tiler.report.text import duration, figure, plural
-from tiler.rules.capacity import fullest, memory_title
+from tiler.search.explain.landscape import Landscape
+from tiler.search.explain.run import BUSY
+from tiler.search.explain.timeline import Timeline, Window
 from tiler.sim.simulator import Simulator
 
 LEFT, ROW = 100, 18

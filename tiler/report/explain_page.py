@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from tiler.explain.explanation import Explanation
-from tiler.explain.landscape import landscape
 from tiler.report import explain as words
 from tiler.report import explain_charts as charts
 from tiler.report.page import Markup, document, note, part, sentence, table, tag
 from tiler.report.plan import pairs
+from tiler.search.explain.explanation import Explanation
+from tiler.search.explain.landscape import landscape
 from tiler.sim.doubling import FACTOR
 
 

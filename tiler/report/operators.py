@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from tiler.model.operator import Operator, Size, option_flag
-from tiler.readers.operators import described_params
+from tiler.inputs.operators import described_params
+from tiler.ir.operator import Operator, Size, option_flag
 from tiler.report.text import Line, section, table
 
 

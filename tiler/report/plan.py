@@ -5,9 +5,10 @@ from dataclasses import asdict
 from itertools import cycle
 from typing import Any
 
-from tiler.model.fields import flatten
-from tiler.model.operator import option_flag
-from tiler.model.plan import Advice, Neighbour, Plan
+from tiler.checks.capacity import memory_title
+from tiler.ir.fields import flatten
+from tiler.ir.operator import option_flag
+from tiler.ir.plan import Advice, Neighbour, Plan
 from tiler.report.text import (
     LABEL,
     WIDTH,
@@ -21,7 +22,6 @@ from tiler.report.text import (
     table,
     wrap,
 )
-from tiler.rules.capacity import memory_title
 
 BAR = 30
 STALLED = 0.7

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from tiler.accuracy.profile import Kernel, Survey, Unmodelled
+from tiler.measure.capture import Kernel, Survey, Unmodelled
 from tiler.report.plan import pairs
 from tiler.report.text import WIDTH, Line, duration, packed, plural, section, table, wrap
 

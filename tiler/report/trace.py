@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-from tiler.explain.timeline import Timeline
-from tiler.model.plan import Plan
+from tiler.ir.plan import Plan
 from tiler.report.explain import state_text
+from tiler.search.explain.timeline import Timeline
 
 
 def trace_json(plan: Plan, line: Timeline) -> str:

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tiler.model.plan import Plan, Tuned
-from tiler.model.problem import Problem
-from tiler.readers.workload import Job
+from tiler.inputs.workload import Job
+from tiler.ir.plan import Plan, Tuned
+from tiler.ir.problem import Problem
 from tiler.report.plan import pairs, plan_screen, plan_table
 from tiler.report.text import Line, duration, packed, plural, section, table
 from tiler.search.planner import shown

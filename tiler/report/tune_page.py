@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from tiler.model.plan import Tuned
-from tiler.readers.workload import Job
+from tiler.inputs.workload import Job
+from tiler.ir.plan import Tuned
 from tiler.report.page import Markup, document, note, part, table, tag
 from tiler.report.plan import pairs
 from tiler.report.plot import Axis, Point, Series, plot

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from tiler.model.plan import Plan
+from tiler.ir.plan import Plan
 from tiler.report.plan import pairs
 from tiler.report.text import Line, packed, plural, printable, section
 
 if TYPE_CHECKING:
-    from tiler.verify.verdict import Verified
+    from tiler.interpret.verify import Verified
 
 
 def verify_screen(plan: Plan, changes: Mapping[str, int], result: Verified) -> list[Line]:

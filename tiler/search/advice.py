@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from tiler.model.errors import TilerError
-from tiler.model.plan import Advice, Plan
+from tiler.ir.errors import TilerError
+from tiler.ir.plan import Advice, Plan
 from tiler.search.planner import solve
 
 MULTIPLES = (16, 64, 256)

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from tiler.model.plan import Timing
-from tiler.model.problem import Problem
+from tiler.ir.plan import Timing
+from tiler.ir.problem import Problem
 from tiler.search import plainness
 from tiler.search.pool import CLOSE, TOLERANCE, Bar, Pool, Timed, promise, score
 from tiler.search.space import NothingFitsError, Space, Tilings, safely

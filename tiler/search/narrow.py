@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from tiler.model.check import Check
-from tiler.model.expr import Expr, Value, as_expr
-from tiler.model.kernel import Requirement
-from tiler.model.problem import Problem
+from tiler.ir.check import Check
+from tiler.ir.expr import Expr, Value, as_expr
+from tiler.ir.kernel import Requirement
+from tiler.ir.problem import Problem
 
 
 def narrowed(

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from tiler.model.check import Values, breaches
-from tiler.model.kernel import Kernel
-from tiler.model.plan import Neighbour, Plan, Timing
-from tiler.model.problem import Problem
-from tiler.rules import all_checks
-from tiler.rules.capacity import fullest, safe_limit
+from tiler.checks.capacity import fullest, safe_limit
+from tiler.checks.rules import all_checks
+from tiler.ir.check import Values, breaches
+from tiler.ir.kernel import Kernel
+from tiler.ir.plan import Neighbour, Plan, Timing
+from tiler.ir.problem import Problem
 from tiler.search.exact import search
 from tiler.search.pool import MOST_LOSS
 from tiler.search.space import NothingFitsError, failing

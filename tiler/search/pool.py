@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tiler.model.plan import Timing
+from tiler.ir.plan import Timing
 from tiler.search.space import Tilings
 from tiler.sim.simulator import Batch, Simulator
 

@@ -4,9 +4,9 @@ import random
 from collections.abc import Sequence
 from itertools import product
 
-from tiler.model.errors import InputError
-from tiler.model.problem import Problem
-from tiler.readers.cases import Case
+from tiler.inputs.cases import Case
+from tiler.ir.errors import InputError
+from tiler.ir.problem import Problem
 from tiler.search.variants import select
 
 SAMPLES = 160

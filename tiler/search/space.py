@@ -12,13 +12,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from tiler.model.check import Check, Values, breaches
-from tiler.model.errors import NoTilingError
-from tiler.model.expr import align_up
-from tiler.model.kernel import Kernel, Param
-from tiler.model.problem import Problem
-from tiler.model.tape import Tape
-from tiler.rules import all_checks
+from tiler.checks.rules import all_checks
+from tiler.ir.check import Check, Values, breaches
+from tiler.ir.errors import NoTilingError
+from tiler.ir.expr import align_up
+from tiler.ir.kernel import Kernel, Param
+from tiler.ir.problem import Problem
+from tiler.ir.tape import Tape
 
 _Result = TypeVar("_Result")
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from tiler.model.kernel import Param
+from tiler.ir.kernel import Param
 from tiler.search.space import Decision, NothingFitsError, Space, Tilings, distinct
 
 VARIED, CENTRE = "_varied", "_centre"

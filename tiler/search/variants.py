@@ -14,9 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from tiler.model.errors import NoTilingError
-from tiler.model.plan import Plan
-from tiler.model.problem import Problem
+from tiler.ir.errors import NoTilingError
+from tiler.ir.plan import Plan
+from tiler.ir.problem import Problem
 from tiler.search.exact import shortlist
 from tiler.search.planner import make_plan
 from tiler.search.pool import TOLERANCE

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from tiler.model.chip import BLOCK_BYTES, FRACTAL_ROWS, PACKED, REPEAT_BYTES, Chip, Path
-from tiler.model.expr import (
+from tiler.ir.chip import BLOCK_BYTES, FRACTAL_ROWS, PACKED, REPEAT_BYTES, Chip, Path
+from tiler.ir.expr import (
     Expr,
     Value,
     align_up,
@@ -18,7 +18,7 @@ from tiler.model.expr import (
     var,
     where,
 )
-from tiler.model.program import Compute, Copy, Instruction, Mmad, Step, Tensor
+from tiler.ir.program import Compute, Copy, Instruction, Mmad, Step, Tensor
 
 LANES = REPEAT_BYTES // 4
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from itertools import product as combinations
 from typing import Any
 
-from tiler.model.expr import Expr, Value, ceil_div, maximum, product, total, var, where
-from tiler.model.program import Axis, Loop, Phase
-from tiler.model.tape import Tape
+from tiler.ir.expr import Expr, Value, ceil_div, maximum, product, total, var, where
+from tiler.ir.program import Axis, Loop, Phase
+from tiler.ir.tape import Tape
 
 INDEX = "_index"
 """The variable for an item's position within its group."""

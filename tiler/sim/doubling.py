@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import lru_cache
 
-from tiler.model.chip import Chip
-from tiler.model.kernel import Kernel
-from tiler.model.plan import Plan
-from tiler.model.program import Copy, Mmad, Step
+from tiler.ir.chip import Chip
+from tiler.ir.kernel import Kernel
+from tiler.ir.plan import Plan
+from tiler.ir.program import Copy, Mmad, Step
 from tiler.sim.simulator import Simulator, Stage
 
 FACTOR = 2

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tiler.model.program import Step
+from tiler.ir.program import Step
 from tiler.sim.dealing import share
 from tiler.sim.simulator import Simulator, Stage
 from tiler.sim.wiring import Nest, Op, Routine, Wiring

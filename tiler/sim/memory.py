@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from tiler.model.expr import Expr, let, maximum, product, total, where
-from tiler.model.kernel import Kernel
-from tiler.model.program import Tensor
-from tiler.model.tape import Tape
+from tiler.ir.expr import Expr, let, maximum, product, total, where
+from tiler.ir.kernel import Kernel
+from tiler.ir.program import Tensor
+from tiler.ir.tape import Tape
 from tiler.sim.costs import miss_name, share_name
 
 EVERYTHING = 1e30

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from tiler.model.expr import Expr, as_expr, let, maximum, total, where
-from tiler.model.kernel import Kernel
-from tiler.model.plan import Timing
-from tiler.model.program import Phase, Tensor
-from tiler.model.tape import Tape
+from tiler.ir.expr import Expr, as_expr, let, maximum, total, where
+from tiler.ir.kernel import Kernel
+from tiler.ir.plan import Timing
+from tiler.ir.program import Phase, Tensor
+from tiler.ir.tape import Tape
 from tiler.sim import sums
 from tiler.sim.bound import longest_path
 from tiler.sim.cores import Cores

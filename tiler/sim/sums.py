@@ -12,8 +12,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tiler.model.expr import Expr
-from tiler.model.tape import Tape
+from tiler.ir.expr import Expr
+from tiler.ir.tape import Tape
 from tiler.sim.wiring import Nest, Op, Routine
 
 Values: TypeAlias = Mapping[str, Any]

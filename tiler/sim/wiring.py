@@ -13,10 +13,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
 
-from tiler.model.chip import Chip
-from tiler.model.expr import Expr, as_expr, ceil_div, minimum, tail
-from tiler.model.program import Buffer, Copy, Loop, Mmad, Phase, Step, Tensor, Tile, unit_of
-from tiler.model.tape import Tape
+from tiler.ir.chip import Chip
+from tiler.ir.expr import Expr, as_expr, ceil_div, minimum, tail
+from tiler.ir.program import Buffer, Copy, Loop, Mmad, Phase, Step, Tensor, Tile, unit_of
+from tiler.ir.tape import Tape
 from tiler.sim.costs import step_cycles
 
 

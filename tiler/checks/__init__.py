@@ -1,0 +1,1 @@
+"""The rules that make a tiling legal, applied to many points at once, with fixes."""

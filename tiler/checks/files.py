@@ -1,0 +1,112 @@
+"""Checks files and folders. One that cannot be read does not hide the rest."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from tiler.checks.prove import findings, prove, summary
+from tiler.checks.saved import SAVED
+from tiler.checks.verdict import Checked, Finding, Verdict
+from tiler.inputs.folders import yaml_files
+from tiler.inputs.operators import described_params
+from tiler.inputs.request import Request
+from tiler.inputs.targets import is_source, open_file, open_if_ours
+from tiler.ir.errors import InputError, unknown
+from tiler.ir.given import Given, find_name
+
+
+class NothingToCheckError(InputError):
+    """The folders hold no file of ours."""
+
+
+def check_paths(
+    paths: Sequence[str],
+    chip: object,
+    values: Mapping[str, object],
+    strict: bool,
+    include: Sequence[str] = (),
+    define: Sequence[str] = (),
+) -> Verdict:
+    """Each of `values` is set in the files that have its name, and some file must."""
+    for folder in include:
+        if not os.path.isdir(folder):
+            raise InputError(f"-I {folder}: there is no such folder.")
+    kernels: list[Checked] = []
+    found: list[Finding] = []
+    names: dict[str, None] = {}
+    for file, named in dict(_files(paths)).items():
+        try:
+            if is_source(file):
+                from tiler.frontends.ascendc.analysis import Source
+                from tiler.frontends.ascendc.check import (
+                    check_source,
+                )  # only source needs the parser
+
+                for checked, more in check_source(
+                    Source(file, tuple(include), tuple(define)), chip, values, names
+                ):
+                    kernels.append(checked)
+                    found += more
+                continue
+            request = open_file(file) if named else open_if_ours(file)
+            if request:
+                known = _names(request) if values else []
+                names.update(dict.fromkeys(known))
+                mine = {own: v for name, v in values.items() if (own := find_name(name, known))}
+                for checked, more in _check(request, file, chip, mine):
+                    kernels.append(checked)
+                    found += more
+        except InputError as error:
+            found.append(_unreadable(file, str(error)))
+    if not kernels and not found:
+        raise NothingToCheckError(
+            f"there is no plan file or kernel file in {', '.join(paths)}. Save one with "
+            "`tiler plan ... -o plan.yaml`, or name another folder."
+        )
+    for name in values:
+        if not find_name(name, names) and all(f.chip and f.rule != "unresolved" for f in found):
+            raise unknown("name", name, names, "--set")
+    failed = any(strict or finding.severity == "error" for finding in found)
+    return Verdict(not failed, kernels, found)
+
+
+def _files(paths: Sequence[str]) -> Iterator[tuple[str, bool]]:
+    """Each file, and whether it was named itself."""
+    for path in paths:
+        if os.path.isdir(path):
+            yield from ((file, False) for file in yaml_files(path))
+    for path in paths:
+        if not os.path.isdir(path):
+            tidy = os.path.normpath(path)  # after a link, `..` is not what it seems
+            yield (tidy if os.path.realpath(tidy) == os.path.realpath(path) else path), True
+
+
+def _names(request: Request) -> list[str]:
+    return [*request.operator.options, *(p.name for p in described_params(request.operator))]
+
+
+def _check(
+    request: Request, file: str, chip: object, values: Mapping[str, object]
+) -> Iterator[tuple[Checked, list[Finding]]]:
+    if request.chip is None and chip is not None:
+        request, chip = replace(request, chip=Given("chip", chip)), None
+    changed = request.overridden(chip, tiling=values)
+    stale: list[Finding] = []
+    if request.derived and request.chip and not changed.derived:
+        # What was saved is held to the file's own values, not to those that override them.
+        stale = [f for own in request.chips() for f in findings(file, prove(request, own), SAVED)]
+    for each in changed.chips():
+        proofs = prove(changed, each)
+        found = [*findings(file, proofs), *stale]
+        if not changed.tiling and not request.operator.file:
+            message, fix = "the plan fixes no tiling", f"run `tiler plan {file} -o {file}`"
+            found.append(Finding("unresolved", "error", file, 1, message, fix, file, each.name))
+        yield summary(file, proofs), found
+        stale = []
+
+
+def _unreadable(file: str, error: str) -> Finding:
+    placed = re.match(r"(.+?):(\d+): (.*)", error, re.DOTALL)
+    at, line, message = placed.groups() if placed else (file, 1, error.removeprefix(f"{file}: "))
+    return Finding("unresolved", "error", at, int(line), message, "", file)

@@ -1,0 +1,25 @@
+"""Whether a tiling is legal, and if not, what to change."""
+
+from functools import lru_cache
+
+from tiler.checks import capacity, limits
+from tiler.ir.check import Check
+from tiler.ir.kernel import Kernel
+
+
+@lru_cache(maxsize=128)
+def all_checks(kernel: Kernel, reserve: int | None) -> tuple[Check, ...]:
+    """Every rule, applied to a kernel. The search, its verdict and `check` all use just these."""
+    checks = (
+        *limits.alignment(kernel),
+        *limits.require(kernel),
+        *capacity.overflow(kernel),
+        *capacity.reserved(kernel, reserve),
+        *capacity.overlap(kernel),
+        *kernel.checks,
+        *limits.limit(kernel),
+        *limits.buffer_count(kernel),
+        *limits.block_dim(kernel),
+        *limits.field_range(kernel),
+    )
+    return tuple(check for check in checks if check.holds.op != "const" or not check.holds.value)

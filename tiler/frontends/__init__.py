@@ -1,0 +1,1 @@
+"""Each way to describe a kernel of the user's own."""

@@ -1,0 +1,112 @@
+"""Spreads a request whose values are lists and ranges into kernels, each with its points."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
+from math import prod
+from typing import Any
+
+from tiler.inputs.request import Request
+from tiler.inputs.several import several
+from tiler.ir.chip import Chip
+from tiler.ir.errors import InputError
+from tiler.ir.given import Given
+from tiler.ir.grid import Grid
+from tiler.ir.kernel import Param
+from tiler.ir.operator import option_flag
+from tiler.ir.problem import Problem, parse_pin, pinned
+
+MAX_POINTS = 100_000_000
+MAX_CASES = 10_000
+"""Listed shapes times the combinations of dtypes and flags."""
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """One kernel, and the sizes and pinned parameters that it is asked about."""
+
+    problem: Problem
+    """At the last point."""
+    grid: Grid
+    places: Mapping[str, str]
+    """Where the file gives each name."""
+
+    def at(self, point: Mapping[str, int]) -> Problem:
+        problem = self.problem
+        shape = {name: point.get(name, value) for name, value in problem.shape.items()}
+        return replace(problem, shape=shape, pins={name: point[name] for name in problem.pins})
+
+    def problems(self) -> Iterator[Problem]:
+        return (self.at(self.grid.at(index)) for index in range(self.grid.size))
+
+
+def cases_of(request: Request, chip: Chip, most_points: int | None = MAX_POINTS) -> list[Case]:
+    operator, where = request.operator, f"{request.file}:1: " if request.file else ""
+    cases: list[Case] = []
+    for row in request.rows or ((),):
+        named = operator.named((*request.shape, *row))
+        values = {
+            name: several(g, g.label(name if request.file else option_flag(name)))
+            for name, g in named.items()
+        }
+        words = [name for name in values if name in operator.words]
+        if len(cases) + prod(len(values[name]) for name in words) > MAX_CASES:
+            raise InputError(f"{where}more than the limit of {MAX_CASES:,} shapes and dtypes.")
+        for chosen in product(*(values[name] for name in words)):
+            fixed = {name: (value,) for name, value in zip(words, chosen, strict=True)}
+            cases.append(_case(request, chip, named, {**values, **fixed}))
+    if most_points and (points := sum(case.grid.size for case in cases)) > most_points:
+        longest = max(cases[-1].grid.axes.items(), key=lambda axis: len(axis[1]))[0]
+        place = cases[-1].places.get(longest)
+        raise InputError(
+            f"{f'{place}: ' if place else where}{points:,} points are more than the limit of "
+            f"{most_points:,}. Give {longest} a larger step, or list the shapes that are served."
+        )
+    return cases
+
+
+def _case(
+    request: Request, chip: Chip, named: dict[str, Given], values: dict[str, Sequence[Any]]
+) -> Case:
+    operator = request.operator
+    last = [given._replace(value=values[name][-1]) for name, given in named.items()]
+    problem = Problem.of(operator, chip, last, (), request.settings)
+    axes: dict[str, Sequence[int]] = {}
+    same: dict[str, str] = {}
+    for size in operator.sizes:
+        if size.name not in problem.shape:
+            continue
+        if size.name in named:
+            place = named[size.name].label(option_flag(size.name))
+            axes[size.name] = _parsed(values[size.name], partial(size.parse, place=place))
+        elif isinstance(size.default, str):
+            same[size.name] = same.get(size.default, size.default)
+        else:
+            axes[size.name] = (problem.sizes[size.name],)
+    pins = pinned(operator, problem.kernel, request.tiling)
+    for param, pin in pins.items():
+        choices = several(pin, pin.label(f"--set {param.name}"))
+        axes[param.name] = _parsed(choices, partial(_pin, param, pin))
+    for param in problem.kernel.params:
+        if param.follows in axes and param.name not in axes:
+            same[param.name] = param.follows
+    places = {**named, **{param.name: pin for param, pin in pins.items()}}
+    return Case(
+        replace(problem, pins={param.name: axes[param.name][-1] for param in pins}),
+        Grid(axes, same),
+        {name: given.place for name, given in places.items() if given.place},
+    )
+
+
+def _pin(param: Param, pin: Given, value: object) -> int:
+    return parse_pin(param, pin._replace(value=value))
+
+
+def _parsed(values: Sequence[Any], parse: Callable[[Any], int]) -> Sequence[int]:
+    """A range is sound if its ends are."""
+    if isinstance(values, range):
+        return range(parse(values[0]), parse(values[-1]) + 1, values.step)
+    return tuple(dict.fromkeys(map(parse, values)))

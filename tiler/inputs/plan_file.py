@@ -1,0 +1,80 @@
+"""Reads a plan file, as `tiler plan -o` saves it or as a user types it."""
+
+import os
+from dataclasses import replace
+
+from tiler.frontends.kernel_file.reader import read_kernel
+from tiler.inputs.entries import document, pairs, rows
+from tiler.inputs.operators import load_operator
+from tiler.inputs.request import Request
+from tiler.inputs.several import several
+from tiler.inputs.yaml_file import SUFFIXES, read_yaml
+from tiler.ir.errors import InputError
+from tiler.ir.fields import flatten
+from tiler.ir.given import Given, name_key
+from tiler.ir.problem import SETTINGS
+
+DERIVED = ("block_dim", "tiling_key", "workspace_bytes")
+"""Saved for whoever reads the file. They follow from the other keys."""
+KEYS = (
+    "op",
+    "chip",
+    "shape",
+    "shapes",
+    "tiling",
+    *SETTINGS,
+    *DERIVED,
+    "tiling_data",
+    "predicted_us",
+)
+
+
+def read_plan(data: object, file: str) -> Request:
+    keys = document(data, file, KEYS)
+    if "op" not in keys:
+        raise InputError(f"{file}:1: the plan names no operator. Add a line such as `op: matmul`.")
+    op = str(keys["op"].value)
+    if op.lower().endswith(SUFFIXES):
+        kernel = os.path.join(os.path.dirname(file), op)
+        base = read_kernel(read_yaml(kernel), kernel)
+    else:
+        base = Request(load_operator(op, keys["op"].place))
+    shape = _section(keys.get("shape"), exact=bool(base.operator.file))
+    return replace(
+        base,
+        chip=keys.get("chip", base.chip),
+        shape=(*base.shape, *shape),
+        rows=rows(keys.get("shapes")) or tuple((*row, *shape) for row in base.rows),
+        tiling=_section(keys.get("tiling"), exact=bool(base.operator.file)),
+        settings={name: keys[name] for name in SETTINGS if name in keys},
+        derived={
+            **{name: keys[name] for name in DERIVED if name in keys},
+            **{
+                f"tiling_data.{name}": Given(name, value, field.place)
+                for field in pairs(keys.get("tiling_data"))
+                for name, value in flatten(field.name, field.value)
+            },
+        },
+        file=file,
+    )
+
+
+def find_several(file: str) -> str | None:
+    """The place of the first list or range in a plan file, if it serves more than one point."""
+    keys = document(read_yaml(file), file, KEYS)
+    if len(shapes := rows(keys.get("shapes"))) > 1:
+        return keys["shapes"].place
+    values = [*pairs(keys.get("shape")), *pairs(keys.get("tiling"))]
+    values += [given for row in shapes for given in row]
+    if "chip" in keys:
+        values.append(keys["chip"])
+    return next((given.place for given in values if len(several(given, given.place)) > 1), None)
+
+
+def _section(section: Given | None, exact: bool) -> tuple[Given, ...]:
+    found: dict[str, Given] = {}
+    for entry in pairs(section):
+        if (key := entry.name if exact else name_key(entry.name)) in found:
+            raise InputError(f"{entry.place}: {entry.name} repeats {found[key].name}. Keep one.")
+        found[key] = entry
+    return tuple(entry for entry in found.values() if entry.value is not None)

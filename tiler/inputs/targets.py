@@ -1,0 +1,84 @@
+"""What a command is pointed at: an operator, a plan file or a kernel file."""
+
+import os
+
+from tiler.inputs.operators import is_operator, load_operator, operator_names
+from tiler.inputs.recognise import SOURCE_SUFFIXES, looks_ours, read_loosely
+from tiler.inputs.request import Request
+from tiler.inputs.yaml_file import SUFFIXES, read_yaml
+from tiler.ir.errors import InputError, unknown
+from tiler.ir.given import name_key
+
+_PYTHON = (
+    "tiler reads no Python here. Describe the kernel's buffers in a kernel file (YAML), or give "
+    "its Ascend C source to `tiler check`. An operator written with tiler.describe is installed "
+    "as a plug-in, and goes by its name."
+)
+_WHERE_IT_BELONGS = {
+    **dict.fromkeys((".py", ".pyi", ".ipynb"), _PYTHON),
+    **dict.fromkeys((".cu", ".cuh"), "tiler reads no CUDA. Describe it in a kernel file (YAML)."),
+    **dict.fromkeys((".csv", ".tsv"), "give a table to --shapes, or to `tiler validate`."),
+    ".ini": "give a CANN .ini file to --chip.",
+}
+
+
+def open_target(target: str | os.PathLike[str]) -> Request:
+    """The request that an operator's name, or a file, starts."""
+    text = os.fspath(target)
+    if isinstance(target, str) and is_operator(text):
+        return Request(load_operator(text))
+    if os.path.isfile(text) or os.sep in text or text.lower().endswith((*SUFFIXES, ".py")):
+        return open_file(text)
+    raise unknown("operator", text, operator_names())
+
+
+def is_source(file: str) -> bool:
+    return file.lower().endswith(SOURCE_SUFFIXES)
+
+
+def open_file(file: str) -> Request:
+    if is_source(file):
+        raise InputError(
+            f"{file}: only `tiler check` reads source. For other commands, name it as `source` in "
+            "a kernel file."
+        )
+    advice = _WHERE_IT_BELONGS.get(os.path.splitext(file)[1].lower())
+    if advice:
+        raise InputError(f"{file}: this is no plan file or kernel file: {advice}")
+    return _read(read_yaml(file), file)
+
+
+def open_if_ours(file: str) -> Request | None:
+    """None for another program's YAML. One of ours that is broken is an error, never skipped."""
+    try:
+        data = read_yaml(file)
+    except InputError:
+        if _may_be_ours(file):
+            raise
+        return None
+    return _read(data, file) if _may_be_ours(file, data) else None
+
+
+def _may_be_ours(file: str, data: object = None) -> bool:
+    try:
+        return looks_ours(read_loosely(file), data)
+    except OSError:
+        return True  # it cannot be ruled out
+
+
+def _read(data: object, file: str) -> Request:
+    from tiler.frontends.kernel_file.reader import (
+        read_kernel,
+    )  # planning an operator need not load these
+    from tiler.inputs.plan_file import read_plan
+
+    if "extends" in _keys(data) and _keys(data).isdisjoint(("op", "buffers", "source")):
+        raise InputError(f"{file}: this is a chip profile. Give it to --chip.")
+    is_plan = not _keys(data).isdisjoint(("op", "tiling", "shape"))
+    return (
+        read_plan if is_plan and _keys(data).isdisjoint(("buffers", "source")) else read_kernel
+    )(data, file)
+
+
+def _keys(data: object) -> set[str]:
+    return set(map(name_key, data)) if isinstance(data, dict) else set()

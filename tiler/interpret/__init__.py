@@ -1,0 +1,1 @@
+"""Runs a description in NumPy, against the plain formula."""

@@ -1,0 +1,151 @@
+"""A tiling, with all that follows from it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any
+
+from tiler.ir.problem import Problem
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    """A tiling one change away from a plan's."""
+
+    change: dict[str, int]
+    time_us: float | None
+    """None if it is not legal."""
+    reason: str
+
+
+@dataclass(frozen=True)
+class Advice:
+    """A shape next to a plan's, or another kernel, that is predicted to run faster."""
+
+    kind: str
+    """`pad` for larger sizes, `wave` for a smaller one that needs a wave fewer, or `kernel` for a
+    flag that chooses another kernel."""
+    change: dict[str, int]
+    time_us: float
+    gain: float
+    """The share of the plan's time that it saves."""
+
+
+@dataclass(frozen=True)
+class Timing:
+    """The simulator's result, in cycles."""
+
+    clock_mhz: float
+    launch: float
+    core: float
+    """The slowest core."""
+    l2: float
+    memory: float
+    busy: dict[str, float]
+    """Each pipe of the slowest core."""
+    l2_bytes: float
+    memory_bytes: float
+
+    @property
+    def cycles(self) -> float:
+        return self.launch + max(self.core, self.l2, self.memory)
+
+    @property
+    def us(self) -> float:
+        return self.cycles / self.clock_mhz
+
+    @property
+    def bottleneck(self) -> str:
+        """The busiest part. `Plan.bottleneck` is the one whose doubling gains most."""
+        shared = {"memory": self.memory, "l2": self.l2}
+        loads = {**{name: cycles * 1.05 for name, cycles in shared.items()}, **self.busy}
+        loads["launch"] = self.launch
+        return max(loads, key=loads.__getitem__)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Its attributes are the keys of `tiler plan --json`, and every time in it is predicted.
+
+    For a kernel file that has no steps to time, those from `waves` to `accuracy` are None.
+    """
+
+    op: str
+    chip: str
+    shape: dict[str, int | bool | str]
+    tiling: dict[str, int | str]
+    block_dim: int
+    tiling_key: int
+    workspace_bytes: int
+    memory: dict[str, dict[str, Any]]
+    tiling_data: dict[str, Any]
+    cache: str
+    policy: str
+    warnings: list[dict[str, str]]
+    notes: list[str]
+    figures: dict[str, float]
+    """What is particular to the operator, such as the bytes that fusing saves."""
+    _problem: Problem = field(repr=False, compare=False)
+    _values: dict[str, int] = field(repr=False, compare=False)
+    """Every size and parameter, as the description names them."""
+    _served: frozenset[str] = field(default=frozenset(), repr=False, compare=False)
+    """The options whose every value in a kernel file it serves; `shape` has just one of each."""
+    _timing: Timing | None = field(default=None, repr=False, compare=False)
+    _find_bottleneck: Callable[[Plan], str] | None = field(default=None, repr=False, compare=False)
+    waves: Any = None
+    time_us: Any = None
+    roofline_us: Any = None
+    tflops: float | None = None
+    gbps: Any = None
+    pipes: Any = None
+    bandwidth: Any = None
+    accuracy: dict[str, float] | None = None
+    """`rows`, `median_error` and `p90_error` for this operator and chip, if any were measured."""
+
+    @cached_property
+    def bottleneck(self) -> Any:
+        """What saves most if twice as fast: a pipe, `memory`, `l2` or `launch`.
+
+        It takes a few more simulations, so it is found on first use.
+        """
+        return self._find_bottleneck(self) if self._find_bottleneck else None
+
+    @property
+    def bound(self) -> Any:
+        """`compute` or `memory` by the bottleneck; `latency` if that is the launch, or if nothing
+        is busy even half the time."""
+        if self.time_us is None:
+            return None
+        if max(*self.pipes.values(), *self.bandwidth.values()) < 0.5 or self.bottleneck == "launch":
+            return "latency"
+        return "compute" if self.bottleneck in ("cube", "vector", "scalar") else "memory"
+
+    def to_dict(self) -> dict[str, Any]:
+        """A copy made of plain values, ready for `json.dumps`."""
+        public = [f.name for f in fields(self) if not f.name.startswith("_")]
+        at = public.index("pipes")
+        public[at:at] = ["bound", "bottleneck"]
+        return {name: deepcopy(getattr(self, name)) for name in public}
+
+
+@dataclass(frozen=True)
+class Tuned(Plan):
+    """A study's best plan. Its attributes are the keys of `tiler tune --json`."""
+
+    trials: int = 0
+    """Those that finished, with or without a time."""
+    failed_trials: int = 0
+    stopped: str = "done"
+    """`done`, `exhausted` when no legal tiling was left to try, or `interrupted`."""
+    measured_us: float | None = None
+    start_us: float | None = None
+    """The time of `plan`'s answer, measured if the study's times are. None from a cold start."""
+    history: list[dict[str, Any]] = field(default_factory=list)
+    """Each trial that beat all before it: its `trial`, `tiling` and `time_us`."""
+    pareto: list[dict[str, Any]] | None = None
+    """From the fastest to the smallest: `tiling`, `time_us`, `bytes` and each `memory`'s."""
+    _trials: list[tuple[dict[str, int | str], float]] = field(default_factory=list, repr=False)
+    """Every tiling that got a time."""

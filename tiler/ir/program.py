@@ -1,0 +1,235 @@
+"""What a kernel does: its storage, the steps over it, their loops, and the split over cores."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from tiler.ir.dtypes import DType
+from tiler.ir.expr import FACTOR, Expr, Value, maximum, minimum, product
+
+
+@dataclass(frozen=True, eq=False)
+class Reuse:
+    """A tensor is read `passes` times over, with `working_set` bytes touched between passes.
+
+    A workspace tensor that has one passes through L2 that many times. Any other stays there.
+    """
+
+    working_set: Value
+    passes: Value
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor:
+    """Data in global memory."""
+
+    name: str
+    role: Literal["input", "output", "workspace"]
+    dtype: DType
+    bytes: Expr
+    reuse: tuple[Reuse, ...] = ()
+    shape: tuple[Expr, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Buffer:
+    """`count` slots in one memory. In `gm`, a ring that each core has in the workspace."""
+
+    name: str
+    memory: str
+    dtype: DType
+    shape: tuple[Expr, ...]
+    bytes: Expr
+    """Of one slot, after rounding."""
+    count: Expr
+    """Zero where the tiling has no use for the buffer."""
+    tensor: Tensor | None = None
+    align: int = 1
+    lives: frozenset[str] = frozenset()
+    """The phases that it is allocated in, if not in all. Different phases share their space."""
+    offset: Expr | None = None
+    """Its address, if it is placed by hand rather than by the allocator."""
+    queue: str | None = None
+    """The position of the queue that owns it, such as VECIN."""
+    place: str = ""
+    """The `file:line` that declares it, in a user's kernel."""
+
+    def tile(self) -> Tile:
+        """The next slot. It is held from the first step that names it to the last."""
+        return Tile(self)
+
+    @property
+    def formula(self) -> str:
+        count = self.count
+        if count.op == "where" and count.args[2].op == "const" and not count.args[2].value:
+            count = count.args[1]
+        factors = [each.text(FACTOR) for each in (count, *self.shape)]
+        factors = [each for each in (*factors, str(self.dtype.size)) if each != "1"]
+        return f"{' × '.join(factors) or 1} B"
+
+
+@dataclass(frozen=True, eq=False)
+class Tile:
+    buffer: Buffer
+
+
+Place: TypeAlias = Tile | Tensor
+
+
+def memory_of(place: Place) -> str:
+    return place.buffer.memory if isinstance(place, Tile) else "gm"
+
+
+@dataclass(frozen=True, eq=False)
+class Copy:
+    """Moves `rows` of `row_bytes`."""
+
+    source: Place
+    target: Place
+    rows: Expr
+    row_bytes: Expr
+    strides: tuple[Expr, ...]
+    """In global memory, rows start at sums of multiples of these bytes. Empty if contiguous."""
+    atomic: bool = False
+
+    @property
+    def tiles(self) -> tuple[Tile, ...]:
+        return tuple(each for each in (self.source, self.target) if isinstance(each, Tile))
+
+    @property
+    def route(self) -> tuple[str, str]:
+        return memory_of(self.source), memory_of(self.target)
+
+    @property
+    def tensor(self) -> Tensor | None:
+        """Its end in global memory, if it has one."""
+        ends = (e.buffer.tensor if isinstance(e, Tile) else e for e in (self.source, self.target))
+        return next((end for end in ends if end), None)
+
+
+@dataclass(frozen=True, eq=False)
+class Mmad:
+    tiles: tuple[Tile, ...]
+    m: Expr
+    n: Expr
+    k: Expr
+    dtype: DType
+
+
+@dataclass(frozen=True, eq=False)
+class Instruction:
+    """One of the chip's vector instructions, over `rows` of `elements` values."""
+
+    name: str
+    elements: Value
+    rows: Value = 1
+    """A row takes at least one repeat, so one instruction covers a limited number of rows."""
+    size: int = 4
+    """Bytes per value."""
+
+
+@dataclass(frozen=True, eq=False)
+class Compute:
+    """A chain of vector instructions."""
+
+    tiles: tuple[Tile, ...]
+    instructions: tuple[Instruction, ...]
+    stall: Value = 0
+    """Cycles for which the unit also stands still."""
+
+
+Step: TypeAlias = Copy | Mmad | Compute
+
+
+@dataclass(eq=False)
+class Loop:
+    """Cuts `extent` into tiles. In the body, `size` is the true size of the current one."""
+
+    size: Expr
+    extent: Expr
+    tile: Expr
+    body: list[Step | Loop] = field(default_factory=list)
+    late: list[Step | Loop] = field(default_factory=list)
+    """The rest of the body, issued `lag` iterations later: a software pipeline."""
+    lag: Value = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """One dimension of the work, cut into whole pieces and edge pieces."""
+
+    size: Expr
+    """The variable that holds a task's size along this axis."""
+    extent: Expr
+    whole: tuple[Expr, Expr]
+    """How many, and of what size."""
+    edge: tuple[Expr, Expr]
+    count: Expr
+    """Of both kinds."""
+    start: Expr | None = None
+    """The variable for a task's offset, on an axis where later tasks have more work."""
+
+
+@dataclass(eq=False)
+class Phase:
+    """Tasks, one for each combination of the axes' pieces, dealt to the cores in turn.
+
+    All cores finish a phase before the next begins. Whole tasks are dealt before edge tasks.
+    """
+
+    axes: tuple[Axis, ...]
+    copies: Expr
+    """Batches or heads: how many times over the axes' tasks are run."""
+    cores: Expr
+    """The most cores that it may use."""
+    when: Expr
+    body: list[Step | Loop] = field(default_factory=list)
+
+    @property
+    def tasks(self) -> Expr:
+        return product((self.copies, *(axis.count for axis in self.axes)))
+
+    @property
+    def used_cores(self) -> Expr:
+        return minimum(self.cores, self.tasks)
+
+    def steps(self) -> Iterator[tuple[Step, dict[str, Value]]]:
+        """Every step, with the largest value of each loop's and axis's size around it."""
+        sizes: dict[str, Value] = {}
+        for axis in self.axes:
+            sizes[axis.size.value] = minimum(axis.extent, maximum(axis.whole[1], axis.edge[1]))
+            if axis.start is not None:
+                sizes[axis.start.value] = axis.extent
+        return _steps(self.body, sizes)
+
+    @property
+    def units(self) -> set[str]:
+        """Which of `cube` and `vector` it keeps busy."""
+        return _units(self.body)
+
+
+def _units(body: list[Step | Loop]) -> set[str]:
+    found: set[str] = set()
+    for node in body:
+        found |= _units(node.body + node.late) if isinstance(node, Loop) else {unit_of(node)}
+    return found
+
+
+def _steps(
+    body: list[Step | Loop], sizes: dict[str, Value]
+) -> Iterator[tuple[Step, dict[str, Value]]]:
+    for node in body:
+        if isinstance(node, Loop):
+            largest = minimum(node.tile, node.extent).given(sizes)
+            yield from _steps(node.body + node.late, {**sizes, node.size.value: largest})
+        else:
+            yield node, sizes
+
+
+def unit_of(step: Step) -> str:
+    """The kind of core that issues a step, on a chip that has two kinds."""
+    if isinstance(step, Copy):
+        return "vector" if step.route[0] == "ub" or step.route == ("gm", "ub") else "cube"
+    return "cube" if isinstance(step, Mmad) else "vector"

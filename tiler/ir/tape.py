@@ -1,0 +1,136 @@
+"""Expressions flattened for fast evaluation, on numbers or on arrays of candidates."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from tiler.ir.expr import LONGEST_SHIFT, SCALAR_OPS, Expr, Value, as_expr, growth, walk
+
+_ROOM = 1 << 62
+
+
+def _where(test: Any, yes: Any, no: Any) -> Any:
+    if isinstance(test, np.ndarray):
+        return np.where(test, yes, no)
+    return yes if test else no
+
+
+def _next_pow2(value: Any) -> Any:
+    below, shift = np.maximum(value, 1) - 1, 1
+    while np.any(lower := below >> shift):
+        below, shift = below | lower, 2 * shift
+    return below + 1
+
+
+_ARRAY_OPS: dict[str, Callable[..., Any]] = {
+    **SCALAR_OPS,
+    "min": np.minimum,
+    "max": np.maximum,
+    "ceil": np.ceil,
+    "where": _where,
+    "next_pow2": _next_pow2,
+    "nonzero": lambda a: _where(a == 0, 1, a),
+    "<<": lambda a, b: a << np.minimum(np.maximum(b, 0), LONGEST_SHIFT),
+}
+
+
+def _magnitude(value: Any) -> int:
+    if isinstance(value, np.ndarray):
+        return max(-int(value.min()), int(value.max()))
+    return abs(int(value))
+
+
+def _unbounded(op: str, operands: list[Any]) -> Any:
+    """With Python's integers, and back to machine ones if the result allows."""
+    result = np.frompyfunc(SCALAR_OPS[op], len(operands), 1)(
+        *(np.asarray(operand, object) for operand in operands)
+    )
+    if all(type(each) is bool for each in result.flat):
+        return result.astype(bool)
+    return result.astype(np.int64) if _magnitude(result) < _ROOM else result
+
+
+class Tape:
+    """Evaluates several expressions together, and what they share only once."""
+
+    def __init__(self, outputs: Iterable[Value]) -> None:
+        self._start: list[Any] = []
+        self._inputs: list[tuple[int, str]] = []
+        self._code: list[tuple[int, str, tuple[int, ...]]] = []
+        slots: dict[object, int] = {}
+        seen: dict[Expr, int] = {}
+        roots = [as_expr(output) for output in outputs]
+        for node in walk(roots):
+            args = tuple([seen[arg] for arg in node.args])
+            key = (node.op, args, type(node.value), node.value)
+            if key not in slots:
+                slots[key] = args[0] if node.op == "let" else self._append(node, args)
+            seen[node] = slots[key]
+        self._outputs = [seen[root] for root in roots]
+        self._reuse_slots()
+        self.length = len(self._code)
+        self.names = tuple(name for _, name in self._inputs)
+
+    def _append(self, node: Expr, args: tuple[int, ...]) -> int:
+        index = len(self._start)
+        self._start.append(np.array(node.value)[:, None] if node.op == "each" else node.value)
+        if node.op == "var":
+            self._inputs.append((index, node.value))
+        elif args:
+            self._code.append((index, node.op, args))
+        return index
+
+    def _reuse_slots(self) -> None:
+        """Lets each result replace one that is no longer needed, so that few arrays stay alive."""
+        last_use = {arg: index for index, _, args in self._code for arg in args}
+        for output in self._outputs:
+            last_use.pop(output, None)
+        places: dict[int, int] = {}
+        free: list[int] = []
+        for at, (index, op, args) in enumerate(self._code):
+            operands = tuple([places.get(arg, arg) for arg in args])
+            free += [places[a] for a in set(args) if a in places and last_use.get(a) == index]
+            places[index] = free.pop() if free else index
+            self._code[at] = (places[index], op, operands)
+        self._outputs = [places.get(output, output) for output in self._outputs]
+
+    def __call__(self, values: Mapping[str, Any]) -> list[Any]:
+        """Exact results, for plain numbers."""
+        return self._run(values, SCALAR_OPS)
+
+    def on_arrays(self, values: Mapping[str, Any]) -> list[Any]:
+        """Results for any mix of numbers and arrays that broadcast together."""
+        return self._run(values, _ARRAY_OPS)
+
+    def exactly(self, values: Mapping[str, Any]) -> list[Any]:
+        """As `on_arrays`, for whole numbers, and no result wraps around."""
+        slots = self._start.copy()
+        for index, name in self._inputs:
+            slots[index] = values[name]
+        sizes = [0 if slot is None else _magnitude(slot) for slot in slots]
+        for index, op, args in self._code:
+            operands = [slots[arg] for arg in args]
+            if np.ndarray not in map(type, operands):
+                slots[index] = SCALAR_OPS[op](*operands)
+                sizes[index] = abs(slots[index])
+                continue
+            size = growth(op, [sizes[arg] for arg in args])
+            if size >= _ROOM:
+                size = growth(op, [_magnitude(operand) for operand in operands])
+            slots[index] = _ARRAY_OPS[op](*operands) if size < _ROOM else _unbounded(op, operands)
+            sizes[index] = size if size < _ROOM else _magnitude(slots[index])
+        return [slots[index] for index in self._outputs]
+
+    def _run(self, values: Mapping[str, Any], ops: dict[str, Callable[..., Any]]) -> list[Any]:
+        slots = self._start.copy()
+        for index, name in self._inputs:
+            slots[index] = values[name]
+        for index, op, args in self._code:
+            if len(args) == 2:
+                slots[index] = ops[op](slots[args[0]], slots[args[1]])
+            elif len(args) == 3:
+                slots[index] = ops[op](slots[args[0]], slots[args[1]], slots[args[2]])
+            else:
+                slots[index] = ops[op](*[slots[arg] for arg in args])
+        return [slots[index] for index in self._outputs]

@@ -1,0 +1,133 @@
+"""Fits a chip to some of a user's measurements, and scores the result on the others."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+from zlib import crc32
+
+import yaml
+
+from tiler.emit.files import path_from
+from tiler.inputs.chip_profile import FORMAT
+from tiler.inputs.chip_settings import constants
+from tiler.ir.chip import Chip
+from tiler.ir.errors import InputError, unknown
+from tiler.measure.fit import CONSTANTS, fit, moved, scaled
+from tiler.measure.measurements import Measurement, list_ignored
+from tiler.measure.predict import Prediction, predict
+from tiler.measure.scores import errors, grouped
+
+HELD_OUT = 3
+"""One shape in this many is kept from the fit."""
+LEAST_ROWS = 6
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Its attributes are the keys of `tiler calibrate --json`."""
+
+    chip: str
+    fitted_rows: int
+    held_out_rows: int
+    other_chip_rows: int
+    unmodelled_rows: int
+    constants: dict[str, dict[str, Any]]
+    """For each that was fitted: `before`, `after`, and whether it is `at_bound`."""
+    left_alone: dict[str, str]
+    before: dict[str, float]
+    after: dict[str, float]
+    """Errors on the rows that were held out."""
+    operators: dict[str, dict[str, Any]]
+    """The same for each operator: `rows`, `before` and `after`."""
+    ignored_columns: list[dict[str, Any]]
+
+
+def calibrate(rows: Sequence[Measurement], chip: Chip, keys: Sequence[str] = ()) -> Calibration:
+    values = {key: value for key, value in constants(chip) if _continuous(chip, key, value)}
+    for key in keys:
+        if key not in values:
+            raise unknown("constant to fit", key, values, "--fit")
+    modelled = [(row, row.problem) for row in rows if row.problem]
+    ours = [row for row, problem in modelled if problem.chip is chip]
+    predictions, _ = predict(ours)
+    if len(predictions) < LEAST_ROWS:
+        others = ", ".join(sorted({problem.chip.name for _, problem in modelled} - {chip.name}))
+        raise InputError(
+            f"{len(predictions)} of the {len(rows)} rows can be modelled on {chip.name}, but a fit "
+            f"needs {LEAST_ROWS}.{f' Some are for {others}.' * bool(others)} `tiler validate` says "
+            "why a row cannot be."
+        )
+    fitted, held = _split(predictions)
+    result = fit(fitted, list(dict.fromkeys(keys or CONSTANTS)))
+    new = dict(constants(scaled(chip, result.factors)))
+    after, _ = predict(moved([row.measurement for row in held], result.factors))
+    by_op = [grouped(each, lambda row: row.measurement.op) for each in (held, after)]
+    return Calibration(
+        chip.name,
+        len(fitted),
+        len(held),
+        other_chip_rows=len(modelled) - len(ours),
+        unmodelled_rows=len(rows) - len(modelled) + len(ours) - len(predictions),
+        constants={
+            key: {"before": values[key], "after": new[key], "at_bound": key in result.at_bound}
+            for key in result.factors
+        },
+        left_alone=result.left_alone,
+        before=_errors(held),
+        after=_errors(after),
+        operators={
+            op: {"rows": len(each), "before": _errors(each), "after": _errors(by_op[1][op])}
+            for op, each in sorted(by_op[0].items())
+        },
+        ignored_columns=list_ignored(rows),
+    )
+
+
+def _continuous(chip: Chip, key: str, value: object) -> bool:
+    """Counts, sizes and whole cycles are facts, or too coarse to fit."""
+    *groups, name = key.split(".")
+    record: Any = chip
+    for group in groups:
+        record = record[group] if isinstance(record, dict) else getattr(record, group)
+    return isinstance(record, dict) or type(record).__annotations__[name] is float
+
+
+def _errors(rows: Sequence[Prediction]) -> dict[str, float]:
+    return errors([row.error for row in rows])
+
+
+def _split(predictions: Sequence[Prediction]) -> tuple[list[Prediction], list[Prediction]]:
+    """By shape, whatever the order of the rows. With few shapes, as after `tune`, by tiling."""
+    units = grouped(predictions, lambda row: repr(row.measurement.shape_key))
+    if len(units) < HELD_OUT:
+        units = grouped(predictions, lambda row: repr((row.measurement.shape_key, row.tiling)))
+    if len(units) < HELD_OUT:
+        raise InputError(f"a fit needs at least {HELD_OUT} different shapes or tilings. Add some.")
+    order = sorted(units, key=lambda key: crc32(key.encode()))
+    held = set(order[: len(order) // HELD_OUT])
+    fitted = [row for key in order if key not in held for row in units[key]]
+    return fitted, [row for key in order if key in held for row in units[key]]
+
+
+def profile_yaml(result: Calibration, chip: Chip, files: Sequence[str], path: str) -> str:
+    base = path_from(path, chip.file) if chip.file else chip.name
+    names = ", ".join(map(os.path.basename, files))
+    source = f"fitted: to {result.fitted_rows} rows of {names}"
+    profile = {
+        "format": FORMAT,
+        "extends": base,
+        **{key: {"value": c["after"], "source": source} for key, c in result.constants.items()},
+        "accuracy": {
+            op: {
+                "rows": score["rows"],
+                **{k: round(score["after"][k], 3) for k in ("median_error", "p90_error")},
+            }
+            for op, score in result.operators.items()
+        },
+    }
+    return yaml.safe_dump(
+        profile, sort_keys=False, allow_unicode=True, default_flow_style=None, width=200
+    )

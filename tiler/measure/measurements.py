@@ -1,0 +1,165 @@
+"""Reads measurements: a CSV file with an operator, a chip, a shape and a time on each row."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tiler.inputs.chip_profile import bundled_names, load_chip
+from tiler.inputs.operators import all_operators, described_params, load_operator
+from tiler.inputs.request import Request
+from tiler.inputs.table import Row, read_table
+from tiler.ir.chip import Chip
+from tiler.ir.errors import InputError, nearest
+from tiler.ir.problem import SETTINGS, Problem
+
+PIPE_COLUMNS = {
+    **{"mac_us": "cube", "cube_us": "cube", "vec_us": "vector", "mte1_us": "mte1"},
+    **{"mte2_us": "mte2", "mte3_us": "mte3", "fixpipe_us": "fixpipe"},
+}
+ABOUT = ("op", "chip", "time_us", "source", "group", "reason", *PIPE_COLUMNS)
+PREDICTED = ("predicted_us", "error", "bottleneck", "not_modelled")
+"""What `tiler validate -o` adds to each row."""
+UNKNOWN_CACHE = "warm"
+"""Most kernels run on what the one before has just written."""
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    row: Row
+    file: str
+    problem: Problem | None
+    """None if the row cannot be modelled."""
+    reason: str = ""
+    time_us: float = math.nan
+    ignored: tuple[str, ...] = ()
+    """The columns in which this row has a value that was not used."""
+
+    @property
+    def op(self) -> str:
+        return self.problem.operator.name if self.problem else self.row.values.get("op", "")
+
+    @property
+    def source(self) -> str:
+        return self.row.values.get("source", os.path.basename(self.file))
+
+    @property
+    def group(self) -> tuple[object, ...] | None:
+        """The same for rows that differ only in their tiling."""
+        name, problem = self.row.values.get("group"), self.problem
+        return (name, self.source, problem.chip, *self.shape_key) if name and problem else None
+
+    @property
+    def shape_key(self) -> tuple[object, ...]:
+        assert self.problem
+        return self.op, *self.problem.shape.values()
+
+    @property
+    def pipes(self) -> dict[str, float]:
+        """The busy times that it gives."""
+        given = {**self.row.extra, **self.row.values}
+        cells = {pipe: _number(given.get(column, "")) for column, pipe in PIPE_COLUMNS.items()}
+        return {pipe: us for pipe, us in cells.items() if us > 0}
+
+
+def read_measurements(files: Sequence[str], chip: Chip | None = None) -> list[Measurement]:
+    """`chip` is for rows that name none. A user's profile also stands in for its base."""
+    from tiler.measure.profiler import is_profile
+
+    found = []
+    for file in files:
+        if is_profile(file):
+            from tiler.measure.capture import measurement_rows
+
+            found += [_measurement(row, file, chip) for row in measurement_rows(file, chip)]
+            continue
+        table = read_table(file, _known_columns())
+        for column in ("op", "time_us", *["chip"] * (chip is None)):
+            if column not in table.columns:
+                fix = ", or give --chip" if column == "chip" else ""
+                place = f"{file}:{table.header_line + 1}"
+                raise InputError(f"{place}: there is no column {column}. Add it{fix}.")
+        for row in table.rows:
+            found.append(replace(_measurement(row, file, chip), ignored=_find_ignored(row)))
+    return found
+
+
+def list_ignored(rows: Sequence[Measurement]) -> list[dict[str, Any]]:
+    """Each column with values that were not used: in how many rows, and what it may stand for."""
+    places: dict[str, list[str]] = {}
+    for row in rows:
+        for column in row.ignored:
+            places.setdefault(column, []).append(row.row.place)
+    return [
+        {"column": column, "rows": len(each), "first": each[0], "reason": _why_ignored(column)}
+        for column, each in places.items()
+    ]
+
+
+def _why_ignored(column: str) -> str:
+    if column in PIPE_COLUMNS:
+        return "it holds no number of microseconds, such as 12.5"
+    near = nearest(column, _known_columns(), closeness=0.8)
+    return f"no operator has it; did you mean {near!r}?" if near else "no operator has it"
+
+
+def _known_columns() -> list[str]:
+    names = {name for operator in all_operators().values() for name in operator.options}
+    names |= {p.name for operator in all_operators().values() for p in described_params(operator)}
+    return [*ABOUT, *SETTINGS, *sorted(names)]
+
+
+def _find_ignored(row: Row) -> tuple[str, ...]:
+    unknown = [name for name, cell in row.extra.items() if cell.strip() and name not in PREDICTED]
+    unreadable = [name for name in PIPE_COLUMNS if not _number(row.values.get(name, "0")) >= 0]
+    return (*unknown, *unreadable)
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def _chip(name: str | None, default: Chip | None) -> Chip | None:
+    if name is None or (default and name == default.name):
+        return default
+    named = load_chip(name)
+    if default and default.file:
+        base = next((each for each in default.bases if each in bundled_names()), None)
+        return default if named.name == base else named
+    return named
+
+
+def _measurement(row: Row, file: str, chip: Chip | None) -> Measurement:
+    cells, us = row.values, _number(row.values.get("time_us", ""))
+    try:
+        if "op" not in cells:
+            raise InputError(cells.get("reason", "it names no op"))
+        if "," in cells.get("time_us", ""):
+            raise InputError("time_us has a comma. Write it with a decimal point, such as 1012.5")
+        if not 1e-3 <= us <= 1e12:
+            raise InputError("time_us is no positive number of microseconds, such as 12.5")
+        operator = load_operator(cells["op"])
+        given = {name: cell for name, cell in cells.items() if name not in (*ABOUT, *SETTINGS)}
+        params = {param.name for param in described_params(operator)}
+        tiling = {name: cell for name, cell in given.items() if name in params}
+        # In a file of several operators, a 0 or a `no` often stands for an option that one lacks.
+        shape = {
+            n: c
+            for n, c in given.items()
+            if n not in params and (n in operator.options or c.lower() not in ("0", "false", "no"))
+        }
+        settings = {"cache": UNKNOWN_CACHE, **{n: cells[n] for n in SETTINGS if n in cells}}
+        request = Request(operator).overridden(
+            _chip(cells.get("chip"), chip), shape, tiling, settings, row.place
+        )
+        problem = request.problem()
+        problem.check_shape()
+    except InputError as error:
+        return Measurement(row, file, None, str(error).removeprefix(f"{row.place}: "), us)
+    return Measurement(row, file, problem, time_us=us)

@@ -1,0 +1,142 @@
+"""Errors and regrets, beside those of a fitted roofline and of a random pick."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from tiler.measure.measurements import Measurement, list_ignored
+from tiler.measure.predict import Prediction
+from tiler.sim.simulator import Simulator
+
+WORST = 10
+ROOFLINE_ROWS = 8
+"""With fewer, three constants would fit almost anything."""
+
+_Item = TypeVar("_Item")
+
+
+def grouped(items: Iterable[_Item], key: Callable[[_Item], Hashable]) -> dict[Any, list[_Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
+
+
+def errors(relative: Any) -> dict[str, float]:
+    """`bias` is the median with its sign: above zero, predictions are too slow."""
+    sizes = np.abs(relative)
+    return {
+        "median_error": float(np.median(sizes)),
+        "p90_error": float(np.percentile(sizes, 90)),
+        "bias": float(np.median(relative)),
+    }
+
+
+def roofline_errors(predictions: Sequence[Prediction]) -> dict[Prediction, float]:
+    """For each file and operator: a launch cost, and shares of the peak and of the bandwidth."""
+    from scipy.optimize import least_squares
+
+    found: dict[Prediction, float] = {}
+    for rows in grouped(predictions, lambda p: (p.measurement.file, p.measurement.op)).values():
+        if len(rows) < ROOFLINE_ROWS:
+            continue
+        compute, moving, measured = np.array([_roofline_terms(row) for row in rows]).T
+
+        def misfit(
+            logs: Any, compute: Any = compute, moving: Any = moving, us: Any = measured
+        ) -> Any:
+            launch, by_compute, by_moving = np.exp(logs)
+            return np.log((launch + np.maximum(by_compute * compute, by_moving * moving)) / us)
+
+        fit = least_squares(misfit, [1, 0.3, 0.1], loss="soft_l1", f_scale=0.1, bounds=(-9, 9))
+        found |= dict(zip(rows, np.expm1(fit.fun).tolist(), strict=True))
+    return found
+
+
+def _roofline_terms(row: Prediction) -> tuple[float, float, float]:
+    simulator = Simulator(row.problem.kernel, row.problem.sizes, row.problem.cache)
+    return simulator.compute_us, simulator.moving_us, row.measurement.time_us
+
+
+def regrets(
+    predictions: Sequence[Prediction], left: Sequence[Measurement] = ()
+) -> dict[str, float] | None:
+    """Means over the groups. A row that cannot be modelled may be the best, but is never picked."""
+    unpicked = grouped(
+        left, lambda row: (row.row.values.get("group"), row.source, row.row.values.get("chip"))
+    )
+    lost = []
+    for key, rows in grouped(predictions, lambda p: p.measurement.group).items():
+        times = [p.measurement.time_us for p in sorted(rows, key=lambda p: p.timing.us)]
+        others = (
+            unpicked.get((*key[:2], rows[0].measurement.row.values.get("chip")), ()) if key else ()
+        )
+        every = times + [row.time_us for row in others if row.time_us > 0]
+        if key and len(every) > 1:
+            lost.append(np.array([times[0], min(times[:3]), np.mean(every)]) / min(every) - 1)
+    if not lost:
+        return None
+    means = np.mean(lost, axis=0).tolist()
+    return {
+        "groups": len(lost),
+        **dict(zip(("regret", "top3_regret", "random_regret"), means, strict=True)),
+    }
+
+
+def scorecard(predictions: Sequence[Prediction], left: Sequence[Measurement]) -> dict[str, Any]:
+    """What `tiler validate --json` prints."""
+    roofline = roofline_errors(predictions)
+
+    def score(rows: Sequence[Prediction]) -> dict[str, Any]:
+        baseline = [roofline[row] for row in rows if row in roofline]
+        return {
+            "rows": len(rows),
+            **(errors([row.error for row in rows]) if rows else {}),
+            "roofline": errors(baseline) if baseline else None,
+            **(regrets(rows, left) or {}),
+        }
+
+    by_source = grouped(predictions, lambda p: (p.measurement.op, p.measurement.source))
+    by_op = grouped(predictions, lambda p: p.measurement.op)
+    worst = sorted(predictions, key=lambda p: -abs(np.log1p(p.error)))[:WORST]
+    reasons = grouped(left, lambda row: re.sub(r"\b\d[\d,]*\b", "N", row.reason))
+    return {
+        **score(predictions),
+        "operators": [{"op": op, **score(rows)} for op, rows in sorted(by_op.items())],
+        "sources": [
+            {"op": op, "source": s, **score(rows)} for (op, s), rows in sorted(by_source.items())
+        ],
+        "pipes": _pipe_scores(predictions),
+        "worst": list(map(described, worst)),
+        "ignored_columns": list_ignored([*(p.measurement for p in predictions), *left]),
+        "unmodelled_rows": len(left),
+        "unmodelled": [
+            {"reason": rows[0].reason, "rows": len(rows), "first": rows[0].row.place}
+            for rows in sorted(reasons.values(), key=len, reverse=True)
+        ],
+    }
+
+
+def _pipe_scores(predictions: Sequence[Prediction]) -> dict[str, dict[str, float]]:
+    ratios = defaultdict(list)
+    for row in predictions:
+        for pipe, us in row.measurement.pipes.items():
+            if pipe in row.timing.busy:
+                ratios[pipe].append(row.timing.busy[pipe] / row.timing.clock_mhz / us - 1)
+    counts = Counter({pipe: len(each) for pipe, each in ratios.items()})
+    return {pipe: {"rows": count, **errors(ratios[pipe])} for pipe, count in counts.most_common()}
+
+
+def described(row: Prediction) -> dict[str, Any]:
+    problem = row.problem
+    return {
+        "place": row.measurement.row.place,
+        **{"op": problem.operator.name, "chip": problem.chip.name, "shape": problem.shape},
+        **{"source": row.measurement.source, "measured_us": row.measurement.time_us},
+        **{"predicted_us": row.timing.us, "error": row.error},
+    }

@@ -1,1 +1,0 @@
-"""Proves that a kernel keeps the rules at every point that it serves."""

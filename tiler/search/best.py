@@ -1,0 +1,60 @@
+"""The plan for a request: the fastest tiling or, where there is nothing to time, the largest."""
+
+from dataclasses import replace
+
+from tiler.checks.saved import saved_checks
+from tiler.inputs.request import Request
+from tiler.ir.check import breaches
+from tiler.ir.errors import NoTilingError
+from tiler.ir.plan import Plan
+from tiler.report.text import duration
+from tiler.search.planner import solve
+from tiler.search.space import NothingFitsError
+
+
+def best_plan(request: Request) -> Plan:
+    if not request.operator.timed:
+        from tiler.search.largest import largest_plan
+
+        return largest_plan(request)
+    problem = request.problem()
+    try:
+        plan = solve(problem)
+    except NothingFitsError as error:
+        if not problem.pins:
+            raise
+        from tiler.checks.prove import prove
+        from tiler.search.largest import refusal
+
+        proofs = prove(replace(request, derived={}), problem.chip)
+        failing = any(proof.outcome.failing for proof in proofs)
+        raise NoTilingError(refusal(request, proofs) if failing else str(error)) from None
+    if stale := breaches(saved_checks(problem.kernel, request.derived), plan._values):
+        message = stale[0][1].message + f", and {len(stale) - 1} more differ" * (len(stale) > 1)
+        warning = {"rule": "require", "message": message, "fix": "save the plan again with -o"}
+        plan = replace(plan, warnings=[*plan.warnings, warning])
+    return _with_savings(plan)
+
+
+def _with_savings(plan: Plan) -> Plan:
+    """Against separate kernels, each at its best."""
+    problem = plan._problem
+    parts = problem.operator.unfused(problem.shape) if problem.operator.unfused else []
+    if len(parts) < 2:
+        return plan
+    separate = []
+    for operator, shape in parts:
+        kernel = operator.kernel(problem.chip, shape, operator.policies[0])
+        separate.append(
+            solve(replace(problem, operator=operator, kernel=kernel, shape=shape, pins={}))
+        )
+    us = sum(each.time_us for each in separate)
+    moved, own = (sum(round(p.gbps * p.time_us * 1e3) for p in ps) for ps in (separate, [plan]))
+    figures = {"separate_us": us, "saved_us": us - plan.time_us}
+    figures |= {"separate_bytes": moved, "saved_bytes": moved - own}
+    note = (
+        f"fused: {len(parts)} separate kernels are predicted to take {duration(us)} and move "
+        f"{moved:,} B. This saves {1 - plan.time_us / us:.0%} of the time and "
+        f"{1 - own / moved:.0%} of the traffic"
+    )
+    return replace(plan, figures={**plan.figures, **figures}, notes=[*plan.notes, note])

@@ -1,0 +1,155 @@
+"""Chooses the parameters that a file leaves open: one set of values for all that it serves.
+
+The best candidate is tried at every point. A point where it fails becomes a witness that weeds
+out the other candidates, and the best of the rest is tried.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tiler.checks.rules import all_checks
+from tiler.checks.sweep import chunks, passes, refuse_if_long, sweep
+from tiler.inputs.cases import Case
+from tiler.ir.check import Check
+from tiler.ir.errors import InputError
+from tiler.ir.expr import total
+from tiler.ir.grid import Grid
+from tiler.ir.tape import Tape
+from tiler.search.space import NothingFitsError, Space
+
+MAX_CANDIDATES = 10_000_000
+MAX_WITNESSES = 200
+MAX_RESTARTS = 4
+
+_Witness = tuple[Case, dict[str, int]]
+
+
+@dataclass(frozen=True)
+class Chosen:
+    values: dict[str, int]
+    legal: bool
+    """If not, they are those that came nearest."""
+    decided: frozenset[Check] | None = None
+    """If some values are mere stand-ins: the checks whose verdict is sound all the same."""
+
+
+@dataclass(frozen=True)
+class _Candidates:
+    count: int
+    at: Callable[[Any], dict[str, Any]]
+    """The values for one index, or for an array of them."""
+    best: Callable[[Any], int]
+    """Picks one of some indices."""
+
+
+def open_params(case: Case) -> list[str]:
+    given = {*case.grid.axes, *case.grid.same}
+    return [param.name for param in case.problem.kernel.params if param.name not in given]
+
+
+def choose(cases: Sequence[Case]) -> Chosen:
+    """Keeps to the safe limits if it can."""
+    if not open_params(cases[-1]):
+        return Chosen({}, True)
+    for safe in (True, False):
+        chosen = _choose(cases, safe)
+        if chosen.legal:
+            break
+    return chosen
+
+
+def _choose(cases: Sequence[Case], safe: bool) -> Chosen:
+    last = cases[-1]
+    witness = last, last.grid.at(last.grid.size - 1)
+    if last.problem.operator.file:
+        return _first_to_serve(_listed(last), cases, witness, safe)[0]
+    # An operator's candidates depend on the shape: try those of the point that ruled out the rest.
+    for _ in range(MAX_RESTARTS):
+        try:
+            chosen, witness = _first_to_serve(_found(*witness, safe), cases, witness, safe)
+        except NothingFitsError as error:
+            values = {name: error.values[name] for name in open_params(last)}
+            return Chosen(values, False, frozenset(error.checks))
+        if chosen.legal:
+            break
+    return chosen
+
+
+def _found(case: Case, point: Mapping[str, int], safe: bool) -> _Candidates:
+    """An operator's own candidates, from the smallest up."""
+    space = Space(case.at(point), safe)
+    tilings = space.complete(space.outer())
+    names = open_params(case)
+
+    def at(index: Any) -> dict[str, Any]:
+        row = tilings.row(index) if isinstance(index, int) else tilings.take(index).columns
+        return {name: row[name] for name in names}
+
+    return _Candidates(tilings.length, at, lambda indices: int(indices[0]))
+
+
+def _listed(case: Case) -> _Candidates:
+    """A kernel file's values, by its goals at its last point, and then by least memory."""
+    kernel, names = case.problem.kernel, open_params(case)
+    grid = Grid({param.name: param.listed for param in kernel.params if param.name in names})
+    if grid.size > MAX_CANDIDATES:
+        raise InputError(
+            f"{case.problem.operator.file}:1: the free parameters have {grid.size:,} combinations, "
+            f"more than the limit of {MAX_CANDIDATES:,}. Give them larger steps."
+        )
+    refuse_if_long(grid.size, all_checks(kernel, case.problem.reserve))
+    goals = Tape([*kernel.goals, 0 - total(map(kernel.used, kernel.memories))])
+    point = case.grid.at(case.grid.size - 1)
+
+    def best(indices: Any) -> int:
+        winners = []
+        for part in chunks(len(indices), goals):
+            alive = np.arange(len(part))
+            for score in goals.exactly({**point, **grid.at(indices[part])}):
+                if isinstance(score, np.ndarray):
+                    alive = alive[score[alive] == score[alive].max()]
+            winners.append(int(indices[part[alive[0]]]))
+        return max(winners, key=lambda index: goals({**point, **grid.at(index)}))
+
+    return _Candidates(grid.size, grid.at, best)
+
+
+def _first_to_serve(
+    candidates: _Candidates, cases: Sequence[Case], witness: _Witness, safe: bool
+) -> tuple[Chosen, _Witness]:
+    def rules(case: Case) -> list[Check]:
+        every = all_checks(case.problem.kernel, case.problem.reserve)
+        return [c for c in every if c.severity == "error" or (safe and c.rule == "reserved")]
+
+    alive = np.arange(candidates.count)
+    for _ in range(MAX_WITNESSES):
+        broken = _broken_rules(rules(witness[0]), witness[1], candidates, alive)
+        if broken.min():
+            return Chosen(candidates.at(int(alive[broken.argmin()])), False), witness
+        alive = alive[broken == 0]
+        values = candidates.at(candidates.best(alive))
+        for case in cases:
+            failures = sweep(case.grid.fixing(values), rules(case)).failures
+            if failures:
+                witness = case, case.grid.at(next(iter(failures.values())).worst.index)
+                break
+        else:
+            return Chosen(values, True), witness
+    raise InputError(
+        f"gave up on {', '.join(values)} after {MAX_WITNESSES} choices that each failed at "
+        "another point. Give them values, or narrow the ranges."
+    )
+
+
+def _broken_rules(
+    checks: list[Check], point: Mapping[str, int], candidates: _Candidates, indices: Any
+) -> Any:
+    """How many each of those candidates breaks at the point."""
+    parts = chunks(len(indices), Tape(check.holds for check in checks))
+    verdicts = (passes(checks, {**point, **candidates.at(indices[p])}, len(p)) for p in parts)
+    return np.concatenate([(~each).sum(axis=0, dtype=np.int32) for each in verdicts])

@@ -1,1 +1,0 @@
-"""Whether a plan computes the right thing."""
