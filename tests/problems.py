@@ -3,7 +3,7 @@
 import random
 
 from hypothesis import strategies as st
-from tiler.ops.elementwise import FUNCTIONS
+from tiler.ops.elementwise.kernel import FUNCTIONS
 
 import tiler
 from tiler.inputs.chip_profile import bundled_chips

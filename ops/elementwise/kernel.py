@@ -1,4 +1,4 @@
-"""A function of each element, or a fused chain of them. Each core streams one run through UB."""
+"""The kernel of elementwise."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -137,23 +137,3 @@ def replay(run: d.Replay) -> None:
         lambda w: {out: [(w.start, w.length)]},
         task,
     )
-
-
-def unfused(shape: d.Shape) -> list[tuple[d.Operator, d.Shape]]:
-    return [(OPERATOR, {**shape, "fn": name}) for name in str(shape["fn"]).split("+")]
-
-
-OPERATOR = d.Operator(
-    name="elementwise",
-    summary="A function of each element, or a fused chain of them",
-    example="--elements 16M --fn add+relu",
-    sizes=(d.Size("elements", "in each tensor"),),
-    flags=(),
-    choices=(
-        d.Choice("fn", f"{', '.join(FUNCTIONS)}, or several joined by +", "add", parse_chain),
-    ),
-    dtypes=(d.FP16, d.BF16, d.FP32),
-    describe=describe,
-    replay=replay,
-    unfused=unfused,
-)

@@ -1,8 +1,4 @@
-"""table[index[i]] += grad[i], as in EmbeddingDenseGrad. The table is in fp32.
-
-A task is a run of indices and a chunk of columns. It adds every row to the table atomically, or
-first merges the rows of a pass that have the same index.
-"""
+"""The kernel of embedding-grad."""
 
 from typing import Any
 
@@ -244,22 +240,3 @@ def read_indices(given: d.Given) -> Any:
     if array.min() < 0:
         raise d.InputError(f"{given.value}: it has the index {array.min()}. Leave padding out.")
     return array.ravel()
-
-
-OPERATOR = d.Operator(
-    name="embedding-grad",
-    summary="Gradient of an embedding table, by atomic adds",
-    example="--indices 32k --vocab 150k --dim 4k --unique 6000",
-    sizes=(
-        d.Size("indices", "how many there are, or a .npy file of them"),
-        VOCAB,
-        d.Size("dim", "columns"),
-        d.Size("unique", "how many indices are distinct", "indices"),
-        d.Size("spread", "as many evenly used values would collide as often", "unique"),
-    ),
-    flags=(),
-    dtypes=(d.FP16, d.BF16, d.FP32),
-    describe=describe,
-    replay=replay,
-    derive=from_file,
-)

@@ -1,4 +1,4 @@
-"""y = x / sqrt(mean(x²) + ε) × gamma, for each row."""
+"""The kernel of rms-norm."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from tiler import describe as d
 
-from . import _rows
+from .. import _rows
 
 EPSILON = 1e-6
 
@@ -58,15 +58,3 @@ def replay(run: d.Replay) -> None:
         return tile / np.sqrt(stats[1][:, :1] / run.data.cols + EPSILON) * weights
 
     _rows.replay_rows(run, {"x": x}, formula, measure, apply)
-
-
-OPERATOR = d.Operator(
-    name="rms-norm",
-    summary="Root-mean-square norm of each row",
-    example="--rows 8k --cols 4k",
-    sizes=_rows.SIZES,
-    flags=(),
-    dtypes=_rows.DTYPES,
-    describe=lambda k: RmsNorm(k).describe(),
-    replay=replay,
-)

@@ -1,0 +1,27 @@
+"""table[index[i]] += grad[i], as in EmbeddingDenseGrad. The table is in fp32.
+
+A task is a run of indices and a chunk of columns. It adds every row to the table atomically, or
+first merges the rows of a pass that have the same index.
+"""
+
+from tiler import describe as d
+
+from .kernel import VOCAB, describe, from_file, replay
+
+OPERATOR = d.Operator(
+    name="embedding-grad",
+    summary="Gradient of an embedding table, by atomic adds",
+    example="--indices 32k --vocab 150k --dim 4k --unique 6000",
+    sizes=(
+        d.Size("indices", "how many there are, or a .npy file of them"),
+        VOCAB,
+        d.Size("dim", "columns"),
+        d.Size("unique", "how many indices are distinct", "indices"),
+        d.Size("spread", "as many evenly used values would collide as often", "unique"),
+    ),
+    flags=(),
+    dtypes=(d.FP16, d.BF16, d.FP32),
+    describe=describe,
+    replay=replay,
+    derive=from_file,
+)
