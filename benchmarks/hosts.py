@@ -102,7 +102,7 @@ def measure(op: str) -> tuple[float, list[float], float]:
     plans = [tiler.plan(op, chip=CHIP, **shape) for shape in drawn]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        answers = Host(request, folder, "-O2").ask([plan._problem.sizes for plan in plans])
+        answers = Host(request, folder, "-O2").ask([plan.basis.problem.sizes for plan in plans])
         found = [(plan, answer) for plan, answer in zip(plans, answers, strict=True) if answer]
         losses = []
         for index, (plan, answer) in enumerate(found):

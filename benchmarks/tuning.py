@@ -42,7 +42,7 @@ def compare(seed: int) -> tuple[list[float], list[float], float]:
     """The best at each mark over `plan`'s time, cold and at random; then `plan` over the best."""
     problem = problem_of(seed)
     planned = solve(problem).time_us
-    cold = [time for _, time in tune(problem, Settings(MARKS[-1], seed, cold=True))._trials]
+    cold = [time for _, time in tune(problem, Settings(MARKS[-1], seed, cold=True)).basis.trials]
     space = WideSpace(problem)
     drawn = dict.fromkeys(map(tuple, space.random(np.random.default_rng(seed), 2000).tolist()))
     blind = [space.simulator.time(space.tiling(point)).us for point in list(drawn)[: MARKS[-1]]]

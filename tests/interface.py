@@ -19,6 +19,8 @@ import tiler.describe
 
 BUILT_BY_USERS = {"Choice", "Flag", "Instruction", "Operator", "Reuse", "Size"}
 """Classes whose constructor is public. tiler itself makes the instances of the others."""
+INTERNAL = {"basis"}
+"""Attributes that only tiler's own modules may use."""
 
 
 def list_parameters(function):
@@ -46,7 +48,7 @@ def list_members(cls):
     for name in sorted(names):
         member = getattr(cls, name, None)
         is_method = inspect.isfunction(member) or inspect.ismethod(member)
-        if not name.startswith("_"):
+        if not name.startswith("_") and name not in INTERNAL:
             members[name] = list_parameters(member) if is_method else None
     return members
 

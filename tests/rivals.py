@@ -91,7 +91,7 @@ def sample(tilings: Tilings, count: int) -> Tilings:
 
 def screen(plan: Plan, param: Param, values: list[int]) -> tuple[list[int], int | None]:
     """The legal values, and the one that beats the plan by most with the rest from their lists."""
-    problem, target = plan._problem, plan.time_us / NOTICED
+    problem, target = plan.basis.problem, plan.time_us / NOTICED
     fixed = Tilings({param.name: np.array(values)}, len(values))
     if not param.outer:  # it does not change which tile shapes are promising
         shapes = likeliest(problem, Space(problem, safe=True).outer(), SHAPES, np.inf)
@@ -120,13 +120,13 @@ def screen(plan: Plan, param: Param, values: list[int]) -> tuple[list[int], int 
 
 def rivals(plan: Plan, seed: int, replanned: int) -> Iterator[Rival]:
     """Plans afresh with each winner of `screen` pinned, and with so many random legal pins."""
-    rng, problem = random.Random(seed), plan._problem
+    rng, problem = random.Random(seed), plan.basis.problem
     pins, others = [], []
     for param in problem.kernel.params:
         legal, winner = screen(plan, param, values_of(param, rng))
         if winner is not None:
             pins.append({param.name: winner})
-        own = plan._values[param.name]
+        own = plan.basis.values[param.name]
         near = [value for value in legal if value != own and own / 4 <= value <= 4 * max(own, 1)]
         if near:
             others.append({param.name: rng.choice(near)})

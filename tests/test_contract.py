@@ -77,8 +77,8 @@ def test_every_plan_keeps_the_contract(op, chip, data):
     assert plan.warnings == []
     check_memory(plan, problem.chip)
     for phase in problem.kernel.phases:
-        if phase.when.at(plan._values):
-            check_phase(phase, plan._values)
+        if phase.when.at(plan.basis.values):
+            check_phase(phase, plan.basis.values)
     assert 1 <= plan.block_dim <= problem.chip.vector_cores
     assert all(value >= 0 for value in plan.tiling_data.values())
 

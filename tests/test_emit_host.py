@@ -47,7 +47,9 @@ def test_every_answer_is_the_plan_of_its_tiling(op, chip, flags, tmp_path):
     for shape, answer in zip(shapes, host.ask(sizes), strict=True):
         plan = tiler.plan(op, chip=chip, tiling=answer["tiling"], **shape)
         assert plan.warnings == []
-        assert answer["data"] == encode(plan._problem.kernel.fields, plan._values, "plain")
+        assert answer["data"] == encode(
+            plan.basis.problem.kernel.fields, plan.basis.values, "plain"
+        )
         launch = answer["block_dim"], answer["key"] % 10, answer["workspace"]
         assert launch == (plan.block_dim, plan.tiling_key, plan.workspace_bytes)
 

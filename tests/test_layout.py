@@ -36,3 +36,16 @@ def test_the_engine_names_no_operator_or_chip():
             nodes = ast.walk(ast.parse(file.read_text(encoding="utf-8")))
             texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
             assert texts.isdisjoint({*OPS, *CHIPS, *GPUS}), file
+
+
+def test_no_module_reaches_into_the_private_names_of_another():
+    for file in [*ROOT.glob("tiler/**/*.py"), *ROOT.glob("ops/**/*.py")]:
+        own, used = {"_replace", "_asdict"}, {name.rpartition(".")[2] for name in imports(file)}
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Attribute):
+                is_own = ast.unparse(node.value) in ("self", "cls")
+                (own if is_own else used).add(node.attr)
+            elif isinstance(node, ast.FunctionDef):
+                own.add(node.name)
+        private = {name for name in used if name.startswith("_") and not name.endswith("__")}
+        assert private <= own, file

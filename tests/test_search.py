@@ -90,7 +90,7 @@ def test_validate_names_the_same_bottleneck_as_plan(cli, tmp_path):
     cli(f"validate {times} -o {written}")
     (row,) = csv.DictReader(written.read_text().splitlines())
     plan = tiler.plan("flash-attn", chip="910b", seq=8192, causal=True)
-    assert row["bottleneck"] == plan.bottleneck != plan._timing.bottleneck
+    assert row["bottleneck"] == plan.bottleneck != plan.basis.timing.bottleneck
 
 
 def test_tune_reaches_such_values_from_a_cold_start(cli):
@@ -122,7 +122,7 @@ def test_an_odd_size_that_wins_by_under_two_percent_gives_way():
 def test_an_odd_size_must_beat_every_pair_of_powers_of_two_clearly(seq):
     plan = tiler.plan("flash-attn", chip="910b", seq=seq)
     powers = {"Br": [64, 128, 256, 512], "Bc": [128, 256, 512, 1024, 2048]}
-    plain = solve(narrowed(plan._problem, "a test", powers, {}))
+    plain = solve(narrowed(plan.basis.problem, "a test", powers, {}))
     is_plain = all(plan.tiling[name] in sizes for name, sizes in powers.items())
     assert is_plain or plain.time_us > plan.time_us
 
@@ -144,7 +144,7 @@ def test_the_bottleneck_is_what_gains_most_if_doubled(op):
 
 def test_doubling_agrees_with_a_chip_that_is_faster():
     plan = tiler.plan("matmul", chip="910b", m=1, n=12288, k=8192)
-    chip, rates = plan._problem.chip, plan._problem.chip.bandwidth
+    chip, rates = plan.basis.problem.chip, plan.basis.problem.chip.bandwidth
     rates = replace(
         rates, memory_tbps=2 * rates.memory_tbps, core_memory_rate=2 * rates.core_memory_rate
     )

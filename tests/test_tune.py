@@ -28,10 +28,10 @@ MATMUL = "tune matmul --m 700 --n 900 --k 500 --chip 910b"
 def test_trials_are_legal_and_distinct_and_never_worse_than_plan(op):
     problem = random_problem(op, "910b2", 1, 5000)
     tuned = tune(problem, Settings(trials=25))
-    tilings = [tuple(tiling.items()) for tiling, _ in tuned._trials]
+    tilings = [tuple(tiling.items()) for tiling, _ in tuned.basis.trials]
     assert len(set(tilings)) == tuned.trials
     assert tuned.time_us <= solve(problem).time_us == tuned.start_us
-    for tiling, time_us in tuned._trials[::4]:
+    for tiling, time_us in tuned.basis.trials[::4]:
         plan = tiler.plan(op, chip="910b2", tiling=tiling, cache=tuned.cache, **tuned.shape)
         assert (plan.warnings, plan.time_us) == ([], pytest.approx(time_us))
 
@@ -41,7 +41,7 @@ def test_the_same_seed_gives_the_same_result():
         tiler.tune("matmul", trials=30, seed=s, cold=True, **SHAPE) for s in (1, 1, 2)
     )
     assert first == again
-    assert first._trials != other._trials
+    assert first.basis.trials == again.basis.trials != other.basis.trials
 
 
 def test_a_small_space_ends_the_study_early():
@@ -96,13 +96,13 @@ def test_variants_are_the_best_pair_of_the_shapes_own_tilings():
             w * min(time_us(p, v) for v in variants) for p, w in zip(problems, weights, strict=True)
         )
 
-    own = [{name: solve(p)._values[name] for name in selection.variants[0]} for p in problems]
+    own = [{name: solve(p).basis.values[name] for name in selection.variants[0]} for p in problems]
     found = sum(w * plan.time_us for w, plan in zip(weights, selection.plans, strict=True))
     assert len(selection.variants) == 2
     assert found == pytest.approx(total(selection.variants), rel=0.01)
     assert found <= 1.01 * min(map(total, combinations(own, 2)))
     for plan, use in zip(selection.plans, selection.uses, strict=True):
-        assert selection.variants[use].items() <= plan._values.items()
+        assert selection.variants[use].items() <= plan.basis.values.items()
 
 
 def test_weights_decide_a_single_variant(cli, write):

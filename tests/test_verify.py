@@ -99,25 +99,29 @@ def test_a_tail_or_a_share_off_by_one_fails(case):
 @pytest.mark.parametrize("case", [case for case in CASES if "decode" not in case])
 def test_any_buffer_one_element_short_fails(case, chip):
     plan = planned(case, chip)
-    kernel = plan._problem.kernel
+    kernel = plan.basis.problem.kernel
     for buffer in (*kernel.buffers, *kernel.rings):
-        if not buffer.count.at(plan._values) or buffer.name in ("sum", "partial sum", "run"):
+        if not buffer.count.at(plan.basis.values) or buffer.name in ("sum", "partial sum", "run"):
             continue  # those are larger than a core's share of this output
         short = replace(buffer, bytes=buffer.bytes - buffer.dtype.size)
         lists = {
             n: [short if b is buffer else b for b in getattr(kernel, n)]
             for n in ("buffers", "rings")
         }
-        problem = replace(plan._problem, kernel=replace(kernel, **lists))
-        assert f"{buffer.name} in " in str(verify(replace(plan, _problem=problem)).fault)
+        problem = replace(plan.basis.problem, kernel=replace(kernel, **lists))
+        assert f"{buffer.name} in " in str(
+            verify(replace(plan, basis=replace(plan.basis, problem=problem))).fault
+        )
 
 
 def test_too_few_slots_spoil_the_numbers():
     plan = solve(problem_of("flash-attn", "910b", ATTENTION, {"Bc": 64, "slots": 3}))
-    kernel = plan._problem.kernel
+    kernel = plan.basis.problem.kernel
     rings = [replace(ring, count=ring.count - 1) for ring in kernel.rings]
-    problem = replace(plan._problem, kernel=replace(kernel, rings=rings))
-    assert "but should be" in verify(replace(plan, _problem=problem)).fault
+    problem = replace(plan.basis.problem, kernel=replace(kernel, rings=rings))
+    assert (
+        "but should be" in verify(replace(plan, basis=replace(plan.basis, problem=problem))).fault
+    )
 
 
 def test_a_large_problem_is_sampled_and_says_so(cli):

@@ -54,7 +54,7 @@ def _saved_changes(request: Request, plan: Plan) -> dict[str, int]:
     """Where a plan file's values are not the tiling's, the kernel would get the file's."""
     planned = {**plan.tiling_data, **{name: getattr(plan, name) for name in DERIVED}}
     changes: dict[str, int] = {}
-    if plan._problem.operator.replay is None or plan._problem.chip.gpu:
+    if plan.basis.problem.operator.replay is None or plan.basis.problem.chip.gpu:
         return changes
     for given in request.derived.values():
         if given.name not in planned:

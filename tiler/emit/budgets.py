@@ -26,7 +26,7 @@ def buffer_names(buffers: list[Buffer]) -> dict[Buffer, str]:
 
 
 def plan_constants(plan: Plan) -> Iterator[str]:
-    kernel, values = plan._problem.kernel, plan._values
+    kernel, values = plan.basis.problem.kernel, plan.basis.values
     if kernel.phases or kernel.block_dim_place:
         yield f"constexpr uint32_t kBlockDim = {plan.block_dim};" + bool(kernel.phases) * (
             f"\nconstexpr uint64_t kTilingKey = {plan.tiling_key};\n"
@@ -39,7 +39,7 @@ def plan_constants(plan: Plan) -> Iterator[str]:
 
 
 def _memory(plan: Plan, memory: str, names: dict[Buffer, str]) -> Iterator[str]:
-    use, title, values = plan.memory[memory], memory_title(memory), plan._values
+    use, title, values = plan.memory[memory], memory_title(memory), plan.basis.values
     yield f"// {title}: {use['used']:,} of {use['capacity']:,} B"
     for buffer, name in names.items():
         if buffer.memory == memory:
@@ -48,7 +48,7 @@ def _memory(plan: Plan, memory: str, names: dict[Buffer, str]) -> Iterator[str]:
                 if size is not None:
                     yield f"constexpr uint32_t k{name}{what} = {size.at(values)};"
     assertions = {}
-    for phase, buffers in plan._problem.kernel.lifetimes(memory).items():
+    for phase, buffers in plan.basis.problem.kernel.lifetimes(memory).items():
         sizes_of = {b: f"k{names[b]}Slots * k{names[b]}Bytes" for b in buffers if b in names}
         ends = [" + ".join(size for b, size in sizes_of.items() if b.offset is None)]
         ends += [

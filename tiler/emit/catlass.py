@@ -48,7 +48,7 @@ def catlass_header(problem: Problem) -> str:
     tiles = var("batch") * ceil_div(var("m"), var("BLOCK_M")) * ceil_div(var("n"), var("BLOCK_N"))
     needs["fewer than 2^32 tiles"] = tiles <= MOST_TILES
     plan = solve(narrowed(problem, "catlass", choices, needs))
-    m, n, k1, k0, band = (plan._values[p] for p in (*sides, "BLOCK_KA", "L0_K", "swizzle"))
+    m, n, k1, k0, band = (plan.basis.values[p] for p in (*sides, "BLOCK_KA", "L0_K", "swizzle"))
 
     budgets = {
         "l1": "(L1TileShape::M + L1TileShape::N) * L1TileShape::K * kBytes * kStages",

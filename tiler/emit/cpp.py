@@ -156,4 +156,4 @@ def command(problem: Problem, options: Mapping[str, object], form: str, *more: s
 
 def plan_command(plan: Plan, form: str) -> str:
     """With the whole tiling pinned, so that it makes the same file when tiler's model changes."""
-    return command(plan._problem, {**plan.shape, **plan.tiling}, form)
+    return command(plan.basis.problem, {**plan.shape, **plan.tiling}, form)

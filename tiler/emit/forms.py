@@ -37,22 +37,22 @@ def emitted(request: Request, form: str, layout: str, variants: int) -> str | by
         return str(getattr(module, f"{form}_{_LIBRARIES[form]}")(request.problem()))
     plan = _one_plan(request)
     if form == "bin":
-        structs(plan._problem)
-        return encode(plan._problem.kernel.fields, plan._values, layout)
+        structs(plan.basis.problem)
+        return encode(plan.basis.problem.kernel.fields, plan.basis.values, layout)
     return struct_header(plan) if form == "struct" else macro_header(plan)
 
 
 def _one_plan(request: Request) -> Plan:
     plan = best_plan(request)
-    if plan._served:
-        name = min(plan._served)
+    if plan.basis.served:
+        name = min(plan.basis.served)
         raise InputError(
-            f"{request.file}: {', '.join(sorted(plan._served))} can take several values, but this "
-            f"form holds one plan. Choose, as in --set {name}={plan.shape[name]}, "
+            f"{request.file}: {', '.join(sorted(plan.basis.served))} can take several values, "
+            f"but this form holds one plan. Choose, as in --set {name}={plan.shape[name]}, "
             "or emit --as host."
         )
-    held = hold_to_vendor(plan._problem)
-    added = held.kernel.requirements[len(plan._problem.kernel.requirements) :]
-    if all(rule.holds.at(plan._values) for rule in added):
+    held = hold_to_vendor(plan.basis.problem)
+    added = held.kernel.requirements[len(plan.basis.problem.kernel.requirements) :]
+    if all(rule.holds.at(plan.basis.values) for rule in added):
         return plan
     return solve(held)

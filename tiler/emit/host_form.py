@@ -44,7 +44,7 @@ def _serve(request: Request, count: int) -> tuple[Served, Axes]:
     if request.operator.timed:
         variants = [{**problem.pins, **variant} for variant in variants_for(cases, count)]
     else:
-        values = best_plan(request)._values if problem.kernel.params else {}
+        values = best_plan(request).basis.values if problem.kernel.params else {}
         variants = [{param.name: values[param.name] for param in problem.kernel.params}]
     axes = {name: _axis_of(name, cases) for name in problem.sizes}
     return Served(problem, _ranges_of(axes), variants, _command(request, cases, count)), axes

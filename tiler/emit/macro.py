@@ -24,7 +24,7 @@ _NO_PARENTHESES = str.maketrans("()", "[]")
 
 
 def macro_header(plan: Plan) -> str:
-    problem = plan._problem
+    problem = plan.basis.problem
     name, space = cpp.struct_name(problem), cpp.namespace(problem, "macro")
     fields = problem.kernel.fields
     op_type = problem.kernel.drop_in or cpp.op_type(problem)
@@ -86,7 +86,7 @@ def _definition(field: Field, siblings: Sequence[Field]) -> str:
 
 def _setters(fields: Sequence[Field], owner: str, plan: Plan, zeros: bool = True) -> Iterator[str]:
     for field in fields:
-        value = field.at(plan._values)
+        value = field.at(plan.basis.values)
         if field.members:
             yield from _setters(field.members, f"{owner}.{field.name}", plan, field.type != TCUBE)
         elif field.items:

@@ -16,9 +16,9 @@ _DIVIDER = "# The rest follows from the above."
 
 def plan_yaml(plan: Plan, file: str) -> str:
     """`file` is where it will be saved, since the user's other files are named relative to it."""
-    problem = plan._problem
+    problem = plan.basis.problem
     # A size that equals the one it follows is left out, so that it goes on following.
-    follow = {s.name for s in problem.operator.sizes if _follows(s, plan.shape)} | plan._served
+    follow = {s.name for s in problem.operator.sizes if _follows(s, plan.shape)} | plan.basis.served
     chosen: dict[str, Any] = {
         "format": FORMAT,
         "op": path_from(file, problem.operator.file) if problem.operator.file else plan.op,
@@ -39,7 +39,7 @@ def plan_yaml(plan: Plan, file: str) -> str:
         **({"tiling_data": plan.tiling_data} if plan.tiling_data else {}),
     }
     top, rest = (yaml.safe_dump(d, sort_keys=False, allow_unicode=True) for d in (chosen, derived))
-    return top if plan._served else f"{top}\n{_DIVIDER}\n{rest}"
+    return top if plan.basis.served else f"{top}\n{_DIVIDER}\n{rest}"
 
 
 def read_comments(file: str) -> str:

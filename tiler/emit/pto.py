@@ -95,7 +95,7 @@ def _tiling_needs(causal: bool) -> dict[str, Expr]:
 
 
 def _header(plan: Plan) -> str:
-    values = plan._values
+    values = plan.basis.values
     constants = [
         ("S0", "seq", "queries"),
         ("S1", "kv_seq", "keys"),
@@ -118,7 +118,7 @@ def _header(plan: Plan) -> str:
         "CAUSAL_MASK || S1 > TILE_S1": "a lone block is not divided by its sum",
         f"QK_PRELOAD < {RING_SLOTS}": f"the ring has {RING_SLOTS} slots",
     }
-    space = cpp.namespace(plan._problem, "pto")
+    space = cpp.namespace(plan.basis.problem, "pto")
     sections = [
         f"namespace {space} {{",
         "\n".join(cpp.remarked(rows, indent=0)),

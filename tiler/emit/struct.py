@@ -15,7 +15,7 @@ _NAMESPACES = ("AscendC", "ge", "gert", "optiling", "platform_ascendc")
 
 
 def struct_header(plan: Plan) -> str:
-    problem = plan._problem
+    problem = plan.basis.problem
     name, space = cpp.struct_name(problem), cpp.namespace(problem, "plan")
     about = f"TilingData for {plan.op} on {plan.chip}. {problem.kernel.structure}"
     usage = f"Host and kernel both include this; the kernel calls REGISTER_TILING_DEFAULT({name})."
@@ -104,7 +104,7 @@ def literal(value: Any, kind: str) -> str:
 
 def _values(fields: Sequence[Field], plan: Plan, indent: int = 4) -> list[str]:
     lines: list[str] = []
-    numbers = {f: literal(f.at(plan._values), f.type) + "," for f in fields if not f.members}
+    numbers = {f: literal(f.at(plan.basis.values), f.type) + "," for f in fields if not f.members}
     width = max((len(text) for text in numbers.values() if len(text) < 24), default=0)
     for field in fields:
         opening, closing = ("TILER_CUBE_TILING(", ")") if field.type == TCUBE else ("{", "}")

@@ -39,7 +39,7 @@ def timing_rows(tuned: Tuned) -> list[dict[str, Any]]:
     start = {"op": tuned.op, "chip": tuned.chip, "group": "_".join(words), **tuned.shape}
     return [
         {**start, "cache": tuned.cache, **tiling, "time_us": time_us, "source": "tune"}
-        for tiling, time_us in tuned._trials
+        for tiling, time_us in tuned.basis.trials
     ]
 
 

@@ -72,7 +72,7 @@ def tcube_header(problem: Problem) -> str:
     shape, fields = problem.shape, tcube_fields(problem)
     trans_a, trans_b = bool(shape["trans_a"]), bool(shape["trans_b"])
     plan = _plan_within_library(problem, fields)
-    t = {name: value.at(plan._values) for name, value in fields.items()}
+    t = {name: value.at(plan.basis.values) for name, value in fields.items()}
 
     about = [
         f"A TCubeTiling for {plan.op} on {plan.chip}. As in MatMulV3, singleCoreM x singleCoreN is "
@@ -93,8 +93,9 @@ def tcube_header(problem: Problem) -> str:
     if max(rows_of) > LONGEST_ROW and not problem.chip.vector.registers:
         about.append(f"A row is longer than {LONGEST_ROW:,}: set intrinsicsCheck in MatmulConfig.")
     if problem.chip.arch in LOCAL_WORKSPACE_ARCHS:
+        scratch = local_workspace(problem, fields).at(plan.basis.values)
         about.append(
-            f"Give SetLocalWorkspace {local_workspace(problem, fields).at(plan._values):,} B of "
+            f"Give SetLocalWorkspace {scratch:,} B of "
             "UB. With enVecND2NZ in MatmulConfig it would need twice transLength, which this "
             "tiling is not planned for."
         )

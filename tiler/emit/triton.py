@@ -79,7 +79,7 @@ def triton_configs(problem: Problem) -> str:
             options = f", num_stages={tiling['stages']}, num_warps={tiling['warps']}"
         else:
             several = any(tiling[p.name] > 1 for p in kernel.params if p.role == "depth")
-            doubled = _l1_bytes(problem, copies=2).at(plan._values)
+            doubled = _l1_bytes(problem, copies=2).at(plan.basis.values)
             fits = doubled <= problem.chip.memory("l1").capacity
             blocks.append(f'"multibuffer": {several and fits}')
             crowded |= plan.waves["tiles"] > MOST_PROGRAMS

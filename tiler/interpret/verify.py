@@ -34,21 +34,25 @@ class Verified:
 
 def verify(plan: Plan, changes: Mapping[str, Any] | None = None) -> Verified:
     """`changes` overrides TilingData fields or launch settings, as a plan file may."""
-    operator = plan._problem.operator
+    operator = plan.basis.problem.operator
     if operator.replay is None:
         raise InputError(
             f"{plan.op} has no replay, so there is nothing to compare with a formula. "
             "`tiler check` proves that its buffers fit."
         )
-    if plan._problem.chip.gpu:
+    if plan.basis.problem.chip.gpu:
         raise InputError(
             f"verify replays Ascend kernels, and {plan.chip} is a GPU. "
             "`tiler check` proves that a tiling fits it."
         )
     changes = changes or {}
     data = {name: changes.get(name, value) for name, value in plan.tiling_data.items()}
-    values = {**plan.shape, **plan._values, "block_dim": changes.get("block_dim", plan.block_dim)}
-    run, result = Replay(plan._problem.kernel, values, data), Verified()
+    values = {
+        **plan.shape,
+        **plan.basis.values,
+        "block_dim": changes.get("block_dim", plan.block_dim),
+    }
+    run, result = Replay(plan.basis.problem.kernel, values, data), Verified()
     run.data = watched = _Watched(data)
     try:
         with np.errstate(all="ignore"):

@@ -67,8 +67,23 @@ class Timing:
 
 
 @dataclass(frozen=True)
+class Basis:
+    """What a plan was made from, for tiler's own reports and emitters."""
+
+    problem: Problem
+    values: dict[str, int]
+    """Every size and parameter, as the description names them."""
+    served: frozenset[str] = frozenset()
+    """The options whose every value in a kernel file it serves; `shape` has just one of each."""
+    timing: Timing | None = None
+    find_bottleneck: Callable[[Plan], str] | None = None
+    trials: tuple[tuple[dict[str, int | str], float], ...] = ()
+    """Of a study: every tiling that got a time, with that time."""
+
+
+@dataclass(frozen=True)
 class Plan:
-    """Its attributes are the keys of `tiler plan --json`, and every time in it is predicted.
+    """Its attributes but `basis` are the keys of `tiler plan --json`. Its times are predicted.
 
     For a kernel file that has no steps to time, those from `waves` to `accuracy` are None.
     """
@@ -88,13 +103,8 @@ class Plan:
     notes: list[str]
     figures: dict[str, float]
     """What is particular to the operator, such as the bytes that fusing saves."""
-    _problem: Problem = field(repr=False, compare=False)
-    _values: dict[str, int] = field(repr=False, compare=False)
-    """Every size and parameter, as the description names them."""
-    _served: frozenset[str] = field(default=frozenset(), repr=False, compare=False)
-    """The options whose every value in a kernel file it serves; `shape` has just one of each."""
-    _timing: Timing | None = field(default=None, repr=False, compare=False)
-    _find_bottleneck: Callable[[Plan], str] | None = field(default=None, repr=False, compare=False)
+    basis: Basis = field(repr=False, compare=False)
+    """Internal: no part of the public API or of the JSON."""
     waves: Any = None
     time_us: Any = None
     roofline_us: Any = None
@@ -111,7 +121,8 @@ class Plan:
 
         It takes a few more simulations, so it is found on first use.
         """
-        return self._find_bottleneck(self) if self._find_bottleneck else None
+        find = self.basis.find_bottleneck
+        return find(self) if find else None
 
     @property
     def bound(self) -> Any:
@@ -125,7 +136,7 @@ class Plan:
 
     def to_dict(self) -> dict[str, Any]:
         """A copy made of plain values, ready for `json.dumps`."""
-        public = [f.name for f in fields(self) if not f.name.startswith("_")]
+        public = [f.name for f in fields(self) if f.name != "basis"]
         at = public.index("pipes")
         public[at:at] = ["bound", "bottleneck"]
         return {name: deepcopy(getattr(self, name)) for name in public}
@@ -147,5 +158,3 @@ class Tuned(Plan):
     """Each trial that beat all before it: its `trial`, `tiling` and `time_us`."""
     pareto: list[dict[str, Any]] | None = None
     """From the fastest to the smallest: `tiling`, `time_us`, `bytes` and each `memory`'s."""
-    _trials: list[tuple[dict[str, int | str], float]] = field(default_factory=list, repr=False)
-    """Every tiling that got a time."""

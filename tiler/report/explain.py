@@ -112,10 +112,10 @@ def comparison(mine: Plan, golden: Plan) -> list[list[str]]:
 
     def facts(plan: Plan) -> dict[str, str]:
         params = (
-            p for p in plan._problem.kernel.params if p.name in {*mine.tiling, *golden.tiling}
+            p for p in plan.basis.problem.kernel.params if p.name in {*mine.tiling, *golden.tiling}
         )
         return {
-            **{param.name: str(param.show(plan._values[param.name])) for param in params},
+            **{param.name: str(param.show(plan.basis.values[param.name])) for param in params},
             **{
                 f"{memory_title(name)} used": f"{use['used'] / use['capacity']:.0%}"
                 for name, use in plan.memory.items()

@@ -37,7 +37,7 @@ SLOWEST = 3
 
 def memory_map(plan: Plan) -> Markup:
     """Every memory on one scale."""
-    kernel, values = plan._problem.kernel, plan._values
+    kernel, values = plan.basis.problem.kernel, plan.basis.values
     memories = {name: use for name, use in plan.memory.items() if use["used"]}
     scale = (ACROSS - 200) / max((use["capacity"] for use in memories.values()), default=1)
     charts = []
@@ -139,10 +139,10 @@ def stall_chart(line: Timeline) -> Markup:
 def roofline(plans: Sequence[tuple[str, Plan]]) -> Markup:
     """Without cube work, the roof is the rate that the launch and the bandwidth allow."""
     first = plans[0][1]
-    problem, rates = first._problem, first._problem.chip.bandwidth
+    problem, rates = first.basis.problem, first.basis.problem.chip.bandwidth
     simulator = Simulator(problem.kernel, problem.sizes, problem.cache)
-    flops = problem.kernel.flops.at(first._values)
-    timings = [simulator.time(plan._values) for _, plan in plans]
+    flops = problem.kernel.flops.at(first.basis.values)
+    timings = [simulator.time(plan.basis.values) for _, plan in plans]
     levels = {
         "memory": (rates.memory_tbps, [timing.memory_bytes for timing in timings]),
         "L2": (max(rates.l2_tbps, rates.memory_tbps), [timing.l2_bytes for timing in timings]),
@@ -188,7 +188,7 @@ def roofline(plans: Sequence[tuple[str, Plan]]) -> Markup:
 
 def waves_chart(plan: Plan, line: Timeline) -> Markup:
     cores, unit = plan.block_dim + plan.waves["idle_cores"], "core"
-    if plan._problem.chip.gpu:
+    if plan.basis.problem.chip.gpu:
         cores, unit = plan.waves["cores"], "block slot"
     tasks = line.tasks + [0] * (cores - len(line.tasks))
     most, width = max(tasks), ACROSS / len(tasks)
@@ -238,7 +238,7 @@ def heat_map(land: Landscape, golden: Plan, mine: Plan | None) -> Markup:
             where = " ".join(f"{param.name}={param.show(at)}" for param, at in point.items())
             shapes += _cell(x, y, width, height, where, land.cells[(*lead, value)], golden)
             for name, plan in (("golden", golden), ("yours", mine)):
-                if plan and all(plan._values[p.name] == at for p, at in point.items()):
+                if plan and all(plan.basis.values[p.name] == at for p, at in point.items()):
                     rings.append(box(x - 1, y - 1, width, height, "", class_=f"ring {name}"))
     y = 20 + len(rows) * height
     for column, value in enumerate(columns):

@@ -55,7 +55,7 @@ def plan_json(
 def plan_screen(
     plan: Plan, nearby: Sequence[Neighbour], advice: Sequence[Advice] = ()
 ) -> list[Line]:
-    problem = plan._problem
+    problem = plan.basis.problem
     pinned = [name for name in plan.tiling if name in problem.pins]
     tiling: list[str | Line] = [[(line, "bold green")] for line in packed(pairs(plan.tiling))]
     if pinned:
@@ -70,7 +70,7 @@ def plan_screen(
         "workspace": f"{plan.workspace_bytes:,} B",
     }
     timed = plan.time_us is not None
-    goals = [f"{goal} = {goal.at(plan._values):,}" for goal in problem.kernel.goals]
+    goals = [f"{goal} = {goal.at(plan.basis.values):,}" for goal in problem.kernel.goals]
     blocks = [
         [
             [
@@ -139,7 +139,7 @@ def _bytes(size: int) -> str:
 def _waves(plan: Plan) -> str:
     waves, cores = plan.waves, plan.block_dim
     text = f"{plural(waves['tiles'], 'tile')} in {plural(waves['count'], 'wave')} on "
-    chip = plan._problem.chip
+    chip = plan.basis.problem.chip
     if chip.gpu:
         free = waves["count"] * waves["cores"] - waves["tiles"]
         held = plural(waves["cores"] // chip.cores, "block")
@@ -161,7 +161,7 @@ def predicted(plan: Plan) -> list[str]:
     if plan.bound != "latency" and max(*plan.pipes.values(), *plan.bandwidth.values()) < STALLED:
         lead = "every pipe stalls; limited most by"
     limit = LIMITS[plan.bottleneck]
-    if plan._problem.chip.gpu:
+    if plan.basis.problem.chip.gpu:
         limit = GPU_UNITS.get(plan.bottleneck, limit)
     return [
         f"{duration(plan.time_us)}, {', '.join(rates)} (roofline {duration(plan.roofline_us)})",

@@ -190,7 +190,9 @@ def variants_screen(jobs: Sequence[Job], selection: Selection) -> list[Line]:
     ]
     for number, variant in enumerate(selection.variants):
         plan = selection.plans[selection.uses.index(number)]
-        fixed = {n: v for n, v in shown(plan._problem, plan._values).items() if n in variant}
+        fixed = {
+            n: v for n, v in shown(plan.basis.problem, plan.basis.values).items() if n in variant
+        }
         lines += section(f"Variant {number + 1}", packed(pairs(fixed), gap=" "))
     names = [name for name in cells[0] if name.lower() != "weight"]
     rows = [

@@ -115,7 +115,7 @@ def _history(tuned: Tuned) -> list[Markup]:
     stairs = [p for r, end in zip(records, ends, strict=True) for p in (r, Point(end, r.y))]
     series = [Series("best so far", stairs, records)]
     if not tuned.failed_trials:  # otherwise the others' numbers are not known
-        trials = [dot(number, *trial) for number, trial in enumerate(tuned._trials, 1)]
+        trials = [dot(number, *trial) for number, trial in enumerate(tuned.basis.trials, 1)]
         series.insert(0, Series("a trial", (), trials[:: len(trials) // MOST_DOTS + 1], faint=True))
     ticks = [(n, str(n)) for n in range(1, tuned.trials + 1)] if tuned.trials < 12 else []
     failed = f", {tuned.failed_trials} failed" * bool(tuned.failed_trials)

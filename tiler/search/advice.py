@@ -21,14 +21,14 @@ FEW_WAVES = 16
 
 def shape_advice(plan: Plan) -> list[Advice]:
     """Each changed shape is planned afresh, with the same pins."""
-    if plan.time_us is None or plan._problem.operator.file:
+    if plan.time_us is None or plan.basis.problem.operator.file:
         return []  # a user's kernel has sizes that the file fixes, and options that are no sizes
     return [*_other_kernels(plan), *_padding(plan), *_wave_fewer(plan)]
 
 
 def _planned(plan: Plan, kind: str, change: dict[str, int]) -> Advice | None:
     try:
-        other = solve(replace(plan._problem, shape={**plan.shape, **change}))
+        other = solve(replace(plan.basis.problem, shape={**plan.shape, **change}))
     except TilerError:
         return None
     return Advice(kind, change, other.time_us, 1 - other.time_us / plan.time_us)
@@ -36,7 +36,7 @@ def _planned(plan: Plan, kind: str, change: dict[str, int]) -> Advice | None:
 
 def _other_kernels(plan: Plan) -> Iterator[Advice]:
     """Each has parameters of its own, so it is planned without pins, and must beat any tiling."""
-    problem = replace(plan._problem, pins={})
+    problem = replace(plan.basis.problem, pins={})
     for flag in problem.operator.flags:
         if not flag.alternative:
             continue
@@ -45,7 +45,7 @@ def _other_kernels(plan: Plan) -> Iterator[Advice]:
         try:
             kernel = problem.operator.kernel(problem.chip, shape, problem.policy)
             other = solve(replace(problem, kernel=kernel, shape=shape))
-            own = solve(problem) if plan._problem.pins else plan
+            own = solve(problem) if plan.basis.problem.pins else plan
         except TilerError:
             continue
         if other.time_us <= min(own.time_us, plan.time_us) * (1 - WORTH):
@@ -54,7 +54,7 @@ def _other_kernels(plan: Plan) -> Iterator[Advice]:
 
 def _padding(plan: Plan) -> Iterator[Advice]:
     """The least padding that gains about as much as any: of one size, or of all at once."""
-    sizes = plan._problem.sizes
+    sizes = plan.basis.problem.sizes
     changes: list[dict[str, int]] = []
     for multiple in MULTIPLES:
         padded = {name: -(-size // multiple) * multiple for name, size in sizes.items()}
@@ -75,16 +75,16 @@ def _padding(plan: Plan) -> Iterator[Advice]:
 
 def _wave_fewer(plan: Plan) -> Iterator[Advice]:
     """The smallest cut of one size with which the plan's tiling needs a wave fewer."""
-    waves, values = plan.waves, plan._values
+    waves, values = plan.waves, plan.basis.values
     if not 1 < waves["count"] <= FEW_WAVES:
         return
-    tasks = plan._problem.kernel.first_phase(values).tasks
+    tasks = plan.basis.problem.kernel.first_phase(values).tasks
 
     def fewer(name: str, size: int) -> bool:
         return bool(tasks.at({**values, name: size}) <= (waves["count"] - 1) * waves["cores"])
 
     cuts = []
-    for name, size in plan._problem.sizes.items():
+    for name, size in plan.basis.problem.sizes.items():
         smaller = range(size - 1, int(size * (1 - NEAR)), -1)
         at = bisect_left(smaller, True, key=partial(fewer, name))
         if at < len(smaller):

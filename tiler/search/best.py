@@ -29,7 +29,7 @@ def best_plan(request: Request) -> Plan:
         proofs = prove(replace(request, derived={}), problem.chip)
         failing = any(proof.outcome.failing for proof in proofs)
         raise NoTilingError(refusal(request, proofs) if failing else str(error)) from None
-    if stale := breaches(saved_checks(problem.kernel, request.derived), plan._values):
+    if stale := breaches(saved_checks(problem.kernel, request.derived), plan.basis.values):
         message = stale[0][1].message + f", and {len(stale) - 1} more differ" * (len(stale) > 1)
         warning = {"rule": "require", "message": message, "fix": "save the plan again with -o"}
         plan = replace(plan, warnings=[*plan.warnings, warning])
@@ -38,7 +38,7 @@ def best_plan(request: Request) -> Plan:
 
 def _with_savings(plan: Plan) -> Plan:
     """Against separate kernels, each at its best."""
-    problem = plan._problem
+    problem = plan.basis.problem
     parts = problem.operator.unfused(problem.shape) if problem.operator.unfused else []
     if len(parts) < 2:
         return plan

@@ -45,7 +45,7 @@ def largest_plan(request: Request) -> Plan:
     ends = [each.shown(at) for each in proofs for at in (0, each.trial.grid.size - 1)]
     served = frozenset(name for name in plan.shape if len({end[name] for end in ends}) > 1)
     note = f"serves {points:,} points: all were checked, and the one shown is the fullest"
-    return replace(plan, notes=[*plan.notes, note], _served=served)
+    return replace(plan, notes=[*plan.notes, note], basis=replace(plan.basis, served=served))
 
 
 def refusal(request: Request, proofs: Sequence[Proof]) -> str:

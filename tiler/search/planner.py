@@ -9,7 +9,7 @@ from tiler.checks.capacity import fullest, safe_limit
 from tiler.checks.rules import all_checks
 from tiler.ir.check import Values, breaches
 from tiler.ir.kernel import Kernel
-from tiler.ir.plan import Neighbour, Plan, Timing
+from tiler.ir.plan import Basis, Neighbour, Plan, Timing
 from tiler.ir.problem import Problem
 from tiler.search.exact import search
 from tiler.search.pool import MOST_LOSS
@@ -48,28 +48,26 @@ def make_plan(problem: Problem, tiling: dict[str, int], timing: Timing | None) -
         warnings=[{"rule": c.rule, "message": b.message, "fix": b.fix} for c, b in found],
         notes=[text.format(**values, **figures) for when, text in kernel.notes if when.at(values)],
         figures=figures,
-        _problem=problem,
-        _values=values,
+        basis=Basis(problem, values),
     )
     return plan if timing is None else _timed(plan, timing)
 
 
 def _timed(plan: Plan, timing: Timing) -> Plan:
-    problem, kernel = plan._problem, plan._problem.kernel
+    problem, kernel = plan.basis.problem, plan.basis.problem.kernel
     simulator = Simulator(kernel, problem.sizes, problem.cache)
-    flops, stated = kernel.flops.at(plan._values), kernel.chip.accuracy.get(plan.op)
+    flops, stated = kernel.flops.at(plan.basis.values), kernel.chip.accuracy.get(plan.op)
     other_kernel = any(f.alternative and plan.shape[f.name] for f in problem.operator.flags)
     measured = not (problem.operator.file or other_kernel)
     return replace(
         plan,
-        waves=_waves(kernel, plan._values),
+        waves=_waves(kernel, plan.basis.values),
         accuracy=dict(stated) if stated and measured else None,
         time_us=timing.us,
         roofline_us=simulator.roofline_us,
         tflops=flops / timing.us / 1e6 if flops else None,
         gbps=simulator.data_bytes / timing.us / 1e3,
-        _timing=timing,
-        _find_bottleneck=_bottleneck,
+        basis=replace(plan.basis, timing=timing, find_bottleneck=_bottleneck),
         pipes={pipe: round(busy / timing.cycles, 4) for pipe, busy in timing.busy.items()},
         bandwidth={
             "memory": round(timing.memory / timing.cycles, 4),
@@ -128,7 +126,7 @@ def _waves(kernel: Kernel, values: Values) -> dict[str, Any]:
 
 def neighbours(plan: Plan) -> list[Neighbour]:
     """Each tile size doubled and halved with the rest chosen afresh; then a slot fewer or more."""
-    problem, values = plan._problem, plan._values
+    problem, values = plan.basis.problem, plan.basis.values
     params = [param for param in problem.kernel.params if param.name in plan.tiling]
     tiles = {param.name: values[param.name] for param in params if param.role == "tile"}
     everything = {param.name: values[param.name] for param in params}
@@ -153,19 +151,19 @@ def neighbours(plan: Plan) -> list[Neighbour]:
 
 
 def _busiest(plan: Plan) -> str:
-    assert plan._timing is not None
-    return plan._timing.bottleneck
+    assert plan.basis.timing is not None
+    return plan.basis.timing.bottleneck
 
 
 def _next_larger(plan: Plan) -> Iterator[Neighbour]:
     """Where there is no time to compare: what stops each free parameter from growing."""
-    problem = plan._problem
+    problem = plan.basis.problem
     for param in problem.kernel.params:
-        at = bisect_right(param.listed, plan._values[param.name])
+        at = bisect_right(param.listed, plan.basis.values[param.name])
         if at < len(param.listed):
             change = {param.name: param.listed[at]}
             checks = all_checks(problem.kernel, problem.reserve)
-            for _, breach in breaches(checks, {**plan._values, **change})[:1]:
+            for _, breach in breaches(checks, {**plan.basis.values, **change})[:1]:
                 yield Neighbour(change, None, breach.brief or breach.message)
 
 

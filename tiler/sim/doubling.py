@@ -20,7 +20,7 @@ class Doubling:
     """The parts are the pipes that the plan uses, `scalar`, `memory`, `l2` and `launch`."""
 
     def __init__(self, plan: Plan) -> None:
-        problem, tiling, timing = plan._problem, plan._values, plan._timing
+        problem, tiling, timing = plan.basis.problem, plan.basis.values, plan.basis.timing
         assert timing is not None
         self._problem, self._tiling, self._timing = problem, tiling, timing
         model = Simulator(problem.kernel, problem.sizes, problem.cache).model

@@ -22,19 +22,21 @@ class Change:
 def golden(plan: Plan) -> Plan | None:
     """The best tiling with nothing pinned, if anything is."""
     try:
-        return solve(replace(plan._problem, pins={})) if plan._problem.pins else None
+        return solve(replace(plan.basis.problem, pins={})) if plan.basis.problem.pins else None
     except NoTilingError:
         return None
 
 
 def tiling_changes(plan: Plan, best: Plan | None) -> list[Change]:
     """The legal changes of one parameter that save time, the best first."""
-    problem = plan._problem
+    problem = plan.basis.problem
     tried = {}
     for name, shown in best.tiling.items() if best else ():
-        if best and name in problem.pins and best._values[name] != plan._values[name]:
+        if best and name in problem.pins and best.basis.values[name] != plan.basis.values[name]:
             try:
-                other = solve(replace(problem, pins={**problem.pins, name: best._values[name]}))
+                other = solve(
+                    replace(problem, pins={**problem.pins, name: best.basis.values[name]})
+                )
             except NoTilingError:
                 continue
             new = other.warnings[len(plan.warnings) :]

@@ -19,7 +19,11 @@ class Explanation:
     @property
     def rival(self) -> Plan | None:
         """The golden tiling, if it is not this one."""
-        return self.golden if self.golden and self.golden._values != self.plan._values else None
+        return (
+            self.golden
+            if self.golden and self.golden.basis.values != self.plan.basis.values
+            else None
+        )
 
 
 def explain(plan: Plan) -> Explanation:

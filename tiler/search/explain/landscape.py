@@ -22,17 +22,18 @@ class Landscape:
 
 
 def landscape(golden: Plan, mine: Plan) -> Landscape:
-    problem = golden._problem
+    problem = golden.basis.problem
     params = (p for p in problem.kernel.params if not p.follows and p.least < p.most)
     main = sorted(params, key=lambda param: ROLES.index(param.role))[:2]
     axes = {
-        p: sorted({*_axis(p, golden), *(x._values[p.name] for x in (golden, mine))}) for p in main
+        p: sorted({*_axis(p, golden), *(x.basis.values[p.name] for x in (golden, mine))})
+        for p in main
     }
     cells: dict[tuple[int, ...], Plan | str] = {}
     for point in product(*axes.values()):
         pins = {param.name: value for param, value in zip(main, point, strict=True)}
         try:
-            is_golden = pins.items() <= golden._values.items()
+            is_golden = pins.items() <= golden.basis.values.items()
             cells[point] = golden if is_golden else solve(replace(problem, pins=pins))
         except NothingFitsError as error:
             breach = error.breaches[0][1]
@@ -42,7 +43,7 @@ def landscape(golden: Plan, mine: Plan) -> Landscape:
 
 def _axis(param: Param, golden: Plan) -> list[int]:
     """The sizes nearest to the golden one, from a ladder that doubles."""
-    value = golden._values[param.name]
+    value = golden.basis.values[param.name]
     if param.listed:
         sizes = list(param.listed[:: -(-len(param.listed) // (2 * SIDE))])
     elif param.role == "depth" or param.labels:
@@ -51,7 +52,7 @@ def _axis(param: Param, golden: Plan) -> list[int]:
         most = (
             param.most
             if param.upto is None
-            else min(param.most, 2 * param.upto.at(golden._values) - 1)
+            else min(param.most, 2 * param.upto.at(golden.basis.values) - 1)
         )
         ladder = (param.step << shift for shift in range(25))
         sizes = [size for size in ladder if param.least <= size <= most]

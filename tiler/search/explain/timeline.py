@@ -76,9 +76,9 @@ class Timeline:
 
 
 def timeline(plan: Plan) -> Timeline:
-    problem = plan._problem
+    problem = plan.basis.problem
     simulator = Simulator(problem.kernel, problem.sizes, problem.cache)
-    batch = simulator.batch(plan._values, 1)
+    batch = simulator.batch(plan.basis.values, 1)
     phases = batch.phases(0)
     line = Timeline(batch.simulate(0), tasks=_tasks(*phases[0]))
     for stage, _ in phases:

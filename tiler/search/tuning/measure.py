@@ -51,7 +51,7 @@ def measure(command: str, plan: Plan, timeout: float, stopping: Callable[[], boo
 
 def _variables(plan: Plan) -> dict[str, str]:
     values = {"OP": plan.op, "CHIP": plan.chip, "BLOCK_DIM": plan.block_dim}
-    named = {**plan.shape, **plan._values, **plan.tiling}
+    named = {**plan.shape, **plan.basis.values, **plan.tiling}
     values |= {name.upper(): value for name, value in named.items()} | named
     return {f"TILER_{n}": str(int(v) if isinstance(v, bool) else v) for n, v in values.items()}
 

@@ -6,7 +6,7 @@ import math
 import time
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -157,12 +157,14 @@ class _Study:
                 tiling = self.shown(self.space.point(trial.params))
                 history.append({"trial": number, "tiling": tiling, "time_us": trial.values[0]})
         start = self.starts[0] if self.starts else None
+        trials = tuple((self.shown(point), values[0]) for point, values in timed)
+        best = replace(best, basis=replace(best.basis, trials=trials))
         return Tuned(
             **{each.name: getattr(best, each.name) for each in fields(Plan)},
             trials=len(finished),
             failed_trials=len(finished) - len(timed),
             stopped=stopped,
-            measured_us=times[self.space.point(best._values)] if measured else None,
+            measured_us=times[self.space.point(best.basis.values)] if measured else None,
             start_us=None
             if start is None
             else times.get(start)
@@ -170,7 +172,6 @@ class _Study:
             else self.plan(start).time_us,
             history=history,
             pareto=self.front(timed) if self.settings.pareto else None,
-            _trials=[(self.shown(point), values[0]) for point, values in timed],
         )
 
     def shown(self, point: Point) -> dict[str, int | str]:

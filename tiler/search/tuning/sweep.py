@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, wait
 from contextlib import contextmanager
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -72,12 +72,16 @@ def _run(index: int, progress: Progress) -> Any:
         tuned = tune(_inherited["problems"][index], own, lambda: bool(stop.value), progress)
     except NoTilingError as error:
         return str(error)
-    return {f.name: getattr(tuned, f.name) for f in fields(tuned) if f.name != "_problem"}
+    return _with_problem(tuned, None)  # a problem cannot be pickled
+
+
+def _with_problem(tuned: Tuned, problem: Any) -> Tuned:
+    return replace(tuned, basis=replace(tuned.basis, problem=problem))
 
 
 def _restored(index: int, result: Any) -> Iterator[Tuned | str]:
-    if isinstance(result, dict):
-        yield Tuned(**result, _problem=_inherited["problems"][index])
+    if isinstance(result, Tuned):
+        yield _with_problem(result, _inherited["problems"][index])
     elif result is not None:
         yield result
 
