@@ -9,7 +9,7 @@ from pathlib import Path
 from timing import Targets
 
 from tiler.inputs.operators import all_operators
-from tiler.search.planner import solve
+from tiler.search.solve import solve
 
 SEEDS = range(3000, 3200)
 """The search's constants were chosen on lower seeds."""

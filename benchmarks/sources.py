@@ -15,7 +15,7 @@ from timing import Targets
 import tiler
 from tiler.frontends.ascendc.analysis import Source
 from tiler.frontends.ascendc.kernel import add_source
-from tiler.inputs.targets import is_source
+from tiler.frontends.targets import is_source
 from tiler.ir.dtypes import UINT8
 from tiler.ir.kernel import Kernel
 

@@ -12,7 +12,7 @@ from tiler.inputs.operators import all_operators
 from tiler.inputs.request import Request
 from tiler.ir.errors import InputError
 from tiler.ir.problem import Problem
-from tiler.search.planner import solve
+from tiler.search.solve import solve
 from tiler.search.tuning.proposals import WideSpace
 from tiler.search.tuning.settings import Settings
 from tiler.search.tuning.study import tune

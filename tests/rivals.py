@@ -16,7 +16,7 @@ from tiler.ir.errors import InputError, NoTilingError
 from tiler.ir.kernel import Param
 from tiler.ir.plan import Plan
 from tiler.ir.problem import Problem
-from tiler.search.planner import solve
+from tiler.search.solve import solve
 from tiler.search.space import NothingFitsError, Space, Tilings
 from tiler.sim.simulator import Simulator
 

@@ -12,7 +12,7 @@ from problems import CHIPS, OPS, problems, replan
 
 from tiler.ir.expr import as_expr
 from tiler.ir.program import Compute, Copy, Loop, Mmad
-from tiler.search.planner import solve
+from tiler.search.solve import solve
 from tiler.sim.dealing import Dealing
 
 

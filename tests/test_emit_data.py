@@ -7,8 +7,8 @@ import shlex
 import pytest
 from problems import OPS
 
+from tiler.frontends.targets import open_target
 from tiler.inputs.operators import all_operators
-from tiler.inputs.targets import open_target
 from tiler.ir.fields import layout_of
 
 KERNEL = "chip: 910b\nname: my\nbuffers: [{name: x, memory: ub, dtype: fp16, shape: [64]}]\n"

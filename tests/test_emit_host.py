@@ -14,9 +14,9 @@ from problems import OPS, problem_of
 import tiler
 from tiler.emit.binary import encode
 from tiler.emit.formulas import Body, Code, helpers_for
+from tiler.frontends.targets import open_target
 from tiler.inputs.operators import all_operators
 from tiler.inputs.request import Request
-from tiler.inputs.targets import open_target
 from tiler.ir.expr import apply, var, where
 from tiler.search import served
 

@@ -10,7 +10,7 @@ from tiler.report.explain import explain_json
 from tiler.report.explain_page import explain_page
 from tiler.search.explain.explanation import explain
 from tiler.search.explain.timeline import STEPS
-from tiler.search.planner import solve
+from tiler.search.solve import solve
 
 MATMUL = "explain matmul --m 4k --n 4k --k 4k --chip 910b"
 

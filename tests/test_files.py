@@ -4,7 +4,7 @@ import stat
 
 import pytest
 
-from tiler.emit.files import write_file
+from tiler.inputs.files import write_file
 from tiler.ir.errors import InputError
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from problems import GPUS, OPS, problems, replan
 
 import tiler
-from tiler.search.planner import solve
+from tiler.search.solve import solve
 
 MODELLED = ("matmul", "flash-attn")
 SHARED_MEMORY = {"a100": 163 * 1024, "h100": 227 * 1024}

@@ -7,21 +7,32 @@ import pytest
 from problems import CHIPS, GPUS, OPS
 
 ROOT = Path(__file__).parent.parent
-LAYERS = {"ir": 2, "sim": 2, "cli": 3}
-OTHERS = 2
+FOLDERS = [
+    *("ir", "sim", "checks", "interpret", "inputs", "frontends", "search", "scan", "measure"),
+    *("emit", "report", "cli"),
+]
 
 
 def imports(file):
+    """Every name that a file imports from tiler, inside functions too."""
     for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("tiler"):
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        if isinstance(node, ast.ImportFrom):
+            assert not node.level or ROOT / "ops" in file.parents, f"a relative import in {file}"
+            names = [f"{node.module}.{alias.name}" for alias in node.names]
+        else:
+            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+        yield from (name for name in names if name.split(".")[0] == "tiler")
 
 
-@pytest.mark.parametrize("folder", sorted(p.parent.name for p in ROOT.glob("tiler/*/__init__.py")))
-def test_imports_point_down(folder):
+def test_every_folder_has_its_place_in_the_order():
+    assert {file.parent.name for file in ROOT.glob("tiler/*/*.py")} == set(FOLDERS)
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_a_folder_imports_only_those_before_it(folder):
+    allowed = tuple(f"tiler.{name}." for name in FOLDERS[: FOLDERS.index(folder) + 1])
     for file in (ROOT / "tiler" / folder).rglob("*.py"):
-        for name in imports(file):
-            assert LAYERS.get(name.split(".")[1], OTHERS) <= LAYERS.get(folder, OTHERS), file
+        assert [name for name in imports(file) if not name.startswith(allowed)] == [], file
 
 
 def test_operators_import_only_the_describing_vocabulary():
@@ -31,7 +42,7 @@ def test_operators_import_only_the_describing_vocabulary():
 
 
 def test_the_engine_names_no_operator_or_chip():
-    for folder in ("ir", "sim", "checks", "search"):
+    for folder in ("ir", "sim", "checks", "search", "scan"):
         for file in (ROOT / "tiler" / folder).rglob("*.py"):
             nodes = ast.walk(ast.parse(file.read_text(encoding="utf-8")))
             texts = {node.value for node in nodes if isinstance(node, ast.Constant)}

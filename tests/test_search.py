@@ -12,7 +12,7 @@ from rivals import drawn_problem, rivals
 import tiler
 from tiler.search.narrow import narrowed
 from tiler.search.plainness import oddness
-from tiler.search.planner import solve
+from tiler.search.solve import solve
 from tiler.sim.doubling import Doubling
 
 LATENT_DECODE = {"seq": 1, "kv_seq": "8k", "heads": 128, "kv_heads": 1, "head_dim": 576}

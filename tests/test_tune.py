@@ -14,7 +14,7 @@ from problems import OPS, problem_of, random_problem
 import tiler
 from tiler.inputs.model_config import Transformer
 from tiler.search.exact import shortlist
-from tiler.search.planner import make_plan, solve
+from tiler.search.solve import make_plan, solve
 from tiler.search.tuning.measure import TrialError, parse_time
 from tiler.search.tuning.settings import Settings
 from tiler.search.tuning.study import tune

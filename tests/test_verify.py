@@ -13,7 +13,7 @@ from problems import CHIPS, OPS, problem_of, problems
 from tiler.interpret import verify as verdict
 from tiler.interpret.coverage import first_gap
 from tiler.interpret.verify import verify
-from tiler.search.planner import solve
+from tiler.search.solve import solve
 
 ATTENTION = {"seq": 301, "kv_seq": 333, "heads": 2, "mask": True}
 CASES = {

@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 
 from tiler.checks.verdict import Finding, Verdict
+from tiler.frontends.targets import open_target
 from tiler.inputs.chip_profile import load_chip
-from tiler.inputs.targets import open_target
 from tiler.ir.chip import Chip
 from tiler.ir.errors import InputError, NoTilingError, TilerError
 from tiler.ir.plan import Plan, Tuned
@@ -46,10 +46,10 @@ def plan(
     >>> plan("matmul", chip="910b", m=4096, n=4096, k=4096, tiling={"BLOCK_M": 128}).block_dim
     24
     """
-    from tiler.search.best import best_plan  # NumPy is imported only when it is needed
+    from tiler.search.plan import find_plan  # NumPy is imported only when it is needed
 
     settings = {"cache": cache, "reserve": reserve, "policy": policy}
-    return best_plan(open_target(op).overridden(chip, shape, tiling, settings))
+    return find_plan(open_target(op).overridden(chip, shape, tiling, settings))
 
 
 def tune(
@@ -97,7 +97,7 @@ def check(
     A file that cannot be read gives an `unresolved` finding. Raises InputError if there is nothing
     to check.
     """
-    from tiler.checks.files import check_paths
+    from tiler.scan.files import check_paths
 
     return check_paths(
         [os.fspath(path) for path in paths],

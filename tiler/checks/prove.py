@@ -1,4 +1,4 @@
-"""Checks one request on one chip, and puts what fails into words."""
+"""Checks a kernel at every point that it serves, and puts what fails into words."""
 
 from __future__ import annotations
 
@@ -10,23 +10,28 @@ from typing import Any
 from tiler.checks.fixes import Trial, offer_cap, offers, remedy
 from tiler.checks.rules import all_checks
 from tiler.checks.saved import SAVED, saved_checks
-from tiler.checks.sweep import Outcome, refuse_if_long, sweep
+from tiler.checks.sweep import Outcome, sweep
 from tiler.checks.verdict import Checked, Finding
-from tiler.frontends.kernel_file.formula import UNDEFINED
-from tiler.inputs.cases import Case, cases_of
-from tiler.inputs.request import Request
-from tiler.ir.check import Check
-from tiler.ir.chip import Chip
+from tiler.ir.check import UNDEFINED, Check
 from tiler.ir.errors import InputError
 from tiler.ir.expr import Expr, walk
-from tiler.ir.given import line_of
+from tiler.ir.given import Given, line_of
 from tiler.ir.kernel import Kernel
+from tiler.ir.problem import Case
 from tiler.ir.program import Buffer
-from tiler.search.choose import Chosen, choose, open_params
 
 FIXED_FINDINGS = 10
 """Past this many in one file, findings get a general fix rather than a searched one."""
 SHOWN_VALUES = 8
+
+
+@dataclass(frozen=True)
+class Chosen:
+    values: dict[str, int]
+    legal: bool
+    """If not, they are those that came nearest."""
+    decided: frozenset[Check] | None = None
+    """If some values are mere stand-ins: the checks whose verdict is sound all the same."""
 
 
 @dataclass(frozen=True)
@@ -51,28 +56,12 @@ def _usage(kernel: Kernel) -> tuple[Expr, ...]:
     return tuple(map(kernel.used, kernel.memories))
 
 
-def prove(request: Request, chip: Chip) -> list[Proof]:
-    """Raises InputError if an expression has no value at some point."""
-    families: dict[object, list[Case]] = {}
-    every = cases_of(request, chip)
-    problem = every[-1].problem
-    refuse_if_long(
-        sum(case.grid.size for case in every), all_checks(problem.kernel, problem.reserve)
-    )
-    for case in every:
-        families.setdefault(request.operator.file or case.problem.kernel, []).append(case)
-    proofs = []
-    for cases in families.values():
-        chosen = choose(cases)
-        proofs += [_prove(request, case, chosen) for case in cases]
-    return proofs
-
-
-def _prove(request: Request, case: Case, chosen: Chosen) -> Proof:
+def prove_case(case: Case, chosen: Chosen, saved: Mapping[str, Given]) -> Proof:
+    """Apply every check to every point. `saved` is what a plan file says follows from them."""
     kernel, grid = case.problem.kernel, case.grid.fixing(chosen.values)
     checks = all_checks(kernel, case.problem.reserve)
     sure = chosen.decided
-    checks += tuple(saved_checks(kernel, request.derived, chosen.values))
+    checks += tuple(saved_checks(kernel, saved, chosen.values))
     if sure is not None:
         checks = tuple(c for c in checks if c in sure or c.holds.names.isdisjoint(chosen.values))
     outcome = sweep(grid, checks, _usage(kernel))
@@ -99,7 +88,7 @@ def summary(file: str, proofs: Sequence[Proof]) -> Checked:
             notes += [text.format() for _, text in kernel.notes]
         if proof.chosen.values:
             shown = proof.shown(0)
-            left = " ".join(f"{n}={shown[n]}" for n in open_params(proof.case) if n in shown)
+            left = " ".join(f"{n}={shown[n]}" for n in proof.case.open_params if n in shown)
             how = "checked with" if proof.chosen.legal else "nothing passes, and the nearest is"
             notes += [f"the file leaves parameters open: {how} {left}"] * bool(left)
     return Checked(

@@ -8,10 +8,11 @@ from typing import Annotated
 import typer
 
 from tiler.cli.options import parse_pins
-from tiler.inputs.opened import recorded_inputs
 from tiler.ir.errors import InputError, unknown
+from tiler.ir.opened import recorded_inputs
+from tiler.ir.words import printable, warn
 from tiler.report.check import github, junit, verdict_screen
-from tiler.report.text import printable, show, warn
+from tiler.report.text import show
 
 FORMATS = ("text", "json", "junit", "github")
 
@@ -23,7 +24,7 @@ def _print_schema(wanted: bool) -> None:
 
 
 def _warn_of_left_out(paths: list[str]) -> None:
-    from tiler.inputs.folders import list_left_out
+    from tiler.scan.folders import list_left_out
 
     for remark in list_left_out(paths, recorded_inputs()):
         warn(remark)
@@ -74,7 +75,7 @@ def check(
 
     Example: tiler check kernels/ --chip 910b,950 --set seq=1:128k
     """
-    from tiler.checks.files import NothingToCheckError, check_paths
+    from tiler.scan.files import NothingToCheckError, check_paths
 
     if (form := form.lower()) not in FORMATS:
         raise unknown("format", form, FORMATS, "--format")

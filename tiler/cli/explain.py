@@ -39,8 +39,8 @@ def explain(
         options.print_help(context, words)
         return
     from tiler.report.explain import explain_json, explain_screen
-    from tiler.search.best import best_plan
     from tiler.search.explain import explanation
+    from tiler.search.plan import find_plan
 
     request = options.read_request(
         context, words, chip, pins, cache=cache, reserve=reserve, policy=policy
@@ -52,7 +52,7 @@ def explain(
         )
     outputs = Outputs()
     page_file, trace_file = outputs.claim("--html", html), outputs.claim("--trace", trace)
-    plan = best_plan(request)
+    plan = find_plan(request)
     outputs.check()
     explained = explanation.explain(plan)
     if trace_file:

@@ -12,9 +12,10 @@ from typing import Annotated
 import typer
 
 from tiler.cli.streams import OutputError, watch_streams
-from tiler.inputs.opened import recording_inputs
 from tiler.ir.errors import NoTilingError, TilerError
-from tiler.report.text import WIDTH, printable
+from tiler.ir.opened import recording_inputs
+from tiler.ir.words import printable
+from tiler.report.text import WIDTH
 
 COMMANDS = (
     "plan",

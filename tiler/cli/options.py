@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from tiler.frontends.targets import open_target
 from tiler.inputs.operators import all_operators, is_operator, operator_key, operator_names
 from tiler.inputs.request import Request
-from tiler.inputs.targets import open_target
 from tiler.ir.errors import InputError, unknown
 from tiler.ir.given import find_name
 from tiler.ir.operator import option_flag

@@ -61,12 +61,12 @@ def plan(
 
 def _plan_one(request: Request, as_json: bool, output: str | None) -> None:
     from tiler.search.advice import shape_advice
-    from tiler.search.best import best_plan
-    from tiler.search.planner import neighbours
+    from tiler.search.plan import find_plan
+    from tiler.search.solve import neighbours
 
     refresh = output is not None and _refreshes(request, output)
     saved = Outputs().claim("-o", output, may_be_input=refresh)
-    best = best_plan(request)
+    best = find_plan(request)
     nearby, advice = neighbours(best), shape_advice(best)
     if saved:
         comments = read_comments(saved.file) if refresh else ""
@@ -94,14 +94,14 @@ def _refreshes(request: Request, output: str) -> bool:
 
 def _plan_rows(base: Request, file: str, as_json: bool) -> int:
     """A row that fails does not stop the rest. Returns the worst exit status."""
-    from tiler.search.best import best_plan
+    from tiler.search.plan import find_plan
 
     status = 0
     results: list[tuple[dict[str, str], Plan | str]] = []
     for request, row in read_shapes(file, base):
         result: Plan | str
         try:
-            result = best_plan(request)
+            result = find_plan(request)
         except TilerError as error:
             status = max(status, error.exit_status)
             result = f"{row.place}: {str(error).removeprefix(row.place + ': ')}"

@@ -7,16 +7,16 @@ import shutil
 from codecs import BOM_UTF8
 from itertools import count
 
-from tiler.emit.files import is_stream, make_folder
 from tiler.emit.guard import Output, Outputs, find_input, read_start
 from tiler.emit.plan_file import plan_yaml
 from tiler.emit.table import add_rows, csv_text, timing_rows
-from tiler.inputs.opened import record_input
+from tiler.inputs.files import is_stream, make_folder
 from tiler.inputs.table import read_csv_text
 from tiler.inputs.yaml_file import SUFFIXES, parse_yaml
 from tiler.ir.errors import InputError
+from tiler.ir.opened import record_input
 from tiler.ir.plan import Plan, Tuned
-from tiler.report.text import warn
+from tiler.ir.words import warn
 from tiler.search.tuning.settings import Settings
 from tiler.search.tuning.storage import storage_file
 

@@ -11,8 +11,9 @@ from tiler.emit.table import csv_text
 from tiler.inputs.workload import Job
 from tiler.ir.errors import InputError, NoTilingError
 from tiler.ir.plan import Plan, Tuned
+from tiler.ir.words import duration
 from tiler.report import tune as report
-from tiler.report.text import duration, show
+from tiler.report.text import show
 from tiler.search.tuning.settings import Settings
 from tiler.search.variants import select
 

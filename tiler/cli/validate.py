@@ -66,7 +66,7 @@ def _score(files: list[str], chip: Chip | None, as_json: bool, output: str | Non
     from tiler.measure.predict import predict
     from tiler.measure.scores import scorecard
     from tiler.report.accuracy import validation_screen
-    from tiler.search.planner import make_plan
+    from tiler.search.solve import make_plan
 
     rows = read_measurements(files, chip)
     saved = Outputs().claim("-o", output)

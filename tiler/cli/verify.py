@@ -34,12 +34,12 @@ def verify(
         options.print_help(context, words)
         return
     from tiler.interpret import verify as verdict
-    from tiler.search.best import best_plan
+    from tiler.search.plan import find_plan
 
     request = options.read_request(
         context, words, chip, pins, cache=cache, reserve=reserve, policy=policy
     )
-    plan = best_plan(request)
+    plan = find_plan(request)
     changes = _saved_changes(request, plan)
     result = verdict.verify(plan, changes)
     if as_json:

@@ -6,7 +6,7 @@ from tiler.ir.errors import InputError
 from tiler.ir.expr import Value, align_up, ceil_div, var
 from tiler.ir.problem import Problem
 from tiler.search.narrow import narrowed
-from tiler.search.planner import solve
+from tiler.search.solve import solve
 
 ARCH_TAGS = {2201: "AtlasA2", 3510: "Ascend950"}
 FIXED = {"split_k": 1, "l1_depth": 2, "l0_depth": 2, "l0c_depth": 1}

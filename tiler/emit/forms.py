@@ -11,8 +11,8 @@ from tiler.emit.struct import struct_header, structs
 from tiler.inputs.request import Request
 from tiler.ir.errors import InputError
 from tiler.ir.plan import Plan
-from tiler.search.best import best_plan
-from tiler.search.planner import solve
+from tiler.search.plan import find_plan
+from tiler.search.solve import solve
 
 _LIBRARIES = {"tcube": "header", "catlass": "header", "pto": "header", "triton": "configs"}
 
@@ -43,7 +43,7 @@ def emitted(request: Request, form: str, layout: str, variants: int) -> str | by
 
 
 def _one_plan(request: Request) -> Plan:
-    plan = best_plan(request)
+    plan = find_plan(request)
     if plan.basis.served:
         name = min(plan.basis.served)
         raise InputError(

@@ -7,11 +7,11 @@ import re
 import sys
 from dataclasses import dataclass, field
 
-from tiler.emit.files import check_writable, is_stream, write_file
-from tiler.inputs.opened import recorded_inputs
-from tiler.inputs.targets import is_source
+from tiler.frontends.targets import is_source
+from tiler.inputs.files import check_writable, is_stream, write_file
 from tiler.ir.errors import InputError
-from tiler.report.text import warn
+from tiler.ir.opened import recorded_inputs
+from tiler.ir.words import warn
 
 HEAD_BYTES = 1 << 16
 """How much of an existing file is read to tell what it holds."""

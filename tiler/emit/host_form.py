@@ -11,11 +11,12 @@ from tiler.emit.drop_in import hold_to_vendor
 from tiler.emit.formulas import TooWideError
 from tiler.emit.host import Served, host_code
 from tiler.emit.struct import structs
-from tiler.inputs.cases import Case, cases_of
+from tiler.inputs.cases import cases_of
 from tiler.inputs.request import Request
 from tiler.ir.errors import InputError, NoTilingError
 from tiler.ir.operator import option_flag
-from tiler.search.best import best_plan
+from tiler.ir.problem import Case
+from tiler.search.plan import find_plan
 from tiler.search.served import variants_for
 
 Axes = Mapping[str, Sequence[int]]
@@ -44,7 +45,7 @@ def _serve(request: Request, count: int) -> tuple[Served, Axes]:
     if request.operator.timed:
         variants = [{**problem.pins, **variant} for variant in variants_for(cases, count)]
     else:
-        values = best_plan(request).basis.values if problem.kernel.params else {}
+        values = find_plan(request).basis.values if problem.kernel.params else {}
         variants = [{param.name: values[param.name] for param in problem.kernel.params}]
     axes = {name: _axis_of(name, cases) for name in problem.sizes}
     return Served(problem, _ranges_of(axes), variants, _command(request, cases, count)), axes

@@ -5,8 +5,8 @@ from typing import Any
 
 import yaml
 
-from tiler.emit.files import path_from
 from tiler.inputs.entries import FORMAT
+from tiler.inputs.files import path_from
 from tiler.inputs.yaml_file import read_text
 from tiler.ir.operator import Shape, Size
 from tiler.ir.plan import Plan

@@ -12,7 +12,7 @@ from tiler.ir.expr import Expr, Value, as_expr, each, maximum, var
 from tiler.ir.plan import Plan
 from tiler.ir.problem import Problem
 from tiler.search.narrow import narrowed
-from tiler.search.planner import solve
+from tiler.search.solve import solve
 
 ARCH = 2201
 CUBE_S1 = 128

@@ -14,7 +14,7 @@ from tiler.ir.fields import TCUBE_FIELDS
 from tiler.ir.plan import Plan
 from tiler.ir.problem import Problem
 from tiler.search.narrow import narrowed
-from tiler.search.planner import solve
+from tiler.search.solve import solve
 
 LONGEST_ROW = 65_535
 """Elements in a row of an ND input, unless the kernel sets `intrinsicsCheck`."""

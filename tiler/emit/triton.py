@@ -4,10 +4,10 @@ from tiler.emit import cpp
 from tiler.ir.errors import InputError
 from tiler.ir.expr import Expr, Value, apply, as_expr, each, maximum, minimum, var
 from tiler.ir.problem import Problem
-from tiler.report.text import duration
+from tiler.ir.words import duration
 from tiler.search.exact import shortlist
 from tiler.search.narrow import narrowed
-from tiler.search.planner import make_plan, shown
+from tiler.search.solve import make_plan, shown
 
 CONFIGS = 5
 POWERS = tuple(16 << power for power in range(7))

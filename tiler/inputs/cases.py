@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from math import prod
@@ -17,30 +17,11 @@ from tiler.ir.given import Given
 from tiler.ir.grid import Grid
 from tiler.ir.kernel import Param
 from tiler.ir.operator import option_flag
-from tiler.ir.problem import Problem, parse_pin, pinned
+from tiler.ir.problem import Case, Problem, parse_pin, pinned
 
 MAX_POINTS = 100_000_000
 MAX_CASES = 10_000
 """Listed shapes times the combinations of dtypes and flags."""
-
-
-@dataclass(frozen=True, eq=False)
-class Case:
-    """One kernel, and the sizes and pinned parameters that it is asked about."""
-
-    problem: Problem
-    """At the last point."""
-    grid: Grid
-    places: Mapping[str, str]
-    """Where the file gives each name."""
-
-    def at(self, point: Mapping[str, int]) -> Problem:
-        problem = self.problem
-        shape = {name: point.get(name, value) for name, value in problem.shape.items()}
-        return replace(problem, shape=shape, pins={name: point[name] for name in problem.pins})
-
-    def problems(self) -> Iterator[Problem]:
-        return (self.at(self.grid.at(index)) for index in range(self.grid.size))
 
 
 def cases_of(request: Request, chip: Chip, most_points: int | None = MAX_POINTS) -> list[Case]:

@@ -1,9 +1,9 @@
 """Reads a plan file, as `tiler plan -o` saves it or as a user types it."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 
-from tiler.frontends.kernel_file.reader import read_kernel
 from tiler.inputs.entries import document, pairs, rows
 from tiler.inputs.operators import load_operator
 from tiler.inputs.request import Request
@@ -29,7 +29,8 @@ KEYS = (
 )
 
 
-def read_plan(data: object, file: str) -> Request:
+def read_plan(data: object, file: str, read_kernel: Callable[[object, str], Request]) -> Request:
+    """`read_kernel` reads the kernel file, if `op` names one."""
     keys = document(data, file, KEYS)
     if "op" not in keys:
         raise InputError(f"{file}:1: the plan names no operator. Add a line such as `op: matmul`.")

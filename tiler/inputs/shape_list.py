@@ -8,7 +8,7 @@ from tiler.inputs.table import Row, read_table
 from tiler.ir.errors import nearest
 from tiler.ir.given import name_key
 from tiler.ir.problem import SETTINGS
-from tiler.report.text import warn
+from tiler.ir.words import warn
 
 
 def read_shapes(file: str, base: Request, used: Collection[str] = ()) -> list[tuple[Request, Row]]:

@@ -12,8 +12,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from tiler.inputs.opened import record_input
 from tiler.ir.errors import InputError
+from tiler.ir.opened import record_input
 
 MAX_BYTES = 128 << 20
 _HEADER_WITHIN = 100  # rows searched for the header

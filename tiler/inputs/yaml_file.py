@@ -11,8 +11,8 @@ from typing import Any
 
 import yaml
 
-from tiler.inputs.opened import record_input
 from tiler.ir.errors import InputError
+from tiler.ir.opened import record_input
 
 SUFFIXES = (".yaml", ".yml")
 MAX_FILE_BYTES = 1 << 20

@@ -9,6 +9,8 @@ from tiler.ir.program import Buffer
 
 Values: TypeAlias = Mapping[str, Any]
 Severity: TypeAlias = Literal["error", "warning"]
+UNDEFINED = "undefined"
+"""The subject of a check that fails where an expression has no value."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from tiler.inputs.opened import record_input
+from tiler.ir.opened import record_input
 
 
 class Given(NamedTuple):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 from tiler.ir.builder import Builder
 from tiler.ir.chip import Chip
@@ -14,9 +14,6 @@ from tiler.ir.errors import InputError, unknown
 from tiler.ir.given import Given, find_name
 from tiler.ir.kernel import Kernel
 from tiler.ir.sizes import parse_flag, parse_size
-
-if TYPE_CHECKING:
-    from tiler.interpret.replay import Replay
 
 LARGEST_SIZE = (1 << 31) - 1
 
@@ -88,7 +85,7 @@ class Operator:
     """Of that file's content, so that a stored study can tell if it has changed."""
     timed: bool = True
     """Whether it describes steps to simulate."""
-    replay: Callable[[Replay], None] | None = None
+    replay: Callable[[Any], None] | None = None
     """Runs the kernel in NumPy, for `tiler verify`."""
     libraries: tuple[str, ...] = ()
     """The forms of `tiler emit` for libraries that have this kernel."""

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 
 from tiler.ir.chip import Chip
 from tiler.ir.errors import InputError, unknown
 from tiler.ir.given import Given, find_name, name_key
+from tiler.ir.grid import Grid
 from tiler.ir.kernel import LARGEST_PARAM, Kernel, Param
 from tiler.ir.operator import Operator, Shape, option_flag
 from tiler.ir.sizes import parse_size
@@ -68,6 +69,31 @@ class Problem:
         for rule in self.kernel.requirements:
             if rule.holds.names <= shape.keys() and not rule.holds.at(shape):
                 raise InputError(f"{rule.message}: {rule.fix}.".format_map(shape))
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """One kernel, and the sizes and pinned parameters that it is asked about."""
+
+    problem: Problem
+    """At the last point."""
+    grid: Grid
+    places: Mapping[str, str]
+    """Where the file gives each name."""
+
+    @property
+    def open_params(self) -> list[str]:
+        """The tiling parameters that the user gave no value."""
+        known = {*self.grid.axes, *self.grid.same}
+        return [param.name for param in self.problem.kernel.params if param.name not in known]
+
+    def at(self, point: Mapping[str, int]) -> Problem:
+        problem = self.problem
+        shape = {name: point.get(name, value) for name, value in problem.shape.items()}
+        return replace(problem, shape=shape, pins={name: point[name] for name in problem.pins})
+
+    def problems(self) -> Iterator[Problem]:
+        return (self.at(self.grid.at(index)) for index in range(self.grid.size))
 
 
 def _one_of(given: Given | None, choices: tuple[str, ...], kind: str) -> str:

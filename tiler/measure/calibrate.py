@@ -10,9 +10,9 @@ from zlib import crc32
 
 import yaml
 
-from tiler.emit.files import path_from
 from tiler.inputs.chip_profile import FORMAT
 from tiler.inputs.chip_settings import constants
+from tiler.inputs.files import path_from
 from tiler.ir.chip import Chip
 from tiler.ir.errors import InputError, unknown
 from tiler.measure.fit import CONSTANTS, fit, moved, scaled

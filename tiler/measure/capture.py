@@ -6,9 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median_high
-from typing import Any
 
-import tiler
+from tiler.frontends.targets import open_target
 from tiler.inputs.chip_profile import bundled_chips, bundled_parts
 from tiler.inputs.table import Row
 from tiler.ir.chip import Chip
@@ -16,6 +15,7 @@ from tiler.ir.errors import InputError, NoTilingError, TilerError
 from tiler.ir.plan import Plan
 from tiler.measure.profiled_ops import Match, Shape, match
 from tiler.measure.profiler import Call, Launch, read_calls
+from tiler.search.plan import find_plan
 
 SAME_CLOCK = 0.01
 MAX_NAMED_CHIPS = 5
@@ -164,9 +164,10 @@ def _planned(found: Match, calls: list[Call], chip: Chip) -> Kernel | str:
     """With the slowest of the shapes that it may have had."""
     kernels = []
     for shape in found.shapes:
-        options: dict[str, Any] = shape
         try:
-            plan = tiler.plan(found.op, chip=chip, cache="warm", **options)
+            plan = find_plan(
+                open_target(found.op).overridden(chip, shape, settings={"cache": "warm"})
+            )
         except NoTilingError:
             return f"no tiling of {found.op} fits {chip.name}"
         except TilerError as error:

@@ -9,7 +9,7 @@ from decimal import Decimal, InvalidOperation
 from tiler.inputs.table import Row, read_table
 from tiler.ir.dtypes import find_dtype
 from tiler.ir.errors import InputError
-from tiler.report.text import warn
+from tiler.ir.words import warn
 
 NAME = ("Name", "Op Name")
 TYPE = ("Type", "OP Type")

@@ -6,8 +6,9 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from tiler.ir.words import duration, plural, printable
 from tiler.report.plan import pairs
-from tiler.report.text import WIDTH, Line, duration, packed, plural, printable, section, table, wrap
+from tiler.report.text import WIDTH, Line, packed, section, table, wrap
 
 if TYPE_CHECKING:
     from tiler.measure.calibrate import Calibration

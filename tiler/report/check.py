@@ -5,8 +5,9 @@ from xml.etree import ElementTree
 
 from tiler.checks.capacity import memory_title
 from tiler.checks.verdict import Checked, Finding, Verdict
+from tiler.ir.words import plural, printable
 from tiler.report.plan import pairs
-from tiler.report.text import WIDTH, Line, packed, plural, printable, wrap
+from tiler.report.text import WIDTH, Line, packed, wrap
 
 INDENT = "    "
 STYLES = {"error": "bold red", "warning": "bold yellow", "ok": "green", "FAIL": "bold red"}

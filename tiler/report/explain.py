@@ -7,13 +7,14 @@ from typing import Any
 
 from tiler.checks.capacity import memory_title
 from tiler.ir.plan import Plan
+from tiler.ir.words import duration, printable
 from tiler.report.plan import LIMITS, pairs, predicted
-from tiler.report.text import LABEL, WIDTH, Line, duration, packed, printable, section, table
+from tiler.report.text import LABEL, WIDTH, Line, packed, section, table
 from tiler.search.explain.advice import Change
 from tiler.search.explain.explanation import Explanation
 from tiler.search.explain.run import BUSY, State
 from tiler.search.explain.timeline import Timeline, Window
-from tiler.search.planner import TIE
+from tiler.search.solve import TIE
 from tiler.sim.doubling import FACTOR
 
 KINDS = {

@@ -6,11 +6,11 @@ from itertools import groupby
 
 from tiler.checks.capacity import fullest, memory_title
 from tiler.ir.plan import Plan
+from tiler.ir.words import duration, figure, plural
 from tiler.report.explain import KINDS, drawn_kinds, state_text, window_title
 from tiler.report.page import WIDTH, Markup, box, colour, join, label, legend, note, svg, tag
 from tiler.report.plan import pairs
 from tiler.report.plot import Axis, Point, Series, plot
-from tiler.report.text import duration, figure, plural
 from tiler.search.explain.landscape import Landscape
 from tiler.search.explain.run import BUSY
 from tiler.search.explain.timeline import Timeline, Window

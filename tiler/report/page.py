@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from tiler.report.text import printable
+from tiler.ir.words import printable
 
 WIDTH = 920
 COLOURS = 8

@@ -9,19 +9,8 @@ from tiler.checks.capacity import memory_title
 from tiler.ir.fields import flatten
 from tiler.ir.operator import option_flag
 from tiler.ir.plan import Advice, Neighbour, Plan
-from tiler.report.text import (
-    LABEL,
-    WIDTH,
-    Line,
-    duration,
-    figure,
-    packed,
-    plural,
-    printable,
-    section,
-    table,
-    wrap,
-)
+from tiler.ir.words import duration, figure, plural, printable
+from tiler.report.text import LABEL, WIDTH, Line, packed, section, table, wrap
 
 BAR = 30
 STALLED = 0.7

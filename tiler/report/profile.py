@@ -4,9 +4,10 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
+from tiler.ir.words import duration, plural
 from tiler.measure.capture import Kernel, Survey, Unmodelled
 from tiler.report.plan import pairs
-from tiler.report.text import WIDTH, Line, duration, packed, plural, section, table, wrap
+from tiler.report.text import WIDTH, Line, packed, section, table, wrap
 
 SHOWN = 20
 TYPES_SHOWN = 4

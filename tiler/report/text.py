@@ -5,6 +5,8 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
+from tiler.ir.words import printable
+
 WIDTH = 80
 LABEL = 12
 
@@ -23,16 +25,6 @@ def show(lines: Iterable[Line]) -> None:
     console = Console(highlight=False, soft_wrap=True)
     for line in lines:
         console.print(Text.assemble(*line))
-
-
-def warn(text: str, label: str = "warning") -> None:
-    """On standard error, so that JSON and CSV on standard output stay whole."""
-    print(printable(f"{label}: {text}"), file=sys.stderr)
-
-
-def printable(text: str) -> str:
-    """A user's text on one line, with nothing that a terminal would act on."""
-    return "".join(char if char.isprintable() else " " for char in text)
 
 
 def section(label: str, rows: Iterable[str | Line], style: str = "bold") -> list[Line]:
@@ -67,19 +59,3 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[Line]:
     widths = [max(len(r[i]) for r in sized if i < len(r)) for i in range(len(header))]
     texts = ["  ".join(map(str.ljust, row, widths)) for row in cells]
     return [[(text, "" if index else "bold")] for index, text in enumerate(texts)]
-
-
-def duration(us: float) -> str:
-    unit, scale = ("s", 1e6) if us >= 1e6 else ("ms", 1e3) if us >= 1e3 else ("us", 1)
-    return f"{figure(us / scale)} {unit}"
-
-
-def figure(value: float) -> str:
-    """To three digits or so, and never in exponent form."""
-    if 0 < value < 0.01:
-        return "< 0.01"
-    return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -6,9 +6,10 @@ from typing import Any
 from tiler.inputs.workload import Job
 from tiler.ir.plan import Plan, Tuned
 from tiler.ir.problem import Problem
+from tiler.ir.words import duration, plural
 from tiler.report.plan import pairs, plan_screen, plan_table
-from tiler.report.text import Line, duration, packed, plural, section, table
-from tiler.search.planner import shown
+from tiler.report.text import Line, packed, section, table
+from tiler.search.solve import shown
 from tiler.search.variants import Selection
 
 SHOWN_STEPS = 8

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from tiler.inputs.workload import Job
 from tiler.ir.plan import Tuned
+from tiler.ir.words import duration, plural
 from tiler.report.page import Markup, document, note, part, table, tag
 from tiler.report.plan import pairs
 from tiler.report.plot import Axis, Point, Series, plot
-from tiler.report.text import duration, plural
 from tiler.report.tune import shown_pins
 
 MOST_STUDIES = 12

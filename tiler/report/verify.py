@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from tiler.ir.plan import Plan
+from tiler.ir.words import plural, printable
 from tiler.report.plan import pairs
-from tiler.report.text import Line, packed, plural, printable, section
+from tiler.report.text import Line, packed, section
 
 if TYPE_CHECKING:
     from tiler.interpret.verify import Verified

@@ -1,1 +1,1 @@
-"""Which tiling is best."""
+"""Which tiling is best. Planning starts at `plan.find_plan`."""

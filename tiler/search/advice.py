@@ -7,7 +7,7 @@ from functools import partial
 
 from tiler.ir.errors import TilerError
 from tiler.ir.plan import Advice, Plan
-from tiler.search.planner import solve
+from tiler.search.solve import solve
 
 MULTIPLES = (16, 64, 256)
 NEAR = 1 / 8

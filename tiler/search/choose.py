@@ -12,13 +12,17 @@ from typing import Any
 
 import numpy as np
 
+from tiler.checks.prove import Chosen, Proof, prove_case
 from tiler.checks.rules import all_checks
 from tiler.checks.sweep import chunks, passes, refuse_if_long, sweep
-from tiler.inputs.cases import Case
+from tiler.inputs.cases import cases_of
+from tiler.inputs.request import Request
 from tiler.ir.check import Check
+from tiler.ir.chip import Chip
 from tiler.ir.errors import InputError
 from tiler.ir.expr import total
 from tiler.ir.grid import Grid
+from tiler.ir.problem import Case
 from tiler.ir.tape import Tape
 from tiler.search.space import NothingFitsError, Space
 
@@ -30,15 +34,6 @@ _Witness = tuple[Case, dict[str, int]]
 
 
 @dataclass(frozen=True)
-class Chosen:
-    values: dict[str, int]
-    legal: bool
-    """If not, they are those that came nearest."""
-    decided: frozenset[Check] | None = None
-    """If some values are mere stand-ins: the checks whose verdict is sound all the same."""
-
-
-@dataclass(frozen=True)
 class _Candidates:
     count: int
     at: Callable[[Any], dict[str, Any]]
@@ -47,14 +42,29 @@ class _Candidates:
     """Picks one of some indices."""
 
 
-def open_params(case: Case) -> list[str]:
-    given = {*case.grid.axes, *case.grid.same}
-    return [param.name for param in case.problem.kernel.params if param.name not in given]
+def prove(request: Request, chip: Chip) -> list[Proof]:
+    """Choose what the request leaves open, and check each of its cases with that.
+
+    Raises InputError if an expression has no value at some point.
+    """
+    families: dict[object, list[Case]] = {}
+    every = cases_of(request, chip)
+    problem = every[-1].problem
+    refuse_if_long(
+        sum(case.grid.size for case in every), all_checks(problem.kernel, problem.reserve)
+    )
+    for case in every:
+        families.setdefault(request.operator.file or case.problem.kernel, []).append(case)
+    proofs = []
+    for cases in families.values():
+        chosen = choose(cases)
+        proofs += [prove_case(case, chosen, request.derived) for case in cases]
+    return proofs
 
 
 def choose(cases: Sequence[Case]) -> Chosen:
     """Keeps to the safe limits if it can."""
-    if not open_params(cases[-1]):
+    if not cases[-1].open_params:
         return Chosen({}, True)
     for safe in (True, False):
         chosen = _choose(cases, safe)
@@ -73,7 +83,7 @@ def _choose(cases: Sequence[Case], safe: bool) -> Chosen:
         try:
             chosen, witness = _first_to_serve(_found(*witness, safe), cases, witness, safe)
         except NothingFitsError as error:
-            values = {name: error.values[name] for name in open_params(last)}
+            values = {name: error.values[name] for name in last.open_params}
             return Chosen(values, False, frozenset(error.checks))
         if chosen.legal:
             break
@@ -84,7 +94,7 @@ def _found(case: Case, point: Mapping[str, int], safe: bool) -> _Candidates:
     """An operator's own candidates, from the smallest up."""
     space = Space(case.at(point), safe)
     tilings = space.complete(space.outer())
-    names = open_params(case)
+    names = case.open_params
 
     def at(index: Any) -> dict[str, Any]:
         row = tilings.row(index) if isinstance(index, int) else tilings.take(index).columns
@@ -95,7 +105,7 @@ def _found(case: Case, point: Mapping[str, int], safe: bool) -> _Candidates:
 
 def _listed(case: Case) -> _Candidates:
     """A kernel file's values, by its goals at its last point, and then by least memory."""
-    kernel, names = case.problem.kernel, open_params(case)
+    kernel, names = case.problem.kernel, case.open_params
     grid = Grid({param.name: param.listed for param in kernel.params if param.name in names})
     if grid.size > MAX_CANDIDATES:
         raise InputError(

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tiler.checks.prove import Proof, findings, prove
+from tiler.checks.prove import Proof, findings
 from tiler.inputs.request import Request
 from tiler.ir.errors import InputError, NoTilingError
 from tiler.ir.plan import Plan
-from tiler.search.planner import make_plan
+from tiler.search.choose import prove
+from tiler.search.solve import make_plan
 
 
 def largest_plan(request: Request) -> Plan:

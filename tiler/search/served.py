@@ -4,9 +4,8 @@ import random
 from collections.abc import Sequence
 from itertools import product
 
-from tiler.inputs.cases import Case
 from tiler.ir.errors import InputError
-from tiler.ir.problem import Problem
+from tiler.ir.problem import Case, Problem
 from tiler.search.variants import select
 
 SAMPLES = 160

@@ -18,8 +18,8 @@ from tiler.ir.errors import NoTilingError
 from tiler.ir.plan import Plan
 from tiler.ir.problem import Problem
 from tiler.search.exact import shortlist
-from tiler.search.planner import make_plan
 from tiler.search.pool import TOLERANCE
+from tiler.search.solve import make_plan
 from tiler.search.space import ROW, NothingFitsError, Space, Tilings
 from tiler.sim.simulator import Simulator
 

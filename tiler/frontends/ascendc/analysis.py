@@ -19,9 +19,9 @@ from tiler.frontends.ascendc.names import KEY, Build
 from tiler.frontends.ascendc.preprocess import Preprocessor, Reached, Unit, stamp_file
 from tiler.frontends.ascendc.state import State, TooLong
 from tiler.frontends.ascendc.syntax import parse
-from tiler.inputs.opened import record_input
 from tiler.ir.chip import Chip
 from tiler.ir.errors import InputError
+from tiler.ir.opened import record_input
 
 MOST_ENTRY_FILES = 4
 MOST_KEYS = 2000

@@ -12,8 +12,8 @@ from functools import lru_cache
 from tiler.frontends.ascendc import toolkit
 from tiler.frontends.ascendc.arithmetic import read_literal
 from tiler.frontends.ascendc.macros import TEXT, Macros, Unclosed
-from tiler.inputs.opened import record_input
 from tiler.ir.errors import InputError
+from tiler.ir.opened import record_input
 
 MAX_BYTES = 4 << 20
 MAX_LINES = 300_000

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
 
-from tiler.ir.check import Breach, Check
+from tiler.ir.check import UNDEFINED, Breach, Check
 from tiler.ir.dtypes import DType, find_dtype
 from tiler.ir.errors import InputError, unknown
 from tiler.ir.expr import LONGEST_SHIFT, Expr, apply, as_expr, growth, let, where
@@ -18,8 +18,6 @@ MAX_LENGTH = 2000
 MAX_DEPTH = 60
 MAX_BITS = 1024
 """For the largest value that an expression could take, with every parameter at 2^32."""
-UNDEFINED = "undefined"
-"""The subject of a check that fails where an expression has no value."""
 
 _ARITHMETIC: dict[type, str] = {
     **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*"},

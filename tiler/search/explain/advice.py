@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from tiler.ir.errors import NoTilingError
 from tiler.ir.plan import Plan
-from tiler.search.planner import TIE, neighbours, solve
+from tiler.search.solve import TIE, neighbours, solve
 from tiler.sim.doubling import Doubling
 
 TITLES = {"memory": "memory bandwidth", "l2": "L2 bandwidth"}

@@ -5,7 +5,7 @@ from itertools import product
 
 from tiler.ir.kernel import Param
 from tiler.ir.plan import Plan
-from tiler.search.planner import solve
+from tiler.search.solve import solve
 from tiler.search.space import NothingFitsError
 
 SIDE = 8

@@ -5,9 +5,9 @@ import os
 
 from optuna.storages.journal import JournalFileBackend, JournalFileSymlinkLock, JournalStorage
 
-from tiler.emit.files import write_file
+from tiler.inputs.files import write_file
 from tiler.ir.errors import InputError
-from tiler.report.text import plural, warn
+from tiler.ir.words import plural, warn
 
 _RECORD_START = b'{"op_code"'
 """Within a record's strings the quotes are escaped, so this marks nothing else."""

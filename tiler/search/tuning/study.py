@@ -17,7 +17,7 @@ from tiler.ir.errors import InputError, NoTilingError
 from tiler.ir.plan import Plan, Tuned
 from tiler.ir.problem import Problem
 from tiler.search.exact import shortlist
-from tiler.search.planner import make_plan, shown
+from tiler.search.solve import make_plan, shown
 from tiler.search.tuning.measure import TrialError, measure, parse_time
 from tiler.search.tuning.proposals import Point, WideSpace
 from tiler.search.tuning.sampler import TilingSampler

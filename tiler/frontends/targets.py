@@ -67,17 +67,17 @@ def _may_be_ours(file: str, data: object = None) -> bool:
 
 
 def _read(data: object, file: str) -> Request:
-    from tiler.frontends.kernel_file.reader import (
-        read_kernel,
-    )  # planning an operator need not load these
+    # Planning a built-in operator does not load these.
+    from tiler.frontends.kernel_file.reader import read_kernel
     from tiler.inputs.plan_file import read_plan
 
-    if "extends" in _keys(data) and _keys(data).isdisjoint(("op", "buffers", "source")):
-        raise InputError(f"{file}: this is a chip profile. Give it to --chip.")
-    is_plan = not _keys(data).isdisjoint(("op", "tiling", "shape"))
-    return (
-        read_plan if is_plan and _keys(data).isdisjoint(("buffers", "source")) else read_kernel
-    )(data, file)
+    keys = _keys(data)
+    if keys.isdisjoint(("buffers", "source")):
+        if "extends" in keys and "op" not in keys:
+            raise InputError(f"{file}: this is a chip profile. Give it to --chip.")
+        if keys & {"op", "tiling", "shape"}:
+            return read_plan(data, file, read_kernel)
+    return read_kernel(data, file)
 
 
 def _keys(data: object) -> set[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from tiler.checks.prove import findings, prove, summary
+from tiler.checks.prove import findings, summary
 from tiler.checks.verdict import Checked, Finding
 from tiler.frontends.ascendc.analysis import MOST_KEYS, Source
 from tiler.frontends.ascendc.declarations import find_words
@@ -22,6 +22,7 @@ from tiler.ir.errors import InputError
 from tiler.ir.expr import var
 from tiler.ir.given import Given, givens
 from tiler.ir.sizes import parse_size
+from tiler.search.choose import prove
 
 LARGEST_TRIED = 1 << 26
 

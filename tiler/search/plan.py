@@ -1,4 +1,4 @@
-"""The plan for a request: the fastest tiling or, where there is nothing to time, the largest."""
+"""Where planning starts: the fastest tiling or, where there is nothing to time, the largest."""
 
 from dataclasses import replace
 
@@ -7,12 +7,12 @@ from tiler.inputs.request import Request
 from tiler.ir.check import breaches
 from tiler.ir.errors import NoTilingError
 from tiler.ir.plan import Plan
-from tiler.report.text import duration
-from tiler.search.planner import solve
+from tiler.ir.words import duration
+from tiler.search.solve import solve
 from tiler.search.space import NothingFitsError
 
 
-def best_plan(request: Request) -> Plan:
+def find_plan(request: Request) -> Plan:
     if not request.operator.timed:
         from tiler.search.largest import largest_plan
 
@@ -23,7 +23,7 @@ def best_plan(request: Request) -> Plan:
     except NothingFitsError as error:
         if not problem.pins:
             raise
-        from tiler.checks.prove import prove
+        from tiler.search.choose import prove
         from tiler.search.largest import refusal
 
         proofs = prove(replace(request, derived={}), problem.chip)

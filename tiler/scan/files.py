@@ -5,15 +5,16 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from tiler.checks.prove import findings, prove, summary
+from tiler.checks.prove import findings, summary
 from tiler.checks.saved import SAVED
 from tiler.checks.verdict import Checked, Finding, Verdict
-from tiler.inputs.folders import yaml_files
+from tiler.frontends.targets import is_source, open_file, open_if_ours
 from tiler.inputs.operators import described_params
 from tiler.inputs.request import Request
-from tiler.inputs.targets import is_source, open_file, open_if_ours
 from tiler.ir.errors import InputError, unknown
 from tiler.ir.given import Given, find_name
+from tiler.scan.folders import yaml_files
+from tiler.search.choose import prove
 
 
 class NothingToCheckError(InputError):
@@ -39,7 +40,7 @@ def check_paths(
         try:
             if is_source(file):
                 from tiler.frontends.ascendc.analysis import Source
-                from tiler.frontends.ascendc.check import (
+                from tiler.scan.source import (
                     check_source,
                 )  # only source needs the parser
 
