@@ -2,6 +2,7 @@
 
 from tiler.interpret.replay import Global, Replay, Slots, Span
 from tiler.ir.builder import Builder
+from tiler.ir.captured import Captured, CapturedTensor, Reading
 from tiler.ir.chip import BLOCK_BYTES, REPEAT_BYTES
 from tiler.ir.dtypes import BF16, FP16, FP32, INT8, INT32, UINT8
 from tiler.ir.errors import InputError, unknown
@@ -17,10 +18,12 @@ from tiler.ir.expr import (
     maximum,
     minimum,
     tail,
+    var,
     where,
 )
 from tiler.ir.given import Given
-from tiler.ir.operator import Choice, Flag, Operator, Shape, Size
+from tiler.ir.operator import Choice, DropIn, Flag, Operator, Shape, Size
+from tiler.ir.problem import Problem
 from tiler.ir.program import Buffer, Instruction, Reuse, Tensor, Tile
 
 __all__ = [
@@ -34,7 +37,10 @@ __all__ = [
     "UINT8",
     "Buffer",
     "Builder",
+    "Captured",
+    "CapturedTensor",
     "Choice",
+    "DropIn",
     "Expr",
     "Flag",
     "Given",
@@ -42,6 +48,8 @@ __all__ = [
     "InputError",
     "Instruction",
     "Operator",
+    "Problem",
+    "Reading",
     "Replay",
     "Reuse",
     "Shape",
@@ -61,5 +69,6 @@ __all__ = [
     "minimum",
     "tail",
     "unknown",
+    "var",
     "where",
 ]

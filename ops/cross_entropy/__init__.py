@@ -6,8 +6,19 @@ are those of the vendor's FusedCrossEntropyLossWithMaxSum kernel for register-ba
 
 from tiler import describe as d
 
+from .drop_in import INPUTS, VENDOR_TYPE, describe_drop_in
 from .kernel import describe
 from .replay import replay
+
+
+def read_profiled(call: d.Captured) -> d.Reading | None:
+    rows, logits = call.input(INPUTS["max"]).elements, call.input(INPUTS["logits"])
+    if not logits.dims:
+        return d.Reading([{"rows": rows, "no_logits": True}])
+    if logits.elements != rows * logits.dims[-1]:
+        return None
+    return d.Reading([{"rows": rows, "vocab": logits.dims[-1], "dtype": logits.dtype}])
+
 
 OPERATOR = d.Operator(
     name="cross-entropy",
@@ -22,4 +33,6 @@ OPERATOR = d.Operator(
     describe=describe,
     replay=replay,
     policies=("best", "vendor"),
+    profiled={VENDOR_TYPE: read_profiled},
+    drop_in=describe_drop_in,
 )

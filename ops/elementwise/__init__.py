@@ -2,6 +2,7 @@
 
 from tiler import describe as d
 
+from . import profiled
 from .kernel import FUNCTIONS, describe, parse_chain, replay
 
 
@@ -22,4 +23,5 @@ OPERATOR = d.Operator(
     describe=describe,
     replay=replay,
     unfused=unfused,
+    profiled=profiled.READERS,
 )

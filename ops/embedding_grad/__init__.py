@@ -8,6 +8,17 @@ from tiler import describe as d
 
 from .kernel import VOCAB, describe, from_file, replay
 
+
+def read_profiled(call: d.Captured) -> d.Reading | None:
+    grad, indices, table = call.input(0), call.input(1), call.outputs[0]
+    if len(table.dims) != 2 or grad.elements != indices.elements * table.dims[1]:
+        return None
+    vocab, dim = table.dims
+    shape: d.Shape = {"indices": indices.elements, "vocab": vocab, "dim": dim, "dtype": grad.dtype}
+    assumed = ("indices are not recorded: they are taken to be distinct",)
+    return d.Reading([shape], assumed, known_work=False)
+
+
 OPERATOR = d.Operator(
     name="embedding-grad",
     summary="Gradient of an embedding table, by atomic adds",
@@ -24,4 +35,5 @@ OPERATOR = d.Operator(
     describe=describe,
     replay=replay,
     derive=from_file,
+    profiled={"EmbeddingDenseGrad": read_profiled, "EmbeddingDenseGradV2": read_profiled},
 )

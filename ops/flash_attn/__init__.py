@@ -7,6 +7,7 @@ that to the running output. The chip's paths decide how S, P and P V get across.
 
 from tiler import describe as d
 
+from . import profiled
 from .gpu import describe as describe_gpu
 from .kernel import describe
 from .replay import replay
@@ -34,4 +35,8 @@ OPERATOR = d.Operator(
     replay=replay,
     libraries=("pto",),
     triton=(("BLOCK_M", "Br"), ("BLOCK_N", "Bc")),
+    profiled={
+        "FlashAttentionScore": profiled.read_training,
+        **dict.fromkeys(profiled.INFERENCE_TYPES, profiled.read_inference),
+    },
 )

@@ -8,6 +8,7 @@ sums of dV, dK and dQ. A phase before clears those sums, and one after casts the
 from tiler import describe as d
 
 from .. import flash_attn
+from ..flash_attn.profiled import read_training
 from .kernel import Backward
 from .replay import replay
 
@@ -20,4 +21,5 @@ OPERATOR = d.Operator(
     dtypes=flash_attn.OPERATOR.dtypes,
     describe=lambda k: Backward(k).describe(),
     replay=replay,
+    profiled={"FlashAttentionScoreGrad": read_training},
 )

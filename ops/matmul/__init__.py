@@ -2,6 +2,7 @@
 
 from tiler import describe as d
 
+from . import profiled
 from .gpu import describe as describe_gpu
 from .kernel import describe
 from .replay import replay
@@ -28,4 +29,5 @@ OPERATOR = d.Operator(
     replay=replay,
     libraries=("tcube", "catlass"),
     triton=(("BLOCK_M", "BLOCK_M"), ("BLOCK_N", "BLOCK_N"), ("BLOCK_K", "BLOCK_K")),
+    profiled=dict.fromkeys(profiled.TYPES, profiled.read),
 )

@@ -5,6 +5,15 @@ from tiler import describe as d
 from .. import _rows
 from .kernel import RmsNorm, replay
 
+
+def read_profiled(call: d.Captured) -> d.Reading | None:
+    x, gamma = call.input(0), call.input(1)
+    if not gamma.dims or x.elements % gamma.elements:
+        return None
+    rows = x.elements // gamma.elements
+    return d.Reading([{"rows": rows, "cols": gamma.elements, "dtype": x.dtype}])
+
+
 OPERATOR = d.Operator(
     name="rms-norm",
     summary="Root-mean-square norm of each row",
@@ -14,4 +23,5 @@ OPERATOR = d.Operator(
     dtypes=_rows.DTYPES,
     describe=lambda k: RmsNorm(k).describe(),
     replay=replay,
+    profiled={"RmsNorm": read_profiled},
 )

@@ -3,7 +3,7 @@
 from tiler import describe as d
 
 from .. import _rows, elementwise
-from . import kernel, split
+from . import kernel, profiled, split
 
 
 def describe(k: d.Builder) -> None:
@@ -38,4 +38,5 @@ OPERATOR = d.Operator(
     describe=describe,
     replay=replay,
     unfused=unfused,
+    profiled=profiled.READERS,
 )

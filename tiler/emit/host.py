@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from tiler.checks.rules import all_checks
 from tiler.emit import cpp
 from tiler.emit.budgets import buffer_names
-from tiler.emit.drop_in import state_claim
+from tiler.emit.drop_in import find_drop_in
 from tiler.emit.estimate import Estimate
 from tiler.emit.formulas import Body, Code, helpers_for
 from tiler.emit.struct import definitions, literal
@@ -115,7 +115,7 @@ class _Host:
             "ChooseTiling needs no vendor header, so it can be tested anywhere. TilingFunc wraps "
             "it wherever CANN's headers are found, unless TILER_NO_CANN is defined. Attach that "
             "with AICore().SetTiling(optiling::TilingFunc).",
-            state_claim(problem),
+            find_drop_in(problem).claim,
         ]
         return cpp.header(cpp.heading(about, self.served.command), space, sections)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from tiler.emit import cpp
 from tiler.emit.budgets import plan_constants
-from tiler.emit.drop_in import state_claim
+from tiler.emit.drop_in import find_drop_in
 from tiler.emit.struct import has_tcube, literal, structs
 from tiler.ir.errors import InputError
 from tiler.ir.fields import TCUBE, Field, layout_of
@@ -57,7 +57,7 @@ def macro_header(plan: Plan) -> str:
         f"This is for op_host; the build makes the kernel's copy. It is registered for the "
         f"operator type {op_type}."
     )
-    paragraphs = [about, usage, state_claim(problem), *cpp.remarks(plan)]
+    paragraphs = [about, usage, find_drop_in(problem).claim, *cpp.remarks(plan)]
     top = cpp.heading(paragraphs, cpp.plan_command(plan, "macro"))
     return cpp.header(top, space, sections)
 

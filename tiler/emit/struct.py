@@ -5,7 +5,7 @@ from typing import Any
 
 from tiler.emit import cpp, cube_struct
 from tiler.emit.budgets import plan_constants
-from tiler.emit.drop_in import state_claim
+from tiler.emit.drop_in import find_drop_in
 from tiler.ir.errors import InputError
 from tiler.ir.fields import TCUBE, Field, layout_of
 from tiler.ir.plan import Plan
@@ -30,7 +30,7 @@ def struct_header(plan: Plan) -> str:
         *plan_constants(plan),
         f"}}  // namespace {space}",
     ]
-    paragraphs = [about, usage, state_claim(problem), *cpp.remarks(plan)]
+    paragraphs = [about, usage, find_drop_in(problem).claim, *cpp.remarks(plan)]
     top = cpp.heading(paragraphs, cpp.plan_command(plan, "struct"))
     return cpp.header(top, space, sections)
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 
 from tiler.emit import cpp
-from tiler.emit.drop_in import Input, inputs_of
+from tiler.emit.drop_in import find_drop_in
 from tiler.ir.dtypes import BF16, FP16, FP32
+from tiler.ir.operator import DropIn
 from tiler.ir.problem import Problem
 
 _DATA_TYPES = {FP16: "FLOAT16", FP32: "FLOAT", BF16: "BF16"}
@@ -80,10 +81,10 @@ def tiling_func(problem: Problem, ranges: Mapping[str, tuple[int, int]], space: 
     return "\n\n".join(parts)
 
 
-def _getter(place: Input, what: str) -> str:
+def _getter(drop_in: DropIn, name: str, what: str) -> str:
     """CANN's plain getters count only the inputs that are present."""
-    kind = "OptionalInput" if place.optional else "Input"
-    return f"context->Get{kind}{what}({place.index})"
+    kind = "OptionalInput" if name in drop_in.optional else "Input"
+    return f"context->Get{kind}{what}({drop_in.inputs[name]})"
 
 
 def _fail_if(condition: str) -> str:
@@ -97,13 +98,13 @@ def _reading(
     problem: Problem, ranges: Mapping[str, tuple[int, int]], side: str, holds: str
 ) -> Iterator[str]:
     read: set[str] = set()
-    inputs = inputs_of(problem)
+    drop_in = find_drop_in(problem)
     for role in ("input", "output"):
         tensors = [tensor for tensor in problem.kernel.tensors if tensor.role == role]
         for index, tensor in enumerate(tensors):
             shape = f"context->GetOutputShape({index})"
             if role == "input":
-                shape = _getter(inputs[tensor.name], "Shape")
+                shape = _getter(drop_in, tensor.name, "Shape")
             sides = {
                 at: s.value
                 for at, s in enumerate(tensor.shape)
@@ -121,13 +122,13 @@ def _reading(
                 read.add(name)
             if role == "input" and problem.operator.dtypes:
                 kind = _DATA_TYPES.get(tensor.dtype, tensor.dtype.name.upper())
-                description = _getter(inputs[tensor.name], "Desc")
+                description = _getter(drop_in, tensor.name, "Desc")
                 yield _fail_if(f"!{holds}({description}, ge::DT_{kind})")
     described = {tensor.name for tensor in problem.kernel.tensors}
-    for name, place in inputs.items():
-        if place.optional and name not in described:
+    for name in drop_in.optional:
+        if name not in described:
             yield f"    // This tiling is for a call without {name}."
-            yield _fail_if(f"{_getter(place, 'Shape')} != nullptr")
+            yield _fail_if(f"{_getter(drop_in, name, 'Shape')} != nullptr")
     attributes = [name for name, (low, high) in ranges.items() if name not in read and low < high]
     yield from (f"    shape.{n} = {ranges[n][0]};" for n in ranges if n not in (*read, *attributes))
     if attributes:

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from tiler.ir.builder import Builder
+from tiler.ir.captured import CaptureReader
 from tiler.ir.chip import Chip
 from tiler.ir.dtypes import FP32, DType, find_dtype, parse_dtype
 from tiler.ir.errors import InputError, unknown
+from tiler.ir.expr import Expr
 from tiler.ir.given import Given, find_name
 from tiler.ir.kernel import Kernel
 from tiler.ir.sizes import parse_flag, parse_size
+
+if TYPE_CHECKING:
+    from tiler.ir.problem import Problem
 
 LARGEST_SIZE = (1 << 31) - 1
 
@@ -61,6 +66,19 @@ class Choice:
     """Takes a value and its place. Gives its usual spelling, or raises InputError."""
 
 
+class DropIn(NamedTuple):
+    """What emitted code must keep to, to take the place of one of the vendor's kernels."""
+
+    inputs: Mapping[str, int]
+    """Each input tensor's index in the vendor's OpDef."""
+    optional: tuple[str, ...] = ()
+    """The inputs that a call may leave out."""
+    claim: str = ""
+    """Tells the header's reader which of the vendor's kernels can read this TilingData."""
+    needs: Mapping[str, Expr] = {}
+    """Conditions on the tiling, each under the words that ask for it."""
+
+
 def option_flag(name: str) -> str:
     """As it is typed on the command line."""
     return "--" + name.replace("_", "-")
@@ -97,6 +115,10 @@ class Operator:
     """The separate kernels that it does the work of, for a shape."""
     derive: Callable[[dict[str, Given]], dict[str, Given]] | None = None
     """Replaces options that stand for others, such as a file to take sizes from."""
+    profiled: Mapping[str, CaptureReader] = field(default_factory=dict)
+    """The profiler's kernel types that it models, each with a function that reads the shape."""
+    drop_in: Callable[[Problem], DropIn] | None = None
+    """Set if its TilingData is that of one of the vendor's kernels."""
 
     @cached_property
     def words(self) -> dict[str, tuple[Callable[[object, str], Any], object]]:

@@ -12,8 +12,9 @@ from tiler.inputs.chip_profile import bundled_chips, bundled_parts
 from tiler.inputs.table import Row
 from tiler.ir.chip import Chip
 from tiler.ir.errors import InputError, NoTilingError, TilerError
+from tiler.ir.operator import Shape
 from tiler.ir.plan import Plan
-from tiler.measure.profiled_ops import Match, Shape, match
+from tiler.measure.profiled_ops import Match, match
 from tiler.measure.profiler import Call, Launch, read_calls
 from tiler.search.plan import find_plan
 

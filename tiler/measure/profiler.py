@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal, InvalidOperation
 
 from tiler.inputs.table import Row, read_table
+from tiler.ir.captured import CapturedTensor
 from tiler.ir.dtypes import find_dtype
 from tiler.ir.errors import InputError
 from tiler.ir.words import warn
@@ -58,18 +59,6 @@ _RECAPTURE = (
 
 
 @dataclass(frozen=True)
-class Operand:
-    dims: tuple[int, ...] = ()
-    """Empty for a scalar, and for an input that is absent."""
-    dtype: str = ""
-    layout: str = "ND"
-
-    @property
-    def elements(self) -> int:
-        return math.prod(self.dims)
-
-
-@dataclass(frozen=True)
 class Launch:
     """The blocks that ran on one kind of core."""
 
@@ -89,8 +78,8 @@ class Call:
     core: str
     time_us: float
     """0 if it is not recorded."""
-    inputs: tuple[Operand, ...]
-    outputs: tuple[Operand, ...]
+    inputs: tuple[CapturedTensor, ...]
+    outputs: tuple[CapturedTensor, ...]
     pipes: dict[str, float]
     """Microseconds for which each was busy. Empty if other metrics were collected."""
     launches: tuple[Launch, ...]
@@ -157,7 +146,7 @@ def _call(row: Row, coupled: bool) -> Call:
     )
 
 
-def _operands(row: Row, side: str) -> tuple[Operand, ...]:
+def _operands(row: Row, side: str) -> tuple[CapturedTensor, ...]:
     if not _text(row, f"{side} Shapes"):
         return ()
     shapes, dtypes, layouts = (_text(row, f"{side} {p}").strip('"').split(";") for p in _PARTS)
@@ -173,7 +162,9 @@ def _operands(row: Row, side: str) -> tuple[Operand, ...]:
                 "Write sizes between commas, and tensors between semicolons."
             ) from None
         name = str(find_dtype(dtype) or dtype.strip().lower())
-        operands.append(Operand(dims, name, layout.strip().upper().removeprefix("FORMAT_") or "ND"))
+        operands.append(
+            CapturedTensor(dims, name, layout.strip().upper().removeprefix("FORMAT_") or "ND")
+        )
     return tuple(operands)
 
 

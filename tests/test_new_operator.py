@@ -1,0 +1,80 @@
+"""One file or folder in ops/ adds an operator, and no other file changes."""
+
+import json
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+OPERATOR = """
+from tiler import describe as d
+
+from .elementwise import OPERATOR as ELEMENTWISE
+
+
+def read_profiled(call):
+    return d.Reading([{"elements": call.input(0).elements}])
+
+
+OPERATOR = d.Operator(
+    name="twice",
+    summary="Adds two tensors",
+    example="--elements 1M",
+    sizes=ELEMENTWISE.sizes,
+    flags=(),
+    choices=ELEMENTWISE.choices,
+    dtypes=(d.FP16,),
+    describe=ELEMENTWISE.describe,
+    profiled={"Twice": read_profiled},
+)
+"""
+CAPTURE = """\
+Name,Type,Duration(us),Input Shapes,Input Data Types,Output Shapes
+aclnnTwice,Twice,500,4096,FLOAT16,4096
+"""
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """The unpacked wheel of a copy of the project that has one more file and one more folder."""
+    source, site = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("site")
+    for name in ("tiler", "ops", "chips"):
+        shutil.copytree(ROOT / name, source / name)
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, source)
+    (source / "ops/twice.py").write_text(OPERATOR, encoding="utf-8")
+    (source / "ops/thrice").mkdir()
+    in_folder = OPERATOR.replace("from .", "from ..").replace("wice", "hrice")
+    (source / "ops/thrice/__init__.py").write_text(in_folder, encoding="utf-8")
+    build = "from setuptools import build_meta; build_meta.build_wheel('dist')"
+    subprocess.run([sys.executable, "-c", build], cwd=source, check=True, capture_output=True)
+    with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
+        wheel.extractall(site)
+    return site
+
+
+def run_tiler(site, line):
+    command = [sys.executable, "-m", "tiler", *line.split()]
+    return subprocess.check_output(command, cwd=site, text=True)
+
+
+def test_the_wheel_holds_every_file(installed):
+    for folder, target in (("tiler", "tiler"), ("ops", "tiler/ops"), ("chips", "tiler/chips")):
+        for file in (ROOT / folder).rglob("*"):
+            if file.is_file() and "__pycache__" not in file.parts:
+                assert (installed / target / file.relative_to(ROOT / folder)).is_file()
+
+
+def test_a_new_folder_plans(installed):
+    plan = json.loads(run_tiler(installed, "plan thrice --elements 1M --chip 910b --json"))
+    assert plan["op"] == "thrice"
+
+
+def test_a_new_file_brings_its_profiler_names(installed):
+    (installed / "kernel_details.csv").write_text(CAPTURE, encoding="utf-8")
+    result = json.loads(run_tiler(installed, "validate kernel_details.csv --chip 910b --json"))
+    assert [(k["op"], k["shape"]["elements"]) for k in result["kernels"]] == [("twice", 4096)]
