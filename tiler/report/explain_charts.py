@@ -4,11 +4,13 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from markupsafe import Markup
+
 from tiler.checks.capacity import fullest, memory_title
 from tiler.ir.plan import Plan
 from tiler.ir.words import duration, figure, plural
 from tiler.report.explain import KINDS, drawn_kinds, state_text, window_title
-from tiler.report.page import WIDTH, Markup, box, colour, join, label, legend, note, svg, tag
+from tiler.report.page import WIDTH, box, colour, join, label, legend, note, svg, tag
 from tiler.report.plan import pairs
 from tiler.report.plot import Axis, Point, Series, plot
 from tiler.search.explain.landscape import Landscape

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+from markupsafe import Markup
+
 from tiler.report import explain as words
 from tiler.report import explain_charts as charts
-from tiler.report.page import Markup, document, note, part, sentence, table, tag
+from tiler.report.page import document, note, part, sentence, table, tag
 from tiler.report.plan import pairs
 from tiler.search.explain.explanation import Explanation
 from tiler.search.explain.landscape import landscape

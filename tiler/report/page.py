@@ -1,7 +1,8 @@
 """A self-contained HTML page with inline SVG. All text is escaped unless it is `Markup`."""
 
 from collections.abc import Iterable, Sequence
-from html import escape
+
+from markupsafe import Markup
 
 from tiler.ir.words import printable
 
@@ -37,12 +38,8 @@ rect:has(title):hover, circle:hover { stroke: var(--ink); stroke-width: 1.5 }
 """ + "".join(f".c{n} {{ --c: var(--c{n}) }}\n" for n in range(COLOURS))
 
 
-class Markup(str):
-    """Already escaped."""
-
-
 def join(parts: Iterable[str]) -> Markup:
-    return Markup("".join(p if isinstance(p, Markup) else escape(printable(p)) for p in parts))
+    return Markup().join(part if isinstance(part, Markup) else printable(part) for part in parts)
 
 
 def tag(name: str, /, *children: str, **attributes: str | float) -> Markup:

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tiler.report.page import WIDTH, Markup, colour, join, label, legend, svg, tag
+from markupsafe import Markup
+
+from tiler.report.page import WIDTH, colour, join, label, legend, svg, tag
 
 LEFT, RIGHT, TOP, BOTTOM, HEIGHT = 70, WIDTH - 30, 26, 256, 300
 TICKS = 10

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from markupsafe import Markup
+
 from tiler.inputs.workload import Job
 from tiler.ir.plan import Tuned
 from tiler.ir.words import duration, plural
-from tiler.report.page import Markup, document, note, part, table, tag
+from tiler.report.page import document, note, part, table, tag
 from tiler.report.plan import pairs
 from tiler.report.plot import Axis, Point, Series, plot
 from tiler.report.tune import shown_pins
