@@ -10,7 +10,7 @@ from tiler.checks.rules import all_checks
 from tiler.emit import cpp
 from tiler.emit.budgets import buffer_names
 from tiler.emit.drop_in import find_drop_in
-from tiler.emit.estimate import Estimate
+from tiler.emit.estimate import CppEstimate
 from tiler.emit.formulas import Body, Code, helpers_for
 from tiler.emit.struct import definitions, literal
 from tiler.emit.tiling_func import tiling_func
@@ -21,6 +21,7 @@ from tiler.ir.fields import leaves
 from tiler.ir.kernel import LARGEST_PARAM, Param, extent
 from tiler.ir.problem import Problem
 from tiler.ir.program import Buffer
+from tiler.sim.memory import MemorySystem
 from tiler.sim.simulator import launch_cycles
 
 MOST_CORES = 1024
@@ -234,21 +235,25 @@ class _Host:
         return body.function(f"inline bool IsLegal({_ARGUMENTS})")
 
     def estimate(self) -> Iterator[str]:
-        estimate, total = Estimate(self.kernel, self.problem.cache), self.body()
+        memory, total = MemorySystem(self.kernel, self.problem.cache), self.body()
         total.add(f"double cycles = {total(launch_cycles(self.kernel))};")
+        functions: dict[str, str] = {}
         phases: list[str] = []
         for phase in self.kernel.phases:
             if (when := total(phase.when)) != "false":
                 body, name = self.body(), f"Phase{len(phases) + 1}Cycles"
-                body.add(f"return {body(estimate.phase_cycles(phase))};")
+                estimate = CppEstimate(phase, self.kernel.chip, memory)
+                body.add(f"return {body(estimate.build_cycles())};")
+                functions |= estimate.functions
                 phases.append(body.function(f"inline double {name}({_ARGUMENTS})"))
                 total.add_if(when, f"cycles += {name}(shape, tiling, platform);")
         total.add("return cycles;")
         yield cpp.comment(
             "A rough model of the time, in cycles, which serves only to rank legal tilings. `miss` "
-            "is the share of a tensor's bytes that miss L2, and `cores` share the bandwidth."
+            "is the fraction of a tensor's bytes that miss L2, and `share` is a core's share of "
+            "the chip's bandwidth, in cycles per byte."
         )
-        yield from estimate.functions.values()
+        yield from functions.values()
         yield from phases
         yield total.function(f"inline double EstimateCycles({_ARGUMENTS})")
 

@@ -75,12 +75,12 @@ class _Walk:
     def _run(self, op: Op, cycles: Any, pipe: int) -> None:
         queues, row = self.wiring.queues, self.row(pipe)
         for queue in op.waits:
-            row = _merge(row, {~queue: 0} if queues[queue].buffer else self.flags.pop(queue))
-            if queues[queue].buffer:
+            row = _merge(row, {~queue: 0} if queues[queue].is_free else self.flags.pop(queue))
+            if queues[queue].is_free:
                 self.held.append((queue, pipe, None))
         self.reach[pipe] = row = _later(row, cycles) if op.step else row
         for queue, delay in op.posts:
-            if not queues[queue].buffer:
+            if not queues[queue].is_free:
                 self.flags[queue] = _later(row, delay) if delay else row
             elif ~queue in row:
                 hold = row[~queue] + delay

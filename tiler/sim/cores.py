@@ -79,7 +79,7 @@ class Cores:
             for piece in cycle[:rest]:
                 work = _add(work, piece.work, 1)
         busy = {pipe: cycles * scale for pipe, cycles in zip(pipes, work, strict=False)}
-        busy["scalar"] = self._wiring.scalar_cycles(work[len(pipes) :]) * scale
+        busy["scalar"] = max(self._wiring.issue_cycles(work[len(pipes) :])) * scale
         return CoreTime(max(max(clocks.values()) * scale, busy["scalar"]), busy)
 
     def _lower(self, routine: Routine, values: Mapping[str, Any]) -> Piece:

@@ -71,7 +71,7 @@ def _core_cycles(stage: Stage, values: Mapping[str, Any], core: int) -> int:
     for event in core_events(stage, values, core):
         end = max(end, event.end)
         steps[event.pipe] += 1
-    return max(end, stage.wiring.scalar_cycles(list(steps.values())))
+    return int(max(end, *stage.wiring.issue_cycles(list(steps.values()))))
 
 
 def _ops(routine: Routine, values: Mapping[str, Any]) -> Iterator[tuple[Op, int]]:

@@ -5,11 +5,10 @@ Writes land in L2, and reach memory only as they are pushed out.
 """
 
 from collections.abc import Mapping
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from tiler.ir.expr import Expr, let, maximum, product, total, where
+from tiler.ir.expr import Expr, let, maximum, minimum, product, total, var, where
 from tiler.ir.kernel import Kernel
 from tiler.ir.program import Tensor
 from tiler.ir.tape import Tape
@@ -18,13 +17,27 @@ from tiler.sim.costs import miss_name, share_name
 EVERYTHING = 1e30
 
 
+class Flow(NamedTuple):
+    """Where a kernel's traffic goes, as expressions or as numbers."""
+
+    misses: dict[Tensor, Any]
+    """The fraction of each tensor's traffic that misses L2."""
+    crowding: Any
+    """How much longer a load from memory takes for the writes that it pushes out of L2."""
+    l2_bytes: Any
+    memory_bytes: Any
+    l2_floor: Any
+    """The cycles that L2 needs to pass its bytes."""
+    memory_floor: Any
+
+
 class MemorySystem:
     def __init__(self, kernel: Kernel, cache: str) -> None:
         chip = kernel.chip
         bytes_per_cycle = 1e6 / chip.clock_mhz
         self.memory_rate = chip.bandwidth.memory_tbps * bytes_per_cycle
         self.l2_rate = max(chip.bandwidth.l2_tbps * bytes_per_cycle, self.memory_rate)
-        self._tensors = kernel.tensors
+        self._traffic_names = {t: f"_traffic {index}" for index, t in enumerate(kernel.tensors)}
         hot = [t.bytes for t in kernel.tensors if t.role == "workspace" and not t.reuse]
         self._room = int(chip.bandwidth.l2_bytes * chip.bandwidth.l2_usable)
         self._workspace = let("hot_workspace", total(hot))
@@ -36,7 +49,6 @@ class MemorySystem:
         """The share of what is written that L2 must pass on before the kernel ends."""
         self.least = total(self._first_misses(t) for t in kernel.tensors if t.role != "workspace")
         """The bytes that any kernel must move to or from memory."""
-        self._misses = Tape(map(self.miss_bytes, kernel.tensors))
 
     def _first_misses(self, tensor: Tensor) -> Expr:
         if tensor.role == "output":
@@ -60,30 +72,40 @@ class MemorySystem:
         stays = (self.data + self._workspace <= self._room) & self._warm
         return where(stays, 0.0, 1.0 * tensor.bytes * passes)
 
-    def serve(
-        self, traffic: Mapping[Tensor, Any], values: Mapping[str, Any]
-    ) -> tuple[dict[Tensor, Any], Any, Any]:
-        """The fraction of each tensor's traffic that misses, then all bytes through L2 and all
-        through memory."""
-        misses = {}
-        l2_bytes = memory_bytes = 0.0
-        for tensor, limit in zip(self._tensors, self._misses.on_arrays(values), strict=True):
-            moved = traffic.get(tensor, 0.0)
-            missed = np.minimum(limit, moved)
-            misses[tensor] = missed / np.maximum(moved, 1.0)
-            l2_bytes, memory_bytes = l2_bytes + moved, memory_bytes + missed
-        return misses, l2_bytes, memory_bytes
-
-    def crowding(self, misses: Mapping[Tensor, Any], traffic: Mapping[Tensor, Any]) -> Any:
-        """How much longer a load from memory takes for the writes that it pushes out of L2."""
+    def serve(self, traffic: Mapping[Tensor, Expr]) -> Flow:
+        """Where the traffic goes, given the bytes copied to or from each tensor."""
+        missed, misses = [], {}
+        for tensor, moved in traffic.items():
+            missed.append(let(f"{tensor.name} missed", minimum(self.miss_bytes(tensor), moved)))
+            misses[tensor] = let(f"{tensor.name} miss", missed[-1] / maximum(moved, 1.0))
         read, written = (
-            sum(misses[t] * moved for t, moved in traffic.items() if t.role == role)
+            total(misses[t] * moved for t, moved in traffic.items() if t.role == role)
             for role in ("input", "output")
         )
-        return 1 + np.minimum(written / np.maximum(read, 1.0), 1)
+        l2_bytes, memory_bytes = total(traffic.values()), total(missed)
+        return Flow(
+            misses,
+            let("crowding", 1 + minimum(written / maximum(read, 1.0), 1)),
+            l2_bytes,
+            memory_bytes,
+            let("l2 floor", l2_bytes / self.l2_rate),
+            let("memory floor", memory_bytes / self.memory_rate),
+        )
+
+    def serve_numbers(self, traffic: Mapping[Tensor, Any], values: Mapping[str, Any]) -> Flow:
+        """As `serve`, for numbers or arrays of them."""
+        moved = {name: traffic.get(tensor, 0.0) for tensor, name in self._traffic_names.items()}
+        results = self._flow.on_arrays({**values, **moved})
+        misses = dict(zip(self._traffic_names, results, strict=False))
+        return Flow({tensor: misses[tensor] for tensor in traffic}, *results[len(misses) :])
+
+    @cached_property
+    def _flow(self) -> Tape:
+        misses, *totals = self.serve({t: var(name) for t, name in self._traffic_names.items()})
+        return Tape([*misses.values(), *totals])
 
     def variables(
-        self, misses: Mapping[Tensor, Any], sharers: Any, crowding: Any = 1
+        self, misses: Mapping[Tensor, Any], sharers: Any, crowding: Any
     ) -> dict[str, Any]:
         """What the cost of a copy depends on, while `sharers` cores draw on the bandwidth."""
         values = {}

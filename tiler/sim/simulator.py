@@ -151,13 +151,13 @@ class Batch:
             rows = np.flatnonzero(np.broadcast_to(runs, length))
             if len(rows):
                 self._add_part(model.stage(index), rows, traffic)
-        misses, l2_bytes, memory_bytes = model.memory.serve(traffic, values)
-        self._misses = {t: misses[t] for t in traffic}
-        self._crowding = np.broadcast_to(model.memory.crowding(misses, traffic), length)
-        self.l2_bytes = np.broadcast_to(l2_bytes, length)
-        self.memory_bytes = np.broadcast_to(memory_bytes, length)
-        self.l2_floor = self.l2_bytes / model.memory.l2_rate
-        self.memory_floor = self.memory_bytes / model.memory.memory_rate
+        flow = model.memory.serve_numbers(traffic, values)
+        self._misses = flow.misses
+        self._crowding = np.broadcast_to(flow.crowding, length)
+        self.l2_bytes = np.broadcast_to(flow.l2_bytes, length)
+        self.memory_bytes = np.broadcast_to(flow.memory_bytes, length)
+        self.l2_floor = np.broadcast_to(flow.l2_floor, length)
+        self.memory_floor = np.broadcast_to(flow.memory_floor, length)
         self.floor = np.maximum(self.l2_floor, self.memory_floor)
         self.launch = np.broadcast_to(model.launch.on_arrays(values)[0], length)
 

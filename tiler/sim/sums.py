@@ -97,7 +97,7 @@ def _sum(
     terms = list(own(routine, values))
     for node in routine.nodes:
         if isinstance(node, Nest):
-            parts = [part for part in (node.early, node.late) if part and matters(part)]
+            parts = [part for part in node.parts if matters(part)]
             if parts:
                 loop = Iterations.of(node, values, dims)
                 for part in parts:

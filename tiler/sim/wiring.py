@@ -12,12 +12,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
+from typing import Any
 
 from tiler.ir.chip import Chip
 from tiler.ir.expr import Expr, as_expr, ceil_div, minimum, tail
 from tiler.ir.program import Buffer, Copy, Loop, Mmad, Phase, Step, Tensor, Tile, unit_of
 from tiler.ir.tape import Tape
 from tiler.sim.costs import step_cycles
+
+_ZERO = as_expr(0)
 
 
 @dataclass(eq=False)
@@ -29,15 +32,28 @@ class Op:
     waits: list[int] = field(default_factory=list)
     posts: list[tuple[int, int]] = field(default_factory=list)
     """Each queue, and the cycles that the flag takes to arrive."""
+    cycles: Expr = _ZERO
+    issuers: int = 1
+    """How many cores run it for each core that the phase counts."""
+    tensor: Tensor | None = None
+    """The one that it copies to or from."""
+    bytes: Expr = _ZERO
+    """What all its issuers move to or from that tensor."""
 
 
 @dataclass(eq=False)
 class Nest:
+    loop: Loop
     size: str
+    """The variable for the size of the current tile."""
     bounds: Tape
     """Gives the iterations, the size of a whole one, the size of the last, and the lag."""
     early: Routine
     late: Routine | None
+
+    @property
+    def parts(self) -> tuple[Routine, ...]:
+        return (self.early, self.late) if self.late else (self.early,)
 
 
 @dataclass(eq=False)
@@ -54,15 +70,17 @@ class Routine:
     @cached_property
     def moves_any(self) -> bool:
         nests = (node for node in self.nodes if isinstance(node, Nest))
-        parts = (part for nest in nests for part in (nest.early, nest.late) if part)
-        return bool(self.moves) or any(part.moves_any for part in parts)
+        return bool(self.moves) or any(part.moves_any for nest in nests for part in nest.parts)
 
 
 @dataclass(frozen=True)
 class Queue:
     waiter: int
-    buffer: Buffer | None = None
-    """Set on the queue of a buffer's free slots."""
+    """The pipe that waits for its flags."""
+    buffer: Buffer
+    """Whose tiles it passes on."""
+    is_free: bool = False
+    """Whether it holds the buffer's free slots."""
 
 
 class Wiring:
@@ -77,14 +95,14 @@ class Wiring:
         self.queues: list[Queue] = []
         self._uses = Counter(tile for step in _steps(phase.body) for tile in step.tiles)
         self.body, _ = self._wire(phase.body, [])
-        self.slots = Tape(queue.buffer.count if queue.buffer else 0 for queue in self.queues)
+        self.slots = Tape(queue.buffer.count if queue.is_free else 0 for queue in self.queues)
 
-    def scalar_cycles(self, steps: Sequence[int]) -> int:
-        """The work of the busier scalar unit, given the steps issued to each pipe."""
-        issued: Counter[str] = Counter()
+    def issue_cycles(self, steps: Sequence[Any]) -> list[Any]:
+        """The work of each core's scalar unit, given the steps issued to each pipe."""
+        issued = dict.fromkeys(self.units, 0)
         for unit, count in zip(self.units, steps, strict=True):
             issued[unit] += count
-        return max(issued.values()) * self.chip.overheads.issue_cycles
+        return [count * self.chip.overheads.issue_cycles for count in issued.values()]
 
     def pipe_of(self, step: Step) -> int:
         if isinstance(step, Copy):
@@ -99,14 +117,14 @@ class Wiring:
             self.units.append(unit)
         return self.pipes.index(name)
 
-    def _queue(self, waiter: int, buffer: Buffer | None = None) -> int:
-        queue = Queue(waiter, buffer)
-        if buffer and queue in self.queues:
-            return self.queues.index(queue)
-        if buffer and any(other.buffer is buffer for other in self.queues):
-            raise ValueError(f"the tiles of buffer {buffer.name} start on different pipes")
-        self.queues.append(queue)
-        return len(self.queues) - 1
+    def _add_free_queue(self, waiter: int, buffer: Buffer) -> int:
+        """All the tiles of a buffer share one."""
+        queue = Queue(waiter, buffer, is_free=True)
+        if queue not in self.queues:
+            if any(other.is_free and other.buffer is buffer for other in self.queues):
+                raise ValueError(f"the tiles of buffer {buffer.name} start on different pipes")
+            self.queues.append(queue)
+        return self.queues.index(queue)
 
     def _wire(self, early: list[Step | Loop], late: list[Step | Loop]) -> tuple[Routine, Routine]:
         body = early + late
@@ -121,21 +139,30 @@ class Wiring:
             inside_one_loop = uses[0][0] == uses[-1][0] and isinstance(body[uses[0][0]], Loop)
             if len(uses) == self._uses[tile] and not inside_one_loop:
                 self._pass_on(tile, uses, slots)
-        return self._routine(slots[: len(early)]), self._routine(slots[len(early) :])
+        return _make_routine(slots[: len(early)]), _make_routine(slots[len(early) :])
 
     def _child(self, child: Step | Loop) -> Op | Nest:
         if not isinstance(child, Loop):
-            return Op(self.pipe_of(child), child)
+            return self._make_op(child)
         early, late = self._wire(child.body, child.late)
         extent, tile = child.extent, child.tile
         bounds = (ceil_div(extent, tile), minimum(tile, extent), tail(extent, tile), child.lag)
-        return Nest(child.size.value, Tape(bounds), early, late if child.late else None)
+        return Nest(child, child.size.value, Tape(bounds), early, late if child.late else None)
+
+    def _make_op(self, step: Step) -> Op:
+        op = Op(self.pipe_of(step), step)
+        if self.units[op.pipe] == "vector":
+            op.issuers = self.chip.vectors_per_core
+        op.cycles = step_cycles(step, self.chip, op.issuers, self._sharing)
+        if isinstance(step, Copy) and step.tensor:
+            op.tensor, op.bytes = step.tensor, step.rows * step.row_bytes * float(op.issuers)
+        return op
 
     def _pass_on(
         self, tile: Tile, uses: list[tuple[int, Step]], slots: list[list[Op | Nest]]
     ) -> None:
         holders = [(pipe, list(run)) for pipe, run in groupby(uses, lambda u: self.pipe_of(u[1]))]
-        free = queue = self._queue(holders[0][0], tile.buffer)
+        free = queue = self._add_free_queue(holders[0][0], tile.buffer)
         for turn, (pipe, run) in enumerate(holders):
             first, (last, final_step) = run[0][0], run[-1]
             _flag_op(slots[first], pipe, before=True).waits.append(queue)
@@ -143,7 +170,9 @@ class Wiring:
             handed_on = turn + 1 < len(holders)
             if handed_on and upcoming[0][0] == last:
                 raise ValueError(f"two pipes use one tile of {tile.buffer.name} inside a loop")
-            queue = self._queue(following) if handed_on else free
+            if handed_on:
+                self.queues.append(Queue(following, tile.buffer))
+            queue = len(self.queues) - 1 if handed_on else free
             delay = 0
             if isinstance(final_step, Copy) and (final_step.target is tile or handed_on):
                 delay += self.chip.path(*final_step.route).latency
@@ -151,25 +180,18 @@ class Wiring:
                 delay += self.chip.overheads.flag_cycles
             _flag_op(slots[last], pipe, before=False).posts.append((queue, delay))
 
-    def _routine(self, slots: list[list[Op | Nest]]) -> Routine:
-        nodes = [node for slot in slots for node in slot]
-        cycles: list[Expr] = []
-        moves: list[Tensor] = []
-        traffic: list[Expr] = []
-        names: set[str] = set()
-        for node in nodes:
-            cycles.append(as_expr(0))
-            if isinstance(node, Nest):
-                inner = {*node.early.names, *(node.late.names if node.late else ())}
-                names |= inner - {node.size} | set(node.bounds.names)
-            elif node.step:
-                issuers = self.chip.vectors_per_core if self.units[node.pipe] == "vector" else 1
-                cycles[-1] = step_cycles(node.step, self.chip, issuers, self._sharing)
-                names |= cycles[-1].names
-                if isinstance(node.step, Copy) and node.step.tensor:
-                    moves.append(node.step.tensor)
-                    traffic.append(node.step.rows * node.step.row_bytes * float(issuers))
-        return Routine(nodes, Tape(cycles), moves, Tape(traffic), tuple(sorted(names)))
+
+def _make_routine(slots: list[list[Op | Nest]]) -> Routine:
+    nodes = [node for slot in slots for node in slot]
+    cycles = Tape(node.cycles if isinstance(node, Op) else 0 for node in nodes)
+    moves = [(node.tensor, node.bytes) for node in nodes if isinstance(node, Op) and node.tensor]
+    names = set(cycles.names)
+    for node in nodes:
+        if isinstance(node, Nest):
+            names.update(node.bounds.names)
+            names |= {name for part in node.parts for name in part.names} - {node.size}
+    tensors, traffic = [tensor for tensor, _ in moves], Tape(size for _, size in moves)
+    return Routine(nodes, cycles, tensors, traffic, tuple(sorted(names)))
 
 
 def _flag_op(slot: list[Op | Nest], pipe: int, before: bool) -> Op:

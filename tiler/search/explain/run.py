@@ -92,8 +92,9 @@ class CoreRun:
         for node in routine.nodes:
             if isinstance(node, Nest):
                 count, whole, _, lag = node.bounds(values)
-                parts = filter(None, (node.early, node.late))
-                each = sum(self._steps_of(part, {**values, node.size: whole}) for part in parts)
+                each = sum(
+                    self._steps_of(part, {**values, node.size: whole}) for part in node.parts
+                )
                 steps += each * min(count, self._kept_turns + lag + 1)
             else:
                 steps += 1
@@ -152,8 +153,8 @@ class CoreRun:
 
     def _cause(self, waiter: int, queue: int, setter: int) -> State:
         wiring = self._wiring
-        if buffer := wiring.queues[queue].buffer:
-            return State("slot", buffer.name)
+        if wiring.queues[queue].is_free:
+            return State("slot", wiring.queues[queue].buffer.name)
         if wiring.units[setter] != wiring.units[waiter]:
             return State("other_core", wiring.pipes[setter])
         return State("load" if self._copying[setter] else "result", wiring.pipes[setter])
