@@ -8,16 +8,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from itertools import product
+from dataclasses import dataclass
 
 from tiler.emit import cpp
 from tiler.ir.errors import InputError
 from tiler.ir.expr import COMPARISONS, SCALAR_OPS, Expr, Value, as_expr, signature
+from tiler.ir.ranges import UNBOUNDED, bound_result
 
-_ATOM = 9
+_CHOICE, _OR, _AND, _COMPARISON, _NEGATIVE, _SUM, _PRODUCT, _NOT, _ATOM = range(9)
+"""How tightly a piece of C++ binds, from loosest to tightest."""
 _LOCALS = {"shape", "tiling", "platform", "launch", "buffers", "cycles", "choices", "choice"}
-_LEVELS = {"+": 5, "-": 5, "*": 6, "/": 6, "%": 6}
+_LEVELS = {"+": _SUM, "-": _SUM, "*": _PRODUCT, "/": _PRODUCT, "%": _PRODUCT}
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 _CALLS = {
     **{"min": "Min", "max": "Max", "ceil_div": "CeilDiv", "//": "FloorDiv", "%": "Mod"},
@@ -74,9 +75,10 @@ class Code:
 def number(value: int | float) -> Code:
     if isinstance(value, bool):
         return Code(str(value).lower(), value, value, "bool")
+    level = _NEGATIVE if value < 0 else _ATOM
     if isinstance(value, float):
-        return Code(repr(float(f"{value:.6g}")), value, value, "double", _ATOM - (value < 0) * 5)
-    return Code(str(value), value, value, "int", _ATOM - (value < 0) * 5)
+        return Code(repr(float(f"{value:.6g}")), value, value, "double", level)
+    return Code(str(value), value, value, "int", level)
 
 
 def call(name: str, *args: Value) -> Expr:
@@ -165,19 +167,22 @@ class Body:
             return self.code(node.args[1 if first.low else 2])
         args = [self.code(arg) for arg in node.args]
         if node.op == "call":
-            return Code(f"{node.value}({', '.join(arg.text for arg in args)})", 0, 1e30, "double")
-        return _checked(_operation(node.op, *args))
+            return Code(
+                f"{node.value}({', '.join(arg.text for arg in args)})", 0, UNBOUNDED, "double"
+            )
+        return _check_width(_print_operation(node.op, *args))
 
     def _declare(self, words: str, code: Code, real: bool = False) -> Code:
         """With `real`, as a double, so that products of it cannot overflow."""
         if re.fullmatch(r"-?[\w.]+", code.text) and not (real and code.type == "int64_t"):
             return code
-        kind = "double" if real else _wide(code)
+        kind = "double" if real else _widen(code.type)
         if (kind, code.text) not in self._declared:
             stem = name = cpp.lower_camel(words)
             tries = 1
             while name in self._taken or not cpp.is_free(name):
-                name = f"{stem if stem[0].isalpha() else 'value'}{(tries := tries + 1)}"
+                tries += 1
+                name = f"{stem if stem[0].isalpha() else 'value'}{tries}"
             self._taken.add(name)
             self._declared[kind, code.text] = name
             self.add(f"const {kind} {name} = {code.text};", name)
@@ -188,96 +193,76 @@ def _uses(code: str, name: str) -> bool:
     return bool(re.search(rf"(?<![.\w]){name}\b", re.sub("//.*", "", code)))
 
 
-def _wide(code: Code) -> str:
-    return "int64_t" if code.type == "int" else code.type
+def _widen(kind: str) -> str:
+    return "int64_t" if kind == "int" else kind
 
 
-def _checked(code: Code) -> Code:
+def _check_width(code: Code) -> Code:
     if code.type != "double" and max(-code.low, code.high) >= 1 << 63:
         raise TooWideError("the host function's arithmetic could pass 64 bits")
     return code
 
 
-def _operation(op: str, a: Code, *others: Code) -> Code:
+def _print_operation(op: str, *args: Code) -> Code:
+    a = args[0]
     if op == "ceil":  # only estimates round, and they need not
         return a
-    if op == "nonzero":
-        return (
-            a
-            if a.low > 0
-            else Code(
-                f"{a.within(5)} != 0 ? {a.within(1)} : 1", min(a.low, 1), max(a.high, 1), level=0
-            )
-        )
-    if op == "where":
-        yes, no = others
-        text = f"{a.within(1)} ? {yes.within(3)} : {no.within(3 if no.level else 0)}"
-        return Code(text, min(yes.low, no.low), max(yes.high, no.high), _common(yes, no), 0)
-    if op in ("low_bit", "next_pow2"):
-        return Code(f"{_CALLS[op]}({a.text})", int(a.low > 0), 2 * max(-a.low, a.high, 1))
-    (b,) = others
-    if op in ("&", "|", "^"):
-        most = 2 * max(-a.low, a.high, -b.low, b.high)
-        return Code(
-            f"({a.within(_ATOM)} {op} {b.within(_ATOM)})", -most * (min(a.low, b.low) < 0), most
-        )
     if op in ("and", "or"):
-        decided = [side for side in (a, b) if side.low == side.high]
-        if decided:
-            return decided[0] if decided[0].low == (op == "or") else b if decided[0] is a else a
-        level, sign = (2, "&&") if op == "and" else (1, "||")
-        sides = (side.within(0 if side.level == level else 3) for side in (a, b))
-        return Code(f" {sign} ".join(sides), 0, 1, "bool", level)
-    return _comparison(op, a, b) if op in COMPARISONS else _arithmetic(op, *map(_checked, (a, b)))
+        return _print_logic(op, *args)
+    low, high = bound_result(op, *((arg.low, arg.high) for arg in args))
+    if op == "nonzero":
+        text = f"{a.within(_SUM)} != 0 ? {a.within(_OR)} : 1"
+        return a if a.low > 0 else Code(text, low, high, level=_CHOICE)
+    if op == "where":
+        _, yes, no = args
+        otherwise = no.text if no.level == _CHOICE else no.within(_COMPARISON)
+        text = f"{a.within(_OR)} ? {yes.within(_COMPARISON)} : {otherwise}"
+        return Code(text, low, high, _find_common_type(yes, no), _CHOICE)
+    if op in ("low_bit", "next_pow2"):
+        return Code(f"{_CALLS[op]}({a.text})", low, high)
+    b = args[1]
+    if op in ("&", "|", "^"):
+        return Code(f"({a.within(_ATOM)} {op} {b.within(_ATOM)})", low, high)
+    if op in COMPARISONS:
+        return number(bool(low)) if low == high else _print_comparison(op, a, b)
+    return _print_arithmetic(op, _check_width(a), _check_width(b), low, high)
 
 
-def _common(a: Code, b: Code) -> str:
+def _find_common_type(a: Code, b: Code) -> str:
     return max(a.type, b.type, key=("bool", "int", "int64_t", "double").index)
 
 
-def _comparison(op: str, a: Code, b: Code) -> Code:
-    outcomes = {SCALAR_OPS[op](x, y) for x, y in ((a.low, b.high), (a.high, b.low))}
-    if a.low <= b.high and b.low <= a.high:
-        outcomes.add(SCALAR_OPS[op](0, 0))
-    if a.text == b.text or len(outcomes) == 1:
-        return number(SCALAR_OPS[op](0, 0) if a.text == b.text else outcomes.pop())
+def _print_logic(op: str, a: Code, b: Code) -> Code:
+    for side, other in ((a, b), (b, a)):
+        if side.low == side.high:
+            decides = side.low == (op == "or")
+            return side if decides else other
+    level, sign = (_AND, "&&") if op == "and" else (_OR, "||")
+    sides = (side.text if side.level == level else side.within(_COMPARISON) for side in (a, b))
+    return Code(f" {sign} ".join(sides), 0, 1, "bool", level)
+
+
+def _print_comparison(op: str, a: Code, b: Code) -> Code:
+    if a.text == b.text:
+        return number(SCALAR_OPS[op](0, 0))
     if op == "==" and b.text == "false":
         if a.opposite:
-            return Code(a.opposite, 0, 1, "bool", 3)
-        return Code(f"!{a.within(_ATOM)}", 0, 1, "bool", 8)
-    text, opposite = (f"{a.within(5)} {sign} {b.within(5)}" for sign in (op, _OPPOSITES[op]))
-    return Code(text, 0, 1, "bool", 3, opposite)
+            return Code(a.opposite, 0, 1, "bool", _COMPARISON)
+        return Code(f"!{a.within(_ATOM)}", 0, 1, "bool", _NOT)
+    text, opposite = (f"{a.within(_SUM)} {sign} {b.within(_SUM)}" for sign in (op, _OPPOSITES[op]))
+    return Code(text, 0, 1, "bool", _COMPARISON, opposite)
 
 
-def _arithmetic(op: str, a: Code, b: Code) -> Code:
-    kind = "double" if op == "/" else _common(a, b)
-    if op in ("min", "max") and (a.high <= b.low or b.high <= a.low or a.text == b.text):
-        chosen = a if (a.high <= b.low) == (op == "min") else b
-        if _wide(chosen) == _wide(replace(a, type=kind)) or chosen.text[0].isdigit():
-            return chosen
-    if (
-        a.type == b.type == "int"
-        and a.level > 3 < b.level
-        and a.low == a.high
-        and b.low == b.high
-        and b.low
-    ):
-        return number(SCALAR_OPS[op](a.low, b.low))
-    if op in ("+", "*") and a.text == ("0" if op == "+" else "1"):
-        return b
-    if b.text == ("0" if op in ("+", "-") else "1") and op in ("+", "-", "*", "//", "ceil_div"):
-        return a
-    low, high = _bounds(op, a, b)
-    if op in ("//", "%") and a.low >= 0 and b.low > 0:
+def _print_arithmetic(op: str, a: Code, b: Code, low: float, high: float) -> Code:
+    kind = "double" if op == "/" else _find_common_type(a, b)
+    if simpler := _simplify(op, a, b, kind):
+        return simpler
+    if op in ("//", "%") and a.low >= 0 and b.low > 0:  # C++ rounds these as Python does
         op = "/" if op == "//" else op
     elif op not in ("+", "-", "*", "/"):
-        return Code(
-            f"{_CALLS[op]}({a.text}, {b.text})",
-            low,
-            high,
-            kind if op in ("min", "max") else "int64_t",
-        )
-    elif kind == "double" and op == "/" and "double" not in (a.type, b.type):
+        text = f"{_CALLS[op]}({a.text}, {b.text})"
+        return Code(text, low, high, kind if op in ("min", "max") else "int64_t")
+    elif op == "/" and "double" not in (a.type, b.type):
         a = Code(f"static_cast<double>({a.text})", a.low, a.high, kind)
     elif kind == "int" and max(-low, high) >= 1 << 31:
         a, kind = Code(f"static_cast<int64_t>({a.text})", a.low, a.high), "int64_t"
@@ -285,17 +270,20 @@ def _arithmetic(op: str, a: Code, b: Code) -> Code:
     return Code(f"{a.within(level)} {op} {b.within(level + 1)}", low, high, kind, level)
 
 
-def _bounds(op: str, a: Code, b: Code) -> tuple[float, float]:
-    size, unit = max(-a.low, a.high), max(-b.low, b.high)
-    if op == "%":
-        return (0, b.high - 1) if b.low > 0 else (-size - unit, size + unit)
-    if op in ("align_up", "align_down"):
-        if b.low <= 0 or b.low == b.high:
-            exact = [SCALAR_OPS[op](end, unit or 1) for end in (a.low, a.high)]
-            return (exact[0], exact[1]) if b.low > 0 else (-size - unit, size + unit)
-        below = max(a.low - unit, 0) if a.low >= 0 else a.low - unit
-        return (a.low, a.high + unit) if op == "align_up" else (below, a.high)
-    if op in ("/", "//", "ceil_div") and b.low <= 0:
-        return (-1e30, 1e30) if op == "/" else (-size, size)
-    corners = [SCALAR_OPS[op](x, y) for x, y in product((a.low, a.high), (b.low, b.high))]
-    return min(corners), max(corners)
+def _simplify(op: str, a: Code, b: Code, kind: str) -> Code | None:
+    """An operand or a number, where that is all that the result comes to."""
+    if op in ("min", "max") and (a.high <= b.low or b.high <= a.low or a.text == b.text):
+        chosen = a if (a.high <= b.low) == (op == "min") else b
+        if _widen(chosen.type) == _widen(kind) or chosen.text[0].isdigit():
+            return chosen
+    if _is_literal(a) and _is_literal(b) and b.low:
+        return number(SCALAR_OPS[op](a.low, b.low))
+    if (op, a.text) in (("+", "0"), ("*", "1")):
+        return b
+    if (op, b.text) in (("+", "0"), ("-", "0"), ("*", "1"), ("//", "1"), ("ceil_div", "1")):
+        return a
+    return None
+
+
+def _is_literal(code: Code) -> bool:
+    return code.type == "int" and code.level > _COMPARISON and code.low == code.high

@@ -237,17 +237,6 @@ def signature(value: Value) -> int:
     return seen[node]
 
 
-def growth(op: str, sizes: list[int]) -> int:
-    """A bound on the magnitude of a result and of its operands, given bounds on theirs."""
-    if op == "*":
-        return max(sizes[0] * sizes[1], *sizes)
-    if op == "<<":
-        return max(sizes[0] << min(sizes[1], LONGEST_SHIFT), sizes[1])
-    if op in ("+", "-", "align_up", "align_down"):
-        return sum(sizes)
-    return max(*sizes, 1) * (2 if op in ("next_pow2", "&", "|", "^") else 1)
-
-
 def let(name: str, value: Value) -> Expr:
     """The same value, printed by its name."""
     return Expr("let", (as_expr(value),), name)

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tiler.ir.expr import LONGEST_SHIFT, SCALAR_OPS, Expr, Value, as_expr, growth, walk
+from tiler.ir.expr import LONGEST_SHIFT, SCALAR_OPS, Expr, Value, as_expr, walk
+from tiler.ir.ranges import bound_magnitude
 
 _ROOM = 1 << 62
 
@@ -115,9 +116,9 @@ class Tape:
                 slots[index] = SCALAR_OPS[op](*operands)
                 sizes[index] = abs(slots[index])
                 continue
-            size = growth(op, [sizes[arg] for arg in args])
+            size = bound_magnitude(op, *[sizes[arg] for arg in args])
             if size >= _ROOM:
-                size = growth(op, [_magnitude(operand) for operand in operands])
+                size = bound_magnitude(op, *map(_magnitude, operands))
             slots[index] = _ARRAY_OPS[op](*operands) if size < _ROOM else _unbounded(op, operands)
             sizes[index] = size if size < _ROOM else _magnitude(slots[index])
         return [slots[index] for index in self._outputs]

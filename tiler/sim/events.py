@@ -4,7 +4,7 @@ Its cost grows with the problem. It is the oracle that the fast simulator is tes
 """
 
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,7 +59,7 @@ def core_events(stage: Stage, values: Mapping[str, Any], core: int) -> Iterator[
     cores, counts, _ = dealing.counts(values)
     for group, items in enumerate(share(core, cores, counts)):
         for task in (task for index in items for task in dealing.item(group, index, values)):
-            for op, cycles in _ops(wiring.body, task):
+            for op, cycles in issue_order(wiring.body, task):
                 start, _ = pipes.issue(op, cycles)
                 if op.step:
                     yield Event(wiring.pipes[op.pipe], op.step, start, start + cycles)
@@ -74,22 +74,23 @@ def _core_cycles(stage: Stage, values: Mapping[str, Any], core: int) -> int:
     return int(max(end, *stage.wiring.issue_cycles(list(steps.values()))))
 
 
-def _ops(routine: Routine, values: Mapping[str, Any]) -> Iterator[tuple[Op, int]]:
+def list_all_turns(count: int, lag: int) -> Iterable[int]:
+    return range(count + lag)
+
+
+def issue_order(
+    routine: Routine,
+    values: Mapping[str, Any],
+    list_turns: Callable[[int, int], Iterable[int]] = list_all_turns,
+) -> Iterator[tuple[Op, int]]:
+    """Each op and its cycles. `list_turns` takes a loop's count and lag, and may skip turns."""
     for node, cycles in zip(routine.nodes, routine.cycles(values), strict=True):
         if not isinstance(node, Nest):
             yield node, cycles
             continue
-        bounds = node.bounds(values)
-        for turn in range(bounds[0] + bounds[3]):
-            for part, inner in turn_parts(node, bounds, turn, values):
-                yield from _ops(part, inner)
-
-
-def turn_parts(
-    nest: Nest, bounds: Sequence[int], turn: int, values: Mapping[str, Any]
-) -> Iterator[tuple[Routine, Mapping[str, Any]]]:
-    """What one turn of a loop runs, and with which variables."""
-    count, whole, last, lag = bounds
-    for part, tile in ((nest.early, turn), (nest.late, turn - lag)):
-        if part and 0 <= tile < count:
-            yield part, {**values, nest.size: last if tile == count - 1 else whole}
+        count, whole, last, lag = node.bounds(values)
+        for turn in list_turns(count, lag):
+            for part, tile in ((node.early, turn), (node.late, turn - lag)):
+                if part and 0 <= tile < count:
+                    size = last if tile == count - 1 else whole
+                    yield from issue_order(part, {**values, node.size: size}, list_turns)

@@ -12,7 +12,8 @@ from functools import lru_cache, reduce
 from tiler.ir.check import UNDEFINED, Breach, Check
 from tiler.ir.dtypes import DType, find_dtype
 from tiler.ir.errors import InputError, unknown
-from tiler.ir.expr import LONGEST_SHIFT, Expr, apply, as_expr, growth, let, where
+from tiler.ir.expr import LONGEST_SHIFT, Expr, apply, as_expr, let, where
+from tiler.ir.ranges import bound_magnitude
 
 MAX_LENGTH = 2000
 MAX_DEPTH = 60
@@ -232,7 +233,7 @@ class _Reader:
         elif op == "<<":
             in_range = (numbers[1] >= 0) & (numbers[1] <= LONGEST_SHIFT)
             self.guard(reached, in_range, f"shifts by less than 0 or more than {LONGEST_SHIFT}")
-        largest = growth(op, [term.largest for term in terms])
+        largest = bound_magnitude(op, *(term.largest for term in terms))
         return self.bounded(Term(apply(op, *numbers), largest))
 
     def bounded(self, term: Term) -> Term:

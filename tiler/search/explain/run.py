@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 from tiler.ir.program import Copy, Mmad, Step, Tile
-from tiler.sim.events import Pipes, turn_parts
+from tiler.sim.events import Pipes, issue_order
 from tiler.sim.sampling import Run
 from tiler.sim.simulator import Stage
 from tiler.sim.wiring import Nest, Op, Routine
@@ -101,26 +102,21 @@ class CoreRun:
         return steps
 
     def _run(self, run: Run) -> None:
-        for turn in self._turns(run.total, self._kept_tasks, 0, "tasks"):
+        body = self._wiring.body
+        list_turns = partial(self._turns, "loop turns", self._kept_turns)
+        for turn in self._turns("tasks", self._kept_tasks, run.total, 0):
             for task in self._tasks(run, turn):
-                self.beats += max(self._routine(self._wiring.body, task), 1)
+                for op, cycles in issue_order(body, task, list_turns):
+                    self._issue(op, cycles)
+                loops = (node.bounds(task) for node in body.nodes if isinstance(node, Nest))
+                turns = [self._count_turns(count, lag) for count, _, _, lag in loops]
+                self.beats += max([1, *turns])
 
-    def _routine(self, routine: Routine, values: Values) -> int:
-        """Gives the turns that its longest loop ran."""
-        longest = 0
-        for node, cycles in zip(routine.nodes, routine.cycles(values), strict=True):
-            if not isinstance(node, Nest):
-                self._issue(node, cycles)
-                continue
-            bounds = node.bounds(values)
-            turns = self._turns(bounds[0], self._kept_turns, bounds[3], "loop turns")
-            for done, turn in enumerate(turns, 1):
-                longest = max(longest, done)
-                for part, inner in turn_parts(node, bounds, turn, values):
-                    self._routine(part, inner)
-        return longest
+    def _count_turns(self, count: int, lag: int) -> int:
+        """How many `_turns` gives for a loop."""
+        return min(count, self._kept_turns + lag + 1) + min(count, lag)
 
-    def _turns(self, count: int, kept: int, lag: int, noun: str) -> Iterator[int]:
+    def _turns(self, noun: str, kept: int, count: int, lag: int) -> Iterator[int]:
         """The later half of the leading turns stands for those that are left out."""
         if count <= kept + lag + 1:
             yield from range(count)
