@@ -8,8 +8,8 @@ import pytest
 import tiler
 from tiler.measure.capture import measurement_rows, survey
 from tiler.measure.profiled_ops import match
-from tiler.measure.profiler import is_profile, read_calls
-from tiler.report.profile import profile_json, profile_screen
+from tiler.measure.profiler import is_capture, read_calls
+from tiler.report.capture import capture_json, capture_screen
 
 CHIP = tiler.load_chip("910b")
 SUMMARY = {
@@ -63,7 +63,7 @@ def profile(tmp_path):
 def test_both_kinds_of_file(profile, names):
     pipes = {"aic_mac_time(us)": 0.0, "aiv_mte2_time(us)": 7.5}
     file = profile(row("Mul", "4,8;", "4,8", "1,892.5", "DT_BF16;FLOAT", **pipes), names=names)
-    assert is_profile(file)
+    assert is_capture(file)
     (call,) = read_calls(file)
     assert (call.type, call.time_us, call.pipes) == ("Mul", 1892.5, {"mte2": 7.5})
     assert [(x.dims, x.dtype, x.layout) for x in call.inputs] == [
@@ -73,10 +73,10 @@ def test_both_kinds_of_file(profile, names):
 
 
 def test_other_files_are_no_profiles(write, tmp_path):
-    assert not is_profile(write("op,chip,time_us,Name,Duration(us)\nmatmul,910b,1,a,1\n"))
-    assert not is_profile(write(""))
-    assert not is_profile(tmp_path / "absent.csv")
-    assert not is_profile(tmp_path)
+    assert not is_capture(write("op,chip,time_us,Name,Duration(us)\nmatmul,910b,1,a,1\n"))
+    assert not is_capture(write(""))
+    assert not is_capture(tmp_path / "absent.csv")
+    assert not is_capture(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_other_files_are_no_profiles(write, tmp_path):
     ],
 )
 def test_profiles_that_lack_something(write, text, message):
-    assert is_profile(write(text))
+    assert is_capture(write(text))
     with pytest.raises(tiler.InputError, match=message):
         read_calls(write(text))
 
@@ -198,7 +198,7 @@ def test_the_report_sorts_by_gain_and_loses_no_time(profile):
     add = row("Add", "4096;4096", "4096", 4000, **{"aiv_vec_time(us)": 3000})
     rows = row("Exp", "64", "64", 6000), add, row("Sort", "8", "8", 7), add
     result = survey(profile(*rows, row("Relu", "64", "64", 0.01)), CHIP)
-    data = json.loads(json.dumps(profile_json(result)))
+    data = json.loads(json.dumps(capture_json(result)))
     assert [(k["type"], k["calls"], k["measured_pipe"]) for k in data["kernels"]] == [
         ("Add", 2, "vector"),
         ("Exp", 1, None),
@@ -206,7 +206,7 @@ def test_the_report_sorts_by_gain_and_loses_no_time(profile):
     ]
     assert (data["calls"], data["total_us"]) == (5, pytest.approx(14007.01))
     assert data["kernels"][-1]["gain_us"] == 0
-    lines = ["".join(text for text, _ in line) for line in profile_screen(result)]
+    lines = ["".join(text for text, _ in line) for line in capture_screen(result)]
     assert max(map(len, lines)) <= 80
     assert "1 call, 7.00 us: tiler has no such operator (Sort)" in lines[-1]
 
@@ -266,8 +266,8 @@ def test_measurement_rows_tell_of_a_part_that_fits_as_well(profile, caplog):
 
 def test_real_files(shared):
     folder = shared / "measurements/msprof"
-    assert all(map(is_profile, folder.rglob("*.csv")))
-    assert not any(map(is_profile, folder.parent.glob("*.csv")))
+    assert all(map(is_capture, folder.rglob("*.csv")))
+    assert not any(map(is_capture, folder.parent.glob("*.csv")))
     counts = [len(read_calls(file)) for file in sorted(folder.glob("*.csv"))]
     assert counts == [18, 60, 60, 20, 10]
     calls = read_calls(folder / "kernel_details_910b4_cann83.csv")

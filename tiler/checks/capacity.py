@@ -51,9 +51,9 @@ def reserved(kernel: Kernel, reserve: int | None) -> Iterator[Check]:
 
 
 def fullest(kernel: Kernel, memory: str, values: Values) -> tuple[str, list[Buffer]]:
-    """The phase that needs most of a memory, and its buffers."""
-    phase, buffers = max(kernel.lifetimes(memory).items(), key=lambda e: extent(e[1]).at(values))
-    return phase, [buffer for buffer in buffers if buffer.count.at(values)]
+    """The lifetime that needs most of a memory, and its buffers."""
+    lifetime, buffers = max(kernel.lifetimes(memory).items(), key=lambda e: extent(e[1]).at(values))
+    return lifetime, [buffer for buffer in buffers if buffer.count.at(values)]
 
 
 def _fits(kernel: Kernel, memory: str, rule: str, limit: Expr, severity: Severity) -> Check:
@@ -62,7 +62,7 @@ def _fits(kernel: Kernel, memory: str, rule: str, limit: Expr, severity: Severit
 
     def explain(values: Values) -> Breach:
         need, most = used.at(values), limit.at(values)
-        phase, buffers = fullest(kernel, memory, values)
+        lifetime, buffers = fullest(kernel, memory, values)
         sizes = {buffer: extent([buffer]).at(values) for buffer in buffers}
         buffers.sort(key=lambda buffer: -sizes[buffer])
         parts = [
@@ -71,8 +71,9 @@ def _fits(kernel: Kernel, memory: str, rule: str, limit: Expr, severity: Severit
         ]
         parts += ["..."] * (len(buffers) > NAMED_BUFFERS)
         safe = f"the {'usable' if severity == 'error' else 'safe'} {most:,} of its {capacity:,} B"
+        when = f" in phase {lifetime}" if lifetime else ""
         return Breach(
-            f"{title} needs {need:,} B{f' in phase {phase}' if phase else ''}, {need - most:,} B "
+            f"{title} needs {need:,} B{when}, {need - most:,} B "
             f"more than {f'its capacity of {most:,} B' if hard else safe} ({', '.join(parts)})",
             _suggest_shrinking(buffers, need - most),
             f"{'overflows' if hard else 'passes the safe limit of'} {title} by {need - most:,} B",
@@ -95,14 +96,14 @@ def _suggest_shrinking(buffers: list[Buffer], excess: int) -> str:
 
 
 def overlap(kernel: Kernel) -> Iterator[Check]:
-    """Nothing keeps a hand-placed buffer clear of the others in its phase."""
+    """Nothing keeps a hand-placed buffer clear of the others in its lifetime."""
     for memory in kernel.memories:
         pairs: dict[tuple[Buffer, Buffer], None] = {}
-        for phase, buffers in kernel.lifetimes(memory).items():
+        for lifetime, buffers in kernel.lifetimes(memory).items():
             placed = [buffer for buffer in buffers if buffer.offset is not None]
             pairs.update(dict.fromkeys(combinations(placed, 2)))
             if len(placed) < len(buffers):
-                what = f"the buffers without an offset{f' in phase {phase}' if phase else ''}"
+                what = f"the buffers without an offset{f' in phase {lifetime}' if lifetime else ''}"
                 yield from (_apart(b, what, as_expr(0), allocated(buffers)) for b in placed)
         for other, buffer in pairs:
             assert other.offset is not None

@@ -87,7 +87,9 @@ def _offer(
 ) -> tuple[str, int] | None:
     """A bound also covers the values on its side that the file serves."""
     failure = trial.failures[check]
-    point = trial.grid.at(failure.first if len(trial.grid.axes[name]) > 1 else failure.worst.index)
+    point = trial.grid.at(
+        failure.first if len(trial.grid.ranges[name]) > 1 else failure.worst.index
+    )
     for _ in range(ROUNDS):
         near = _nearest(check, trial, point, name)
         if near is None:
@@ -113,7 +115,7 @@ def _counterexample(
         or (check.severity == "error" and check not in trial.failures and reach & check.holds.names)
     ]
     grid = trial.grid.varying({name for check in checks for name in check.holds.names})
-    served = trial.grid.axes[name]
+    served = trial.grid.ranges[name]
     served = served if isinstance(served, range) else sorted(served)
     sides = {"<=": served[: bisect_left(served, value)], ">=": served[bisect_left(served, value) :]}
     kept = sides.get(relation, ())

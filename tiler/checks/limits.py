@@ -57,9 +57,9 @@ def buffer_count(kernel: Kernel) -> Iterator[Check]:
         def counts(buffer: Buffer) -> bool:
             return buffer.queue in queues if queues else buffer.offset is None
 
-        phases = [list(filter(counts, each)) for each in kernel.lifetimes(*memories).values()]
-        most = maximum(*(total(buffer.count for buffer in buffers) for buffers in phases))
-        return most, next((buffers[-1].place for buffers in phases if buffers), "")
+        lifetimes = [list(filter(counts, each)) for each in kernel.lifetimes(*memories).values()]
+        most = maximum(*(total(buffer.count for buffer in buffers) for buffers in lifetimes))
+        return most, next((buffers[-1].place for buffers in lifetimes if buffers), "")
 
     cube_side = tuple(memory for memory in MEMORIES if memory != "ub")
     for memories in (("ub",), cube_side) if kernel.chip.split else (MEMORIES,):

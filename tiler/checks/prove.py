@@ -123,7 +123,7 @@ def _finding(
     names = _adjustable(proof.case, check)
     fixes: list[tuple[str, str]] = []
     if with_fix and check.rule != "unchecked" and not check.subject.startswith(SAVED):
-        trials = [each.trial for each in proofs if each.trial.grid.axes.keys() >= set(names)]
+        trials = [each.trial for each in proofs if each.trial.grid.ranges.keys() >= set(names)]
         own = remedy(check.key, trials) if check.remedy else None
         fixes = [("", own)] if own else _find_offers(proof, check, trials, names)
         weak = check.remedy or all(" = " in text for _, text in fixes)
@@ -193,11 +193,11 @@ def _adjustable(case: Case, check: Check) -> list[str]:
     """What a fix may change. An operator's shape is changed only if its tiling plays no part."""
     problem, grid = case.problem, case.grid
     involved = _find_sizes(check) if problem.operator.file else check.holds.names
-    names = [name for name in grid.axes if grid.reach(name) & involved]
+    names = [name for name in grid.ranges if grid.reach(name) & involved]
     labelled = {param.name for param in problem.kernel.params if param.labels}
     pins = [name for name in names if name in problem.pins and name not in labelled]
     sizes = [name for name in names if name not in problem.pins]
-    swept = [name for name in sizes if len(grid.axes[name]) > 1]
+    swept = [name for name in sizes if len(grid.ranges[name]) > 1]
     if problem.operator.file:
         return [*pins, *(name for name in sizes if name not in swept), *swept]
     return [*pins, *swept] if pins else sizes

@@ -39,10 +39,10 @@ def validate(
 
     Example: tiler validate times.csv -o predictions.csv
     """
-    from tiler.measure.profiler import is_profile
+    from tiler.measure.profiler import is_capture
 
     chip = None if chip_name is None else load_chip(chip_name)
-    if output is None and all(map(is_profile, files)):
+    if output is None and all(map(is_capture, files)):
         _survey(files, chip, as_json)
     else:
         _score(files, chip, as_json, output)
@@ -50,14 +50,14 @@ def validate(
 
 def _survey(files: list[str], chip: Chip | None, as_json: bool) -> None:
     from tiler.measure.capture import survey
-    from tiler.report.profile import profile_json, profile_screen
+    from tiler.report.capture import capture_json, capture_screen
 
     for index, file in enumerate(files):
         result = survey(file, chip)
         if as_json:
-            print(json.dumps(profile_json(result), indent=None if files[1:] else 2))
+            print(json.dumps(capture_json(result), indent=None if files[1:] else 2))
         else:
-            show([*[[]] * bool(index), *profile_screen(result)])
+            show([*[[]] * bool(index), *capture_screen(result)])
 
 
 def _score(files: list[str], chip: Chip | None, as_json: bool, output: str | None) -> None:

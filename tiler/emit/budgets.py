@@ -48,13 +48,13 @@ def _memory(plan: Plan, memory: str, names: dict[Buffer, str]) -> Iterator[str]:
                 if size is not None:
                     yield f"constexpr uint32_t k{name}{what} = {size.at(values)};"
     assertions = {}
-    for phase, buffers in plan.basis.problem.kernel.lifetimes(memory).items():
+    for lifetime, buffers in plan.basis.problem.kernel.lifetimes(memory).items():
         sizes_of = {b: f"k{names[b]}Slots * k{names[b]}Bytes" for b in buffers if b in names}
         ends = [" + ".join(size for b, size in sizes_of.items() if b.offset is None)]
         ends += [
             f"k{names[b]}Offset + {size}" for b, size in sizes_of.items() if b.offset is not None
         ]
-        assertions.update({end: phase for end in ends if end})
-    for end, phase in assertions.items():
-        yield from [cpp.comment(f"In phase {phase}")] * bool(phase)
+        assertions.update({end: lifetime for end in ends if end})
+    for end, lifetime in assertions.items():
+        yield from [cpp.comment(f"In phase {lifetime}")] * bool(lifetime)
         yield cpp.static_assert(f"{end} <= {use['capacity']}", f"{title} overflows")

@@ -134,11 +134,11 @@ def _describe_timings(file: str) -> str | None:
     """What kind of timings the file holds, if any. Unlike other outputs, they took a device."""
     if not (start := read_start(file)):
         return None
-    from tiler.measure.profiler import is_profile
+    from tiler.measure.profiler import is_capture
 
     if start.startswith((b'{"op_code"', b"SQLite format 3\0")):
         return "a study"
-    if is_profile(file):
+    if is_capture(file):
         return "a profiler's capture"
     for line in start.lower().splitlines()[:100]:
         cells = {re.sub(rb"[^a-z]", b"", cell) for cell in re.split(rb"[,;\t|]", line)}

@@ -40,7 +40,7 @@ def _serve(request: Request, count: int) -> tuple[Served, Axes]:
         raise InputError("a host function is for one dtype. Choose it, and emit one for each.")
     problem = hold_to_vendor(cases[0].problem)
     cases = [replace(c, problem=replace(c.problem, kernel=problem.kernel)) for c in cases]
-    if any(len(case.grid.axes[pin]) > 1 for case in cases for pin in problem.pins):
+    if any(len(case.grid.ranges[pin]) > 1 for case in cases for pin in problem.pins):
         raise InputError("a host function takes one value for each pinned parameter.")
     if request.operator.timed:
         variants = [{**problem.pins, **variant} for variant in variants_for(cases, count)]
@@ -53,7 +53,7 @@ def _serve(request: Request, count: int) -> tuple[Served, Axes]:
 
 def _axis_of(name: str, cases: Sequence[Case]) -> Sequence[int]:
     """The values of a size. Over several cases, all from the least to the most."""
-    axes = [case.grid.axes[case.grid.same.get(name, name)] for case in cases]
+    axes = [case.grid.ranges[case.grid.same.get(name, name)] for case in cases]
     if len(axes) == 1:
         return axes[0]
     ends = [end for axis in axes for end in _ends_of(axis)]
@@ -76,7 +76,7 @@ def _command(request: Request, cases: Sequence[Case], count: int) -> str:
         shape = {each.name: str(each.value) for each in request.shape if not each.place}
     else:
         shape = {
-            name: _written(grid.axes[name]) if name in problem.sizes else value
+            name: _written(grid.ranges[name]) if name in problem.sizes else value
             for name, value in problem.shape.items()
             if name not in grid.same
         }

@@ -40,7 +40,7 @@ def cases_of(request: Request, chip: Chip, most_points: int | None = MAX_POINTS)
             fixed = {name: (value,) for name, value in zip(words, chosen, strict=True)}
             cases.append(_case(request, chip, named, {**values, **fixed}))
     if most_points and (points := sum(case.grid.size for case in cases)) > most_points:
-        longest = max(cases[-1].grid.axes.items(), key=lambda axis: len(axis[1]))[0]
+        longest = max(cases[-1].grid.ranges.items(), key=lambda entry: len(entry[1]))[0]
         place = cases[-1].places.get(longest)
         raise InputError(
             f"{f'{place}: ' if place else where}{points:,} points are more than the limit of "
@@ -55,29 +55,29 @@ def _case(
     operator = request.operator
     last = [given._replace(value=values[name][-1]) for name, given in named.items()]
     problem = Problem.of(operator, chip, last, (), request.settings)
-    axes: dict[str, Sequence[int]] = {}
+    ranges: dict[str, Sequence[int]] = {}
     same: dict[str, str] = {}
     for size in operator.sizes:
         if size.name not in problem.shape:
             continue
         if size.name in named:
             place = named[size.name].label(option_flag(size.name))
-            axes[size.name] = _parsed(values[size.name], partial(size.parse, place=place))
+            ranges[size.name] = _parsed(values[size.name], partial(size.parse, place=place))
         elif isinstance(size.default, str):
             same[size.name] = same.get(size.default, size.default)
         else:
-            axes[size.name] = (problem.sizes[size.name],)
+            ranges[size.name] = (problem.sizes[size.name],)
     pins = pinned(operator, problem.kernel, request.tiling)
     for param, pin in pins.items():
         choices = several(pin, pin.label(f"--set {param.name}"))
-        axes[param.name] = _parsed(choices, partial(_pin, param, pin))
+        ranges[param.name] = _parsed(choices, partial(_pin, param, pin))
     for param in problem.kernel.params:
-        if param.follows in axes and param.name not in axes:
+        if param.follows in ranges and param.name not in ranges:
             same[param.name] = param.follows
     places = {**named, **{param.name: pin for param, pin in pins.items()}}
     return Case(
-        replace(problem, pins={param.name: axes[param.name][-1] for param in pins}),
-        Grid(axes, same),
+        replace(problem, pins={param.name: ranges[param.name][-1] for param in pins}),
+        Grid(ranges, same),
         {name: given.place for name, given in places.items() if given.place},
     )
 

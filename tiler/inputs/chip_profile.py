@@ -19,7 +19,7 @@ _FOLDER = import_module("tiler.chips").__path__[0]
 _SUFFIXES = (".yaml", ".yml", ".ini")
 
 
-class Profile(NamedTuple):
+class ChipProfile(NamedTuple):
     """A file's constants on top of all that it extends."""
 
     name: str
@@ -125,7 +125,7 @@ def _bundled_document(name: str) -> YamlMap:
 
 
 @cache
-def _bundled_profile(name: str) -> Profile:
+def _bundled_profile(name: str) -> ChipProfile:
     return _resolve(_bundled_document(name), ())
 
 
@@ -134,14 +134,14 @@ def _bundled_chip(name: str) -> Chip:
     return _chip(_bundled_profile(name), name, file=None)
 
 
-def _chip(profile: Profile, place: str, file: str | None) -> Chip:
+def _chip(profile: ChipProfile, place: str, file: str | None) -> Chip:
     about = {
         key: getattr(profile, key) for key in ("name", "title", "aliases", "accuracy", "bases")
     }
     return build_chip(profile.settings, place, file=file, **about)
 
 
-def _read(file: str, chain: tuple[str, ...]) -> Profile:
+def _read(file: str, chain: tuple[str, ...]) -> ChipProfile:
     """A user's file. `chain` holds the files that are waiting for it through `extends:`."""
     if not file.lower().endswith(".ini"):
         return _resolve(_document(file), chain)
@@ -153,7 +153,7 @@ def _read(file: str, chain: tuple[str, ...]) -> Profile:
     parent = _bundled_profile(base.name)
     settings = override(parent.settings, platform.settings(base))
     title = f"{platform.soc} (based on {base.name})"
-    return Profile(platform.soc, title, (), settings, parent.references, {}, (base.name,))
+    return ChipProfile(platform.soc, title, (), settings, parent.references, {}, (base.name,))
 
 
 def _document(file: str) -> YamlMap:
@@ -171,23 +171,23 @@ def _document(file: str) -> YamlMap:
     return document
 
 
-def _resolve(document: YamlMap, chain: tuple[str, ...]) -> Profile:
+def _resolve(document: YamlMap, chain: tuple[str, ...]) -> ChipProfile:
     name = _text(document, "name") or os.path.splitext(os.path.basename(document.file))[0]
     if "extends" in document:
         parent = _parent(document, (*chain, document.file))
         title = f"{name} (based on {parent.name})"
     else:
-        parent = Profile("", "", (), {}, {}, {}, ())
+        parent = ChipProfile("", "", (), {}, {}, {}, ())
         title = name
     references = parent.references | _references(document)
     settings = override(parent.settings, read_settings(document, references))
     title, bases = _text(document, "title") or title, (parent.name, *parent.bases)
-    return Profile(
+    return ChipProfile(
         name, title, _aliases(document), settings, references, _accuracy(document), bases
     )
 
 
-def _parent(document: YamlMap, chain: tuple[str, ...]) -> Profile:
+def _parent(document: YamlMap, chain: tuple[str, ...]) -> ChipProfile:
     place, folder = document.place("extends"), os.path.dirname(document.file)
     target = _text(document, "extends")
     if not target:

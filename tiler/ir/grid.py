@@ -11,35 +11,37 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Grid:
-    axes: Mapping[str, Sequence[int]]
+    ranges: Mapping[str, Sequence[int]]
     same: Mapping[str, str] = field(default_factory=dict)
     """Names that always equal another."""
 
     @cached_property
     def size(self) -> int:
-        return prod(map(len, self.axes.values()))
+        return prod(map(len, self.ranges.values()))
 
     def at(self, index: Any) -> dict[str, Any]:
         """One point or, for an array of indices, an array for each name that varies."""
         values = {}
-        for name, axis in reversed(list(self.axes.items())):
-            if len(axis) == 1:
-                values[name] = axis[0]
+        for name, choices in reversed(list(self.ranges.items())):
+            if len(choices) == 1:
+                values[name] = choices[0]
                 continue
-            index, position = divmod(index, len(axis))
+            index, position = divmod(index, len(choices))
             if isinstance(position, int):
-                values[name] = axis[position]
-            elif isinstance(axis, range):
-                values[name] = position * axis.step + axis.start
+                values[name] = choices[position]
+            elif isinstance(choices, range):
+                values[name] = position * choices.step + choices.start
             else:
                 values[name] = self._arrays[name][position]
-        return self.filled({name: values[name] for name in self.axes})
+        return self.filled({name: values[name] for name in self.ranges})
 
     @cached_property
     def _arrays(self) -> dict[str, Any]:
         import numpy as np
 
-        return {n: np.array(a, np.int64) for n, a in self.axes.items() if not isinstance(a, range)}
+        return {
+            n: np.array(a, np.int64) for n, a in self.ranges.items() if not isinstance(a, range)
+        }
 
     def filled(self, values: Mapping[str, Any]) -> dict[str, Any]:
         return {**values, **{name: values[other] for name, other in self.same.items()}}
@@ -48,13 +50,13 @@ class Grid:
         """The name, and those that equal it."""
         return {name, *(each for each, other in self.same.items() if other == name)}
 
-    def having(self, axes: Mapping[str, Sequence[int]]) -> Grid:
-        return replace(self, axes={**self.axes, **axes})
+    def having(self, ranges: Mapping[str, Sequence[int]]) -> Grid:
+        return replace(self, ranges={**self.ranges, **ranges})
 
     def fixing(self, values: Mapping[str, int]) -> Grid:
         return self.having({name: (value,) for name, value in values.items()})
 
     def varying(self, names: Collection[str]) -> Grid:
         """With every other name held at its first value."""
-        idle = (name for name in self.axes if self.reach(name).isdisjoint(names))
-        return self.fixing({name: self.axes[name][0] for name in idle})
+        idle = (name for name in self.ranges if self.reach(name).isdisjoint(names))
+        return self.fixing({name: self.ranges[name][0] for name in idle})

@@ -84,7 +84,7 @@ class Case:
     @property
     def open_params(self) -> list[str]:
         """The tiling parameters that the user gave no value."""
-        known = {*self.grid.axes, *self.grid.same}
+        known = {*self.grid.ranges, *self.grid.same}
         return [param.name for param in self.problem.kernel.params if param.name not in known]
 
     def at(self, point: Mapping[str, int]) -> Problem:

@@ -24,7 +24,7 @@ PIPE_COLUMNS = {"cube": "mac_us", "mte1": "mte1_us", "mte2": "mte2_us", "fixpipe
 
 
 @dataclass(frozen=True)
-class Kernel:
+class CallGroup:
     """The calls of one type and shape."""
 
     calls: list[Call]
@@ -89,13 +89,13 @@ class Survey:
     chip: Chip
     inferred: bool
     notes: list[str]
-    kernels: list[Kernel]
+    kernels: list[CallGroup]
     """From the most time to be gained to the least."""
     unmodelled: list[Unmodelled]
 
 
 def survey(file: str, chip: Chip | None = None) -> Survey:
-    """Without `chip`, it is inferred. Raises InputError if the profile leaves that in doubt."""
+    """Without `chip`, it is inferred. Raises InputError if the capture leaves that in doubt."""
     calls = read_calls(file)
     clock, notes = _clock(calls), []
     chosen, alike = (chip, []) if chip else _infer_chip(file, calls)
@@ -146,7 +146,7 @@ def measurement_rows(file: str, chip: Chip | None = None) -> list[Row]:
     return sorted(rows, key=lambda row: int(row.place.rpartition(":")[2]))
 
 
-def _cells(kernel: Kernel) -> dict[str, str]:
+def _cells(kernel: CallGroup) -> dict[str, str]:
     if not kernel.match.known_work:
         return {"reason": "the amount of work is not recorded"}
     cells = {name: str(int(v) if isinstance(v, bool) else v) for name, v in kernel.shape.items()}
@@ -161,7 +161,7 @@ def _groups(calls: Sequence[Call]) -> Iterator[tuple[Match | str, list[Call]]]:
     yield from groups.values()
 
 
-def _planned(found: Match, calls: list[Call], chip: Chip) -> Kernel | str:
+def _planned(found: Match, calls: list[Call], chip: Chip) -> CallGroup | str:
     """With the slowest of the shapes that it may have had."""
     kernels = []
     for shape in found.shapes:
@@ -173,7 +173,7 @@ def _planned(found: Match, calls: list[Call], chip: Chip) -> Kernel | str:
             return f"no tiling of {found.op} fits {chip.name}"
         except TilerError as error:
             return str(error).removeprefix("--dtype: ").split(". ")[0].rstrip(".")
-        kernels.append(Kernel(calls, found, shape, plan))
+        kernels.append(CallGroup(calls, found, shape, plan))
     return max(kernels, key=lambda kernel: kernel.plan.time_us)
 
 

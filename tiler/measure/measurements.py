@@ -67,11 +67,11 @@ class Measurement:
 
 def read_measurements(files: Sequence[str], chip: Chip | None = None) -> list[Measurement]:
     """`chip` is for rows that name none. A user's profile also stands in for its base."""
-    from tiler.measure.profiler import is_profile
+    from tiler.measure.profiler import is_capture
 
     found = []
     for file in files:
-        if is_profile(file):
+        if is_capture(file):
             from tiler.measure.capture import measurement_rows
 
             found += [_measurement(row, file, chip) for row in measurement_rows(file, chip)]

@@ -87,7 +87,7 @@ class Call:
     """Whether it used the vector cores that the 310P has beside its AI Cores."""
 
 
-def is_profile(file: str | os.PathLike[str]) -> bool:
+def is_capture(file: str | os.PathLike[str]) -> bool:
     """Whether its header is the profiler's. What cannot be read is left to another reader."""
     if not os.path.isfile(file):  # looking into a pipe would use it up
         return False

@@ -12,7 +12,7 @@ from tiler.report.plan import LIMITS, pairs, predicted
 from tiler.report.text import LABEL, WIDTH, Line, packed, section, table
 from tiler.search.explain.advice import Change
 from tiler.search.explain.explanation import Explanation
-from tiler.search.explain.run import BUSY, State
+from tiler.search.explain.run import BUSY, Activity
 from tiler.search.explain.timeline import Timeline, Window
 from tiler.search.solve import TIE
 from tiler.sim.doubling import FACTOR
@@ -31,14 +31,14 @@ SHOWN = 4
 NOTICEABLE = 0.005
 
 
-def cause(state: State) -> str:
+def cause(state: Activity) -> str:
     name = KINDS[state.kind][2]
     if not state.what:
         return name
     return f"{name} of {state.what}" if state.kind == "slot" else f"{name} ({state.what})"
 
 
-def state_text(state: State) -> str:
+def state_text(state: Activity) -> str:
     if state.kind in ("busy", "idle"):
         return state.what or state.kind
     return f"waiting for {cause(state)}"

@@ -12,7 +12,7 @@ from tiler.ir.words import duration, figure, plural
 from tiler.report.explain import KINDS, drawn_kinds, state_text, window_title
 from tiler.report.page import WIDTH, box, colour, join, label, legend, note, svg, tag
 from tiler.report.plan import pairs
-from tiler.report.plot import Axis, Point, Series, plot
+from tiler.report.plot import Point, Scale, Series, plot
 from tiler.search.explain.landscape import Landscape
 from tiler.search.explain.run import BUSY
 from tiler.search.explain.timeline import Timeline, Window
@@ -175,10 +175,10 @@ def roofline(plans: Sequence[tuple[str, Plan]]) -> Markup:
                 )
         series.append(Series(f"{level} at {figure(tbps * 1e3)} GB/s", roof, points))
     if flops:
-        axes = Axis("FLOP per byte moved", log=True), Axis("predicted TFLOPS", log=True)
+        axes = Scale("FLOP per byte moved", log=True), Scale("predicted TFLOPS", log=True)
         remark = f"The flat roof is the chip's peak, {figure(peak)} TFLOPS."
     else:
-        axes = Axis("bytes moved", log=True), Axis("predicted GB/s", log=True)
+        axes = Scale("bytes moved", log=True), Scale("predicted GB/s", log=True)
         remark = "With no matrix work, the roof is what the launch and the bandwidth allow."
     return join(
         [

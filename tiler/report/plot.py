@@ -29,15 +29,15 @@ class Series:
 
 
 @dataclass(frozen=True)
-class Axis:
+class Scale:
     title: str
     log: bool = False
     ticks: Sequence[tuple[float, str]] = ()
     """By default, round numbers."""
 
 
-class _Scale:
-    def __init__(self, axis: Axis, values: Sequence[float], start: float, end: float) -> None:
+class _Projection:
+    def __init__(self, axis: Scale, values: Sequence[float], start: float, end: float) -> None:
         self._log, self._start, self._end = axis.log, start, end
         low, high = min(values), max(values)
         if axis.log:
@@ -81,10 +81,10 @@ def _number(value: float) -> str:
     return f"{value:,g}"
 
 
-def plot(x_axis: Axis, y_axis: Axis, series: Sequence[Series]) -> Markup:
+def plot(x_axis: Scale, y_axis: Scale, series: Sequence[Series]) -> Markup:
     points = [point for each in series for point in (*each.line, *each.dots)]
-    x = _Scale(x_axis, [point.x for point in points], LEFT, RIGHT)
-    y = _Scale(y_axis, [point.y for point in points], BOTTOM, TOP)
+    x = _Projection(x_axis, [point.x for point in points], LEFT, RIGHT)
+    y = _Projection(y_axis, [point.y for point in points], BOTTOM, TOP)
     shapes = [
         label(0, 8, y_axis.title),
         label((LEFT + RIGHT) / 2, HEIGHT - 10, x_axis.title, "middle"),

@@ -10,9 +10,9 @@ from tiler.ir.words import printable
 WIDTH = 80
 LABEL = 12
 
-Span: TypeAlias = tuple[str, str]
+Styled: TypeAlias = tuple[str, str]
 """Text, and its style on a terminal."""
-Line: TypeAlias = list[Span]
+Line: TypeAlias = list[Styled]
 
 
 def show(lines: Iterable[Line]) -> None:

@@ -10,7 +10,7 @@ from tiler.ir.plan import Tuned
 from tiler.ir.words import duration, plural
 from tiler.report.page import document, note, part, table, tag
 from tiler.report.plan import pairs
-from tiler.report.plot import Axis, Point, Series, plot
+from tiler.report.plot import Point, Scale, Series, plot
 from tiler.report.tune import shown_pins
 
 MOST_STUDIES = 12
@@ -81,8 +81,8 @@ def _outcome(result: Tuned | str) -> list[str]:
     return [f"{duration(_best(result))} {_kind(result)}", _text(result.tiling)]
 
 
-def _time_axis(tuned: Tuned) -> Axis:
-    return Axis(f"{_kind(tuned)} time, us", log=True)
+def _time_axis(tuned: Tuned) -> Scale:
+    return Scale(f"{_kind(tuned)} time, us", log=True)
 
 
 def _sweep(studies: Sequence[tuple[dict[str, Any], Tuned]]) -> Markup:
@@ -105,7 +105,7 @@ def _sweep(studies: Sequence[tuple[dict[str, Any], Tuned]]) -> Markup:
         lines.setdefault(rest, []).append(Point(places[point[along]], _best(tuned), hover))
     ticks = [(at, f"{value:,}" if sizes else str(value)) for value, at in places.items()]
     series = [Series(name, sorted(dots) if sizes else (), dots) for name, dots in lines.items()]
-    return plot(Axis(along, log=bool(sizes), ticks=ticks), _time_axis(studies[0][1]), series)
+    return plot(Scale(along, log=bool(sizes), ticks=ticks), _time_axis(studies[0][1]), series)
 
 
 def _history(tuned: Tuned) -> list[Markup]:
@@ -123,7 +123,7 @@ def _history(tuned: Tuned) -> list[Markup]:
     failed = f", {tuned.failed_trials} failed" * bool(tuned.failed_trials)
     return [
         tag("p", f"{plural(tuned.trials, 'trial')}{failed}."),
-        plot(Axis("trial", ticks=ticks), _time_axis(tuned), series),
+        plot(Scale("trial", ticks=ticks), _time_axis(tuned), series),
     ]
 
 
@@ -137,4 +137,4 @@ def _front(tuned: Tuned) -> Markup:
         )
         for each in tuned.pareto or ()
     ]
-    return plot(Axis("on-chip KiB"), _time_axis(tuned), [Series("", dots, dots)])
+    return plot(Scale("on-chip KiB"), _time_axis(tuned), [Series("", dots, dots)])

@@ -21,7 +21,7 @@ def largest_plan(request: Request) -> Plan:
             f"Add a line such as `maximize: {' * '.join(param.name for param in kernel.params)}`."
         )
     if any(
-        len(proof.case.grid.axes[pin]) > 1 for proof in proofs for pin in proof.case.problem.pins
+        len(proof.case.grid.ranges[pin]) > 1 for proof in proofs for pin in proof.case.problem.pins
     ):
         raise InputError("a plan has one value for each free parameter. Pin just one.")
     failed = [check for proof in proofs for check in proof.outcome.failures]

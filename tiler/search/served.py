@@ -17,13 +17,15 @@ def variants_for(cases: Sequence[Case], count: int) -> list[dict[str, int]]:
     """With the least mean loss over shapes drawn log-uniformly. Half of those have round sizes."""
     rng, weights = random.Random(0), {}
     for case in cases:
-        axes = case.grid.axes
+        ranges = case.grid.ranges
         for _ in range(max(SAMPLES // len(cases), 1)):
             rounded = rng.random() < 0.5
-            point = {name: _draw(axis, rng, rounded) for name, axis in axes.items()}
+            point = {name: _draw(choices, rng, rounded) for name, choices in ranges.items()}
             weights[case, tuple(point.items())] = 1.0
-        for ends in product(*({min(_ends(axis)), max(_ends(axis))} for axis in axes.values())):
-            weights.setdefault((case, tuple(zip(axes, ends, strict=True))), CORNER_WEIGHT)
+        for ends in product(
+            *({min(_ends(choices)), max(_ends(choices))} for choices in ranges.values())
+        ):
+            weights.setdefault((case, tuple(zip(ranges, ends, strict=True))), CORNER_WEIGHT)
     problems: dict[Problem, float] = {}
     for (case, values), weight in weights.items():
         problem = case.at(case.grid.filled(dict(values)))
@@ -37,15 +39,15 @@ def variants_for(cases: Sequence[Case], count: int) -> list[dict[str, int]]:
     return select(list(problems), list(problems.values()), count, relative=True).variants
 
 
-def _ends(axis: Sequence[int]) -> Sequence[int]:
-    return (axis[0], axis[-1]) if isinstance(axis, range) else axis
+def _ends(choices: Sequence[int]) -> Sequence[int]:
+    return (choices[0], choices[-1]) if isinstance(choices, range) else choices
 
 
-def _draw(axis: Sequence[int], rng: random.Random, rounded: bool) -> int:
-    if not isinstance(axis, range) or axis[0] < 1:
-        return rng.choice(axis)
-    size = int(axis[0] * ((axis[-1] + 1) / axis[0]) ** rng.random())
+def _draw(choices: Sequence[int], rng: random.Random, rounded: bool) -> int:
+    if not isinstance(choices, range) or choices[0] < 1:
+        return rng.choice(choices)
+    size = int(choices[0] * ((choices[-1] + 1) / choices[0]) ** rng.random())
     if rounded:
         unit = 1 << max(size.bit_length() - 3, 0)
         size = size // unit * unit
-    return axis[min(max(size - axis[0], 0) // axis.step, len(axis) - 1)]
+    return choices[min(max(size - choices[0], 0) // choices.step, len(choices) - 1)]

@@ -16,7 +16,7 @@ Op: TypeAlias = tuple[int, Sequence[int], int, Sequence[tuple[int, int]]]
 Item: TypeAlias = "Op | Repeat"
 Clocks: TypeAlias = dict[int, int]
 Flags: TypeAlias = dict[int, list[int]]
-State: TypeAlias = tuple[tuple[int, ...], tuple[int, ...]]
+Snapshot: TypeAlias = tuple[tuple[int, ...], tuple[int, ...]]
 """The pipes' clocks followed by the queues' flags, and the length of each queue."""
 
 INLINE_OPS = 64
@@ -57,7 +57,7 @@ class Block:
         self._waiters = waiters
         self._pipes: list[int] = []
         self._queues: list[int] = []
-        self._known: dict[State, tuple[State, int]] = {}
+        self._known: dict[Snapshot, tuple[Snapshot, int]] = {}
 
     def times(self, count: int) -> list[Item]:
         """The items that run it `count` times."""
@@ -117,7 +117,7 @@ class Block:
                 queues.update(item.block._queues)
         self._pipes, self._queues = list(pipes), list(queues)
 
-    def _save(self, clocks: Clocks, flags: Flags) -> tuple[State, int]:
+    def _save(self, clocks: Clocks, flags: Flags) -> tuple[Snapshot, int]:
         origin = clocks[self._pipes[0]]
         times = [clocks[pipe] - origin for pipe in self._pipes]
         lengths = []
@@ -132,7 +132,7 @@ class Block:
                     times.append((ready if ready > free else free) - origin)
         return (tuple(times), tuple(lengths)), origin
 
-    def _load(self, state: State, origin: int, clocks: Clocks, flags: Flags) -> None:
+    def _load(self, state: Snapshot, origin: int, clocks: Clocks, flags: Flags) -> None:
         times = [time + origin for time in state[0]]
         clocks.update(zip(self._pipes, times, strict=False))
         at = len(self._pipes)
@@ -141,7 +141,7 @@ class Block:
             at += length
 
 
-def _drift(history: list[tuple[State, int]]) -> tuple[int, list[int], int] | None:
+def _drift(history: list[tuple[Snapshot, int]]) -> tuple[int, list[int], int] | None:
     """A period over which every clock has twice moved by the same amount, and those amounts.
 
     When two pipes are almost equally fast, one gains on the other for thousands of iterations

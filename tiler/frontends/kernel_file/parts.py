@@ -144,8 +144,8 @@ class Parts:
             align=align,
             lives=frozenset(
                 name.strip()
-                for phase in items(entry.get("phase"))
-                for name in str(phase.value).split(",")
+                for lifetime in items(entry.get("phase"))
+                for name in str(lifetime.value).split(",")
             ),
             offset=self.number(entry["offset"]) if "offset" in entry else None,
             queue=queue,

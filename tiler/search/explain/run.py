@@ -22,19 +22,19 @@ KEPT = (
 Values: TypeAlias = Mapping[str, Any]
 
 
-class State(NamedTuple):
+class Activity(NamedTuple):
     kind: str
     """`busy`, or why not: `load`, `slot`, `result`, `other_core`, `issue` or `idle`."""
     what: str = ""
     """The step, the buffer that has no free slot, or the pipe that is waited for."""
 
 
-BUSY, IDLE = State("busy"), State("idle")
+BUSY, IDLE = Activity("busy"), Activity("idle")
 
 
-class Span(NamedTuple):
+class Interval(NamedTuple):
     pipe: str
-    state: State
+    state: Activity
     start: int
     end: int
 
@@ -55,11 +55,11 @@ class CoreRun:
         self._stage, self._wiring, self._values = stage, stage.wiring, values
         self._pipes = Pipes(stage.wiring, values)
         self._copying = [False] * len(stage.wiring.pipes)
-        self._states: dict[Step, State] = {}
+        self._states: dict[Step, Activity] = {}
         self._limit = 2 * budget
-        self.spans: list[Span] = []
+        self.spans: list[Interval] = []
         self.cuts: list[Cut] = []
-        self.cycles: dict[tuple[str, State], float] = defaultdict(float)
+        self.cycles: dict[tuple[str, Activity], float] = defaultdict(float)
         """Of each pipe in each state, with an estimate for the turns that were left out."""
         self.steps = 0
         self.beats = 0
@@ -143,21 +143,21 @@ class CoreRun:
             self._record(pipe, self._cause(op.pipe, *held), free, start)
         if op.step:
             if op.step not in self._states:
-                self._states[op.step] = State("busy", step_name(op.step))
+                self._states[op.step] = Activity("busy", step_name(op.step))
             self._copying[op.pipe] = isinstance(op.step, Copy)
             self._record(pipe, self._states[op.step], start, start + cycles)
 
-    def _cause(self, waiter: int, queue: int, setter: int) -> State:
+    def _cause(self, waiter: int, queue: int, setter: int) -> Activity:
         wiring = self._wiring
         if wiring.queues[queue].is_free:
-            return State("slot", wiring.queues[queue].buffer.name)
+            return Activity("slot", wiring.queues[queue].buffer.name)
         if wiring.units[setter] != wiring.units[waiter]:
-            return State("other_core", wiring.pipes[setter])
-        return State("load" if self._copying[setter] else "result", wiring.pipes[setter])
+            return Activity("other_core", wiring.pipes[setter])
+        return Activity("load" if self._copying[setter] else "result", wiring.pipes[setter])
 
-    def _record(self, pipe: str, state: State, start: int, end: int) -> None:
+    def _record(self, pipe: str, state: Activity, start: int, end: int) -> None:
         if end > start:
-            self.spans.append(Span(pipe, state, start, end))
+            self.spans.append(Interval(pipe, state, start, end))
             self.cycles[pipe, BUSY if state.kind == "busy" else state] += end - start
 
 

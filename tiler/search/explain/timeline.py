@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from tiler.ir.plan import Plan, Timing
-from tiler.search.explain.run import BUSY, IDLE, CoreRun, Cut, Span, State, Values
+from tiler.search.explain.run import BUSY, IDLE, Activity, CoreRun, Cut, Interval, Values
 from tiler.sim.cores import CoreTime
 from tiler.sim.dealing import share
 from tiler.sim.sampling import suspects
@@ -31,11 +31,11 @@ class Timeline:
     timing: Timing
     units: dict[str, str] = field(default_factory=dict)
     """The kind of core that each pipe is on."""
-    spans: dict[str, list[Span]] = field(default_factory=dict)
+    spans: dict[str, list[Interval]] = field(default_factory=dict)
     cuts: list[Cut] = field(default_factory=list)
     end: int = 0
     beats: int = 0
-    cycles: dict[str, dict[State, float]] = field(default_factory=dict)
+    cycles: dict[str, dict[Activity, float]] = field(default_factory=dict)
     """For each pipe, over the whole run: they add up to `timing.core`."""
     tasks: list[int] = field(default_factory=list)
     """How many each core runs in the first phase."""
@@ -43,7 +43,7 @@ class Timeline:
     def us(self, cycles: float) -> float:
         return cycles / self.timing.clock_mhz
 
-    def stalls(self, pipe: str) -> list[tuple[State, float]]:
+    def stalls(self, pipe: str) -> list[tuple[Activity, float]]:
         """The longest first."""
         stalls = (each for each in self.cycles[pipe].items() if each[0] != BUSY and each[1] > 0)
         return sorted(stalls, key=lambda each: -each[1])
@@ -54,7 +54,7 @@ class Timeline:
         starts = {"fill": 0, "steady state": (self.end - width) / 2, "drain": self.end - width}
         return [Window(name, start, start + width) for name, start in starts.items()]
 
-    def within(self, pipe: str, window: Window) -> list[Span]:
+    def within(self, pipe: str, window: Window) -> list[Interval]:
         return [s for s in self.spans[pipe] if s.end > window.start and s.start < window.end]
 
     def cells(self, pipe: str, window: Window, count: int) -> list[str]:
@@ -91,9 +91,9 @@ def timeline(plan: Plan) -> Timeline:
     for stage, values in phases:
         run = _slowest(stage, values, STEPS // len(phases))
         core, offset = simulator.cores(stage).slowest(values, math.inf), line.end
-        absent = (Span(p, IDLE, 0, run.end) for p in line.units if p not in stage.wiring.pipes)
+        absent = (Interval(p, IDLE, 0, run.end) for p in line.units if p not in stage.wiring.pipes)
         for pipe, state, start, end in (*run.spans, *absent):
-            line.spans[pipe].append(Span(pipe, state, start + offset, end + offset))
+            line.spans[pipe].append(Interval(pipe, state, start + offset, end + offset))
         for pipe, totals in line.cycles.items():
             for state, cycles in _account(run, core, pipe):
                 totals[state] += cycles
@@ -122,14 +122,14 @@ def _slowest(stage: Stage, values: Values, budget: int) -> CoreRun:
     return max(runs, key=lambda run: run.whole_cycles)
 
 
-def _account(run: CoreRun, core: CoreTime, pipe: str) -> Iterator[tuple[State, float]]:
+def _account(run: CoreRun, core: CoreTime, pipe: str) -> Iterator[tuple[Activity, float]]:
     """Busy time is the fast simulator's. The rest is shared out as the stalls of the run are."""
     busy = core.busy.get(pipe, 0.0)
     rest = max(core.cycles - busy, 0.0)
     yield BUSY, busy
     if busy and core.busy.get("scalar", 0.0) >= core.cycles:
         issuing = min(max(core.cycles - run.whole_cycles, 0.0), rest)
-        yield State("issue"), issuing
+        yield Activity("issue"), issuing
         rest -= issuing
     stalls = {state: n for (p, state), n in run.cycles.items() if p == pipe and state != BUSY}
     for state, cycles in (stalls or {IDLE: 1.0}).items():

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tiler.ir.words import duration, plural
-from tiler.measure.capture import Kernel, Survey, Unmodelled
+from tiler.measure.capture import CallGroup, Survey, Unmodelled
 from tiler.report.plan import pairs
 from tiler.report.text import WIDTH, Line, packed, section, table, wrap
 
@@ -14,7 +14,7 @@ TYPES_SHOWN = 4
 HEADER = ("operator", "calls", "measured", "predicted", "to gain", "measured", "predicted")
 
 
-def profile_json(result: Survey) -> dict[str, Any]:
+def capture_json(result: Survey) -> dict[str, Any]:
     return {
         "file": result.file,
         "chip": result.chip.name,
@@ -30,7 +30,7 @@ def profile_json(result: Survey) -> dict[str, Any]:
     }
 
 
-def _kernel_json(kernel: Kernel) -> dict[str, Any]:
+def _kernel_json(kernel: CallGroup) -> dict[str, Any]:
     return {
         "type": kernel.calls[0].type,
         "place": kernel.calls[0].place,
@@ -50,19 +50,19 @@ def _kernel_json(kernel: Kernel) -> dict[str, Any]:
     }
 
 
-def _totals(groups: Sequence[Kernel | Unmodelled]) -> dict[str, Any]:
+def _totals(groups: Sequence[CallGroup | Unmodelled]) -> dict[str, Any]:
     return {
         "calls": sum(len(group.calls) for group in groups),
         "total_us": sum(group.total_us for group in groups),
     }
 
 
-def _amount(groups: Sequence[Kernel | Unmodelled]) -> str:
+def _amount(groups: Sequence[CallGroup | Unmodelled]) -> str:
     totals = _totals(groups)
     return f"{plural(totals['calls'], 'call')}, {duration(totals['total_us'])}"
 
 
-def profile_screen(result: Survey) -> list[Line]:
+def capture_screen(result: Survey) -> list[Line]:
     kernels = result.kernels
     title = f"{os.path.basename(result.file)} on {result.chip.name}"
     gain = duration(sum(kernel.gain_us for kernel in kernels))
@@ -82,7 +82,7 @@ def profile_screen(result: Survey) -> list[Line]:
     return [line for block in blocks if block for line in ([], *block)][1:]
 
 
-def _kernels(kernels: Sequence[Kernel], assumed: list[str]) -> list[Line]:
+def _kernels(kernels: Sequence[CallGroup], assumed: list[str]) -> list[Line]:
     if not kernels:
         return []
     shown, rest = kernels[:SHOWN], kernels[SHOWN:]
@@ -102,7 +102,7 @@ def _kernels(kernels: Sequence[Kernel], assumed: list[str]) -> list[Line]:
     return lines
 
 
-def _cells(kernel: Kernel) -> list[str]:
+def _cells(kernel: CallGroup) -> list[str]:
     return [
         kernel.match.op,
         f"{len(kernel.calls):,}",
