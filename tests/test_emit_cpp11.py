@@ -37,7 +37,7 @@ def compile_alone(header):
 @pytest.mark.parametrize("op", OPS)
 def test_an_operators_forms(op, cli, tmp_path):
     operator = all_operators()[op]
-    for form in ("struct", "macro", *operator.libraries):
+    for form in ("struct", "macro", *operator.forms):
         header = tmp_path / f"{form}.h"
         assert cli(f"emit {op} {operator.example} --chip 910b --as {form} -o", header).status == 0
         compile_alone(header)

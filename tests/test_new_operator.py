@@ -5,9 +5,14 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+
+from tiler.emit.forms import emitted
+from tiler.inputs.operators import load_operator
+from tiler.inputs.request import Request
 
 ROOT = Path(__file__).parent.parent
 OPERATOR = """
@@ -20,6 +25,13 @@ def read_profiled(call):
     return d.Reading([{"elements": call.input(0).elements}])
 
 
+def describe_form(problem):
+    def write(values):
+        return d.Header(["For Acme."], [[(f"constexpr int TILE = {values['tile']};", "")]])
+
+    return d.LibraryForm("Acme", {"tile": [768]}, {}, write)
+
+
 OPERATOR = d.Operator(
     name="twice",
     summary="Adds two tensors",
@@ -30,6 +42,7 @@ OPERATOR = d.Operator(
     dtypes=(d.FP16,),
     describe=ELEMENTWISE.describe,
     profiled={"Twice": read_profiled},
+    forms={"acme": describe_form},
 )
 """
 CAPTURE = """\
@@ -78,3 +91,20 @@ def test_a_new_file_brings_its_profiler_names(installed):
     (installed / "kernel_details.csv").write_text(CAPTURE, encoding="utf-8")
     result = json.loads(run_tiler(installed, "validate kernel_details.csv --chip 910b --json"))
     assert [(k["op"], k["shape"]["elements"]) for k in result["kernels"]] == [("twice", 4096)]
+
+
+def test_a_new_file_brings_its_library_forms(installed):
+    header = run_tiler(installed, "emit twice --elements 1M --chip 910b --as acme")
+    assert "constexpr int TILE = 768;" in header
+
+
+def test_an_operator_may_name_the_form_of_another():
+    matmul = load_operator("matmul")
+    borrower = replace(matmul, forms={}, libraries=("catlass",))
+    shape = {"m": 256, "n": 256, "k": 256}
+    own, borrowed = (
+        emitted(Request(operator).overridden("910b", shape), "catlass", "plain", 1)
+        for operator in (matmul, borrower)
+    )
+    assert "L1TileShape" in own
+    assert borrowed == own

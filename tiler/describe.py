@@ -22,6 +22,7 @@ from tiler.ir.expr import (
     where,
 )
 from tiler.ir.given import Given
+from tiler.ir.library import Header, LibraryForm
 from tiler.ir.operator import Choice, DropIn, Flag, Operator, Shape, Size
 from tiler.ir.problem import Problem
 from tiler.ir.program import Buffer, Instruction, Reuse, Tensor, Tile
@@ -45,8 +46,10 @@ __all__ = [
     "Flag",
     "Given",
     "Global",
+    "Header",
     "InputError",
     "Instruction",
+    "LibraryForm",
     "Operator",
     "Problem",
     "Reading",

@@ -7,7 +7,7 @@ that to the running output. The chip's paths decide how S, P and P V get across.
 
 from tiler import describe as d
 
-from . import profiled
+from . import profiled, pto
 from .gpu import describe as describe_gpu
 from .kernel import describe
 from .replay import replay
@@ -33,7 +33,7 @@ OPERATOR = d.Operator(
     describe=describe,
     describe_gpu=describe_gpu,
     replay=replay,
-    libraries=("pto",),
+    forms={"pto": pto.describe_form},
     triton=(("BLOCK_M", "Br"), ("BLOCK_N", "Bc")),
     profiled={
         "FlashAttentionScore": profiled.read_training,

@@ -2,7 +2,7 @@
 
 from tiler import describe as d
 
-from . import profiled
+from . import catlass, profiled, tcube
 from .gpu import describe as describe_gpu
 from .kernel import describe
 from .replay import replay
@@ -27,7 +27,7 @@ OPERATOR = d.Operator(
     describe=describe,
     describe_gpu=describe_gpu,
     replay=replay,
-    libraries=("tcube", "catlass"),
+    forms={"tcube": tcube.describe_form, "catlass": catlass.describe_form},
     triton=(("BLOCK_M", "BLOCK_M"), ("BLOCK_N", "BLOCK_N"), ("BLOCK_K", "BLOCK_K")),
     profiled=dict.fromkeys(profiled.TYPES, profiled.read),
 )

@@ -10,6 +10,7 @@ import typer
 
 from tiler.cli import options
 from tiler.emit.guard import Outputs, read_start
+from tiler.inputs.operators import all_operators
 from tiler.inputs.request import Request
 from tiler.ir.errors import InputError, unknown
 from tiler.ir.fields import LAYOUTS
@@ -71,7 +72,9 @@ def emit(
         return
     form = (form or ("bin" if dump else "struct")).lower()
     if form not in FORMS:
-        raise unknown("form", form, FORMS, "--as")
+        added = [name for operator in all_operators().values() for name in operator.forms]
+        if form not in added:
+            raise unknown("form", form, dict.fromkeys([*FORMS, *added]), "--as")
     for option, value, owner in (
         ("layout", layout, "bin"),
         ("decode", dump, "bin"),

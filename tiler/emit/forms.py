@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from importlib import import_module
+from collections.abc import Callable
 
 from tiler.emit.binary import encode
 from tiler.emit.drop_in import hold_to_vendor
 from tiler.emit.macro import macro_header
 from tiler.emit.struct import struct_header, structs
+from tiler.inputs.operators import all_operators
 from tiler.inputs.request import Request
 from tiler.ir.errors import InputError
+from tiler.ir.library import LibraryForm
+from tiler.ir.operator import Operator
 from tiler.ir.plan import Plan
+from tiler.ir.problem import Problem
 from tiler.search.plan import find_plan
 from tiler.search.solve import solve
 
-_LIBRARIES = {"tcube": "header", "catlass": "header", "pto": "header", "triton": "configs"}
+COMMON_FORMS = ("struct", "macro", "bin", "host")
 
 
 def emitted(request: Request, form: str, layout: str, variants: int) -> str | bytes:
@@ -25,21 +29,34 @@ def emitted(request: Request, form: str, layout: str, variants: int) -> str | by
         from tiler.emit.host_form import host_header
 
         return host_header(request, variants)
-    if form in _LIBRARIES:
-        usable = ["struct", "macro", "bin", "host", *operator.libraries]
-        if operator.triton:
-            usable.append("triton")
-        if form not in usable:
-            raise InputError(
-                f"{operator.name} has no form {form}. Choose from: {', '.join(usable)}."
-            )
-        module = import_module(f"tiler.emit.{form}")
-        return str(getattr(module, f"{form}_{_LIBRARIES[form]}")(request.problem()))
+    if form == "triton" and operator.triton:
+        from tiler.emit.triton import triton_configs
+
+        return triton_configs(request.problem())
+    if form not in COMMON_FORMS:
+        from tiler.emit.library import write_library_header
+
+        describe_form = _find_library(operator, form)
+        problem = request.problem()
+        return write_library_header(problem, form, describe_form(problem))
     plan = _one_plan(request)
     if form == "bin":
         structs(plan.basis.problem)
         return encode(plan.basis.problem.kernel.fields, plan.basis.values, layout)
     return struct_header(plan) if form == "struct" else macro_header(plan)
+
+
+def _find_library(operator: Operator, form: str) -> Callable[[Problem], LibraryForm]:
+    owners = [operator]
+    if form in operator.libraries:
+        owners += all_operators().values()
+    for owner in owners:
+        if form in owner.forms:
+            return owner.forms[form]
+    usable = [*COMMON_FORMS, *operator.forms, *operator.libraries]
+    if operator.triton:
+        usable.append("triton")
+    raise InputError(f"{operator.name} has no form {form}. Choose from: {', '.join(usable)}.")
 
 
 def _one_plan(request: Request) -> Plan:

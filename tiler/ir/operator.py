@@ -15,6 +15,7 @@ from tiler.ir.errors import InputError, unknown
 from tiler.ir.expr import Expr
 from tiler.ir.given import Given, find_name
 from tiler.ir.kernel import Kernel
+from tiler.ir.library import LibraryForm
 from tiler.ir.sizes import parse_flag, parse_size
 
 if TYPE_CHECKING:
@@ -106,7 +107,7 @@ class Operator:
     replay: Callable[[Any], None] | None = None
     """Runs the kernel in NumPy, for `tiler verify`."""
     libraries: tuple[str, ...] = ()
-    """The forms of `tiler emit` for libraries that have this kernel."""
+    """Names of other operators' `forms` that suit this kernel too."""
     triton: tuple[tuple[str, str], ...] = ()
     """The usual name of each block size in a Triton kernel, and its parameter here."""
     describe_gpu: Callable[[Builder], None] | None = None
@@ -117,6 +118,8 @@ class Operator:
     """Replaces options that stand for others, such as a file to take sizes from."""
     profiled: Mapping[str, CaptureReader] = field(default_factory=dict)
     """The profiler's kernel types that it models, each with a function that reads the shape."""
+    forms: Mapping[str, Callable[[Problem], LibraryForm]] = field(default_factory=dict)
+    """The forms of `tiler emit` for libraries that have this kernel."""
     drop_in: Callable[[Problem], DropIn] | None = None
     """Set if its TilingData is that of one of the vendor's kernels."""
 

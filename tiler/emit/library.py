@@ -1,0 +1,45 @@
+"""Plans within the limits of a library that an operator describes, and writes the header."""
+
+from collections.abc import Mapping
+
+from tiler.checks.limits import within
+from tiler.checks.tcube import tcube_checks
+from tiler.emit import cpp
+from tiler.emit.cube_struct import FILLER, INCLUDE, PLAIN_TCUBE
+from tiler.ir.check import Check
+from tiler.ir.expr import Expr, as_expr
+from tiler.ir.fields import TCUBE_FIELDS
+from tiler.ir.library import LibraryForm
+from tiler.ir.operator import LARGEST_SIZE
+from tiler.ir.problem import Problem
+from tiler.search.narrow import narrowed
+from tiler.search.solve import solve
+
+
+def write_library_header(problem: Problem, name: str, form: LibraryForm) -> str:
+    cube: dict[str, Expr] = {}
+    checks: list[Check] = []
+    if form.cube_tiling:
+        cube = {field: form.cube_tiling.get(field, as_expr(0)) for field in TCUBE_FIELDS}
+        checks += tcube_checks(cube, problem.chip, problem.kernel.dtype, *form.transposed)
+        for side in ("M", "N", "Ka"):
+            checks.append(within("field-range", side, cube[side], 0, LARGEST_SIZE))
+    plan = solve(narrowed(problem, form.library, form.choices, form.needs, checks))
+    header, space = form.write(plan.basis.values), cpp.namespace(problem, name)
+    includes = [header.includes]
+    body = ["\n".join(cpp.remarked(block, indent=0)) for block in header.blocks]
+    body.append("\n".join(cpp.static_assert(*each) for each in header.asserts.items()))
+    if cube:
+        includes += ["#include <cstdint>", INCLUDE, FILLER]
+        body += _write_cube_tiling(cube, plan.basis.values)
+    top = cpp.heading([*header.about, *cpp.remarks(plan)], cpp.plan_command(plan, name))
+    sections = [*includes, f"namespace {space} {{", *body, f"}}  // namespace {space}"]
+    return cpp.header(top, space, sections)
+
+
+def _write_cube_tiling(fields: Mapping[str, Expr], values: Mapping[str, int]) -> list[str]:
+    lines = cpp.remarked([(f"{value.at(values)},", name) for name, value in fields.items()])
+    return [
+        cpp.static_assert(f"sizeof({PLAIN_TCUBE}) == {4 * len(fields)}", "the layout has changed"),
+        "\n".join([f"TILER_CONSTANT {PLAIN_TCUBE} kCubeTiling = TILER_CUBE_TILING(", *lines, ");"]),
+    ]
