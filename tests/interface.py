@@ -19,7 +19,7 @@ import tiler.describe
 
 BUILT_BY_USERS = {"Choice", "Flag", "Instruction", "Operator", "Reuse", "Size"}
 """Classes whose constructor is public. tiler itself makes the instances of the others."""
-INTERNAL = {"basis"}
+INTERNAL = {"basis", "headline"}
 """Attributes that only tiler's own modules may use."""
 
 

@@ -143,6 +143,16 @@ def test_a_guarded_division_is_no_fault(write):
     assert tiler.check(write(text)).ok
 
 
+def test_a_buffers_name_does_not_change_how_its_fault_is_reported(write):
+    text = """
+    chip: 910b
+    buffers: [{name: undefined, memory: ub, dtype: fp16, shape: [16]}]
+    accesses: [{buffer: undefined, elements: 29}]
+    """
+    (finding,) = tiler.check(write(text)).findings
+    assert (finding.rule, finding.fix) == ("out-of-bounds", "pad undefined by 13 elements")
+
+
 def test_the_schema_has_the_readers_keys_and_accepts_our_files(cli, saved):
     schema = json.loads(cli("check --schema").out)
     keys = {name: set(each.get("properties", ())) for name, each in schema["definitions"].items()}

@@ -35,7 +35,7 @@ def overflow(kernel: Kernel) -> Iterator[Check]:
     """Past a memory's capacity, a kernel faults or computes wrong numbers."""
     for memory in kernel.memories:
         capacity = kernel.chip.memories[memory].capacity
-        yield _fits(kernel, memory, "overflow", as_expr(capacity), "error")
+        yield _check_fit(kernel, memory, "overflow", as_expr(capacity), "error")
 
 
 def reserved(kernel: Kernel, reserve: int | None) -> Iterator[Check]:
@@ -47,7 +47,7 @@ def reserved(kernel: Kernel, reserve: int | None) -> Iterator[Check]:
         limit = safe_limit(kernel, memory, reserve)
         if limit.op != "const" or limit.value < kernel.chip.memories[memory].capacity:
             severity: Severity = "error" if memory in kernel.reserves else "warning"
-            yield _fits(kernel, memory, "reserved", limit, severity)
+            yield _check_fit(kernel, memory, "reserved", limit, severity)
 
 
 def fullest(kernel: Kernel, memory: str, values: Values) -> tuple[str, list[Buffer]]:
@@ -56,34 +56,45 @@ def fullest(kernel: Kernel, memory: str, values: Values) -> tuple[str, list[Buff
     return lifetime, [buffer for buffer in buffers if buffer.count.at(values)]
 
 
-def _fits(kernel: Kernel, memory: str, rule: str, limit: Expr, severity: Severity) -> Check:
+def _check_fit(kernel: Kernel, memory: str, rule: str, limit: Expr, severity: Severity) -> Check:
     used, capacity = kernel.used(memory), kernel.chip.memories[memory].capacity
-    title, hard = memory_title(memory), rule == "overflow"
+    title = memory_title(memory)
 
     def explain(values: Values) -> Breach:
         need, most = used.at(values), limit.at(values)
+        if rule == "overflow":
+            passed, verb = f"its capacity of {most:,} B", "overflows"
+        else:
+            kind = "usable" if severity == "error" else "safe"
+            passed, verb = f"the {kind} {most:,} of its {capacity:,} B", "passes the safe limit of"
         lifetime, buffers = fullest(kernel, memory, values)
-        sizes = {buffer: extent([buffer]).at(values) for buffer in buffers}
-        buffers.sort(key=lambda buffer: -sizes[buffer])
-        parts = [
-            f"{b.name} {'' if b.offset is None else 'ends at '}{sizes[b]:,}"
-            for b in buffers[:NAMED_BUFFERS]
-        ]
-        parts += ["..."] * (len(buffers) > NAMED_BUFFERS)
-        safe = f"the {'usable' if severity == 'error' else 'safe'} {most:,} of its {capacity:,} B"
+        buffers.sort(key=lambda buffer: -extent([buffer]).at(values))
         when = f" in phase {lifetime}" if lifetime else ""
+        headline = f"{title} needs {need:,} B{when}, {need - most:,} B more than {passed}"
         return Breach(
-            f"{title} needs {need:,} B{when}, {need - most:,} B "
-            f"more than {f'its capacity of {most:,} B' if hard else safe} ({', '.join(parts)})",
+            f"{headline} ({_list_sizes(buffers, values)})",
             _suggest_shrinking(buffers, need - most),
-            f"{'overflows' if hard else 'passes the safe limit of'} {title} by {need - most:,} B",
-            tuple(buffers),
+            brief=f"{verb} {title} by {need - most:,} B",
+            buffers=tuple(buffers),
             vague=bool(buffers),
+            headline=headline if buffers else "",
         )
 
-    holds = used <= limit if hard else (used <= limit) | (used > capacity)
-    shrinks = not any(buffer.place for buffer in kernel.buffers)  # a user's sizes may do anything
-    return Check(rule, title, holds, explain, "", severity, shrinks, excess=used - limit)
+    holds = used <= limit
+    if rule == "reserved":
+        holds |= used > capacity  # that is reported as an overflow
+    monotonic = not any(buffer.place for buffer in kernel.buffers)  # a user's sizes may do anything
+    return Check(rule, title, holds, explain, "", severity, monotonic, excess=used - limit)
+
+
+def _list_sizes(buffers: list[Buffer], values: Values) -> str:
+    parts = []
+    for buffer in buffers[:NAMED_BUFFERS]:
+        label = buffer.name if buffer.offset is None else f"{buffer.name} ends at"
+        parts.append(f"{label} {extent([buffer]).at(values):,}")
+    if len(buffers) > NAMED_BUFFERS:
+        parts.append("...")
+    return ", ".join(parts)
 
 
 def _suggest_shrinking(buffers: list[Buffer], excess: int) -> str:
@@ -104,13 +115,13 @@ def overlap(kernel: Kernel) -> Iterator[Check]:
             pairs.update(dict.fromkeys(combinations(placed, 2)))
             if len(placed) < len(buffers):
                 what = f"the buffers without an offset{f' in phase {lifetime}' if lifetime else ''}"
-                yield from (_apart(b, what, as_expr(0), allocated(buffers)) for b in placed)
+                yield from (_check_apart(b, what, as_expr(0), allocated(buffers)) for b in placed)
         for other, buffer in pairs:
             assert other.offset is not None
-            yield _apart(buffer, other.name, other.offset, other.count * other.bytes)
+            yield _check_apart(buffer, other.name, other.offset, other.count * other.bytes)
 
 
-def _apart(buffer: Buffer, other: str, start: Expr, size: Expr) -> Check:
+def _check_apart(buffer: Buffer, other: str, start: Expr, size: Expr) -> Check:
     mine, my_size = buffer.offset, buffer.count * buffer.bytes
     assert mine is not None
     end, my_end = start + size, mine + my_size

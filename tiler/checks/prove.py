@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-from tiler.checks.fixes import Trial, offer_cap, offers, remedy
+from tiler.checks.fixes import SetValue, Trial, find_cap, find_remedy, find_values
 from tiler.checks.rules import all_checks
-from tiler.checks.saved import SAVED, saved_checks
+from tiler.checks.saved import saved_checks
 from tiler.checks.sweep import Outcome, sweep
 from tiler.checks.verdict import Checked, Finding
-from tiler.ir.check import UNDEFINED, Check
+from tiler.ir.check import Breach, Check
 from tiler.ir.errors import InputError
 from tiler.ir.expr import Expr, walk
 from tiler.ir.given import Given, line_of
@@ -52,7 +52,7 @@ class Proof:
 
 
 @lru_cache(maxsize=128)
-def _usage(kernel: Kernel) -> tuple[Expr, ...]:
+def _list_usage(kernel: Kernel) -> tuple[Expr, ...]:
     return tuple(map(kernel.used, kernel.memories))
 
 
@@ -64,10 +64,10 @@ def prove_case(case: Case, chosen: Chosen, saved: Mapping[str, Given]) -> Proof:
     checks += tuple(saved_checks(kernel, saved, chosen.values))
     if sure is not None:
         checks = tuple(c for c in checks if c in sure or c.holds.names.isdisjoint(chosen.values))
-    outcome = sweep(grid, checks, _usage(kernel))
+    outcome = sweep(grid, checks, _list_usage(kernel))
     proof = Proof(case, chosen, Trial(grid, checks, outcome.failures, kernel.handed), outcome)
     for check in checks:
-        if check.subject == UNDEFINED and check in outcome.failures:
+        if check.topic == "undefined" and check in outcome.failures:
             index = outcome.failures[check].first
             breach = check.explain(grid.at(index))
             point = [f"{n}={v}" for n, v in proof.shown(index).items() if n in check.holds.names]
@@ -76,7 +76,7 @@ def prove_case(case: Case, chosen: Chosen, saved: Mapping[str, Given]) -> Proof:
     return proof
 
 
-def summary(file: str, proofs: Sequence[Proof]) -> Checked:
+def summarise(file: str, proofs: Sequence[Proof]) -> Checked:
     chip = proofs[0].case.problem.chip
     used: dict[str, int] = {}
     notes = []
@@ -90,7 +90,8 @@ def summary(file: str, proofs: Sequence[Proof]) -> Checked:
             shown = proof.shown(0)
             left = " ".join(f"{n}={shown[n]}" for n in proof.case.open_params if n in shown)
             how = "checked with" if proof.chosen.legal else "nothing passes, and the nearest is"
-            notes += [f"the file leaves parameters open: {how} {left}"] * bool(left)
+            if left:
+                notes.append(f"the file leaves parameters open: {how} {left}")
     return Checked(
         file,
         chip.name,
@@ -101,35 +102,37 @@ def summary(file: str, proofs: Sequence[Proof]) -> Checked:
     )
 
 
-def findings(file: str, proofs: Sequence[Proof], about: str = "") -> list[Finding]:
-    """Each check that fails and whose subject starts with `about`: once, and errors first."""
-    failed: dict[object, list[tuple[Proof, Check]]] = {}
-    for proof in proofs:
+def list_findings(
+    file: str, proofs: Sequence[Proof], wanted: Callable[[Check], bool] = lambda _: True
+) -> list[Finding]:
+    """One finding for each check that fails in any of the proofs, with errors first."""
+    failed: dict[object, dict[int, tuple[Proof, Check]]] = {}
+    for number, proof in enumerate(proofs):
         for check in proof.trial.checks:
-            if check in proof.outcome.failures and check.subject.startswith(about):
-                group = failed.setdefault(check.key, [])
-                group += [(proof, check)] * (not group or group[-1][0] is not proof)
-    groups = sorted(failed.values(), key=lambda group: group[0][1].severity)
-    return [_finding(file, group, proofs, n < FIXED_FINDINGS) for n, group in enumerate(groups)]
+            if check in proof.outcome.failures and wanted(check):
+                failed.setdefault(check.key, {}).setdefault(number, (proof, check))
+    groups = [list(group.values()) for group in failed.values()]
+    groups.sort(key=lambda group: group[0][1].severity)
+    return [
+        _make_finding(file, group, proofs, search_fixes=number < FIXED_FINDINGS)
+        for number, group in enumerate(groups)
+    ]
 
 
-def _finding(
-    file: str, group: list[tuple[Proof, Check]], proofs: Sequence[Proof], with_fix: bool
+def _make_finding(
+    file: str, group: list[tuple[Proof, Check]], proofs: Sequence[Proof], search_fixes: bool
 ) -> Finding:
+    """`group` is one check, with each proof in which it fails."""
     proof, check = group[0]
     first = proof.outcome.failures[check].first
     point = proof.trial.grid.at(first)
     breach = check.explain(point)
-    names = _adjustable(proof.case, check)
-    fixes: list[tuple[str, str]] = []
-    if with_fix and check.rule != "unchecked" and not check.subject.startswith(SAVED):
+    names = _list_adjustable(proof.case, check)
+    fixes: Sequence[SetValue | str] = [breach.fix]
+    if search_fixes and check.rule != "unchecked" and check.topic != "saved":
         trials = [each.trial for each in proofs if each.trial.grid.ranges.keys() >= set(names)]
-        own = remedy(check.key, trials) if check.remedy else None
-        fixes = [("", own)] if own else _find_offers(proof, check, trials, names)
-        weak = check.remedy or all(" = " in text for _, text in fixes)
-        if (weak or check.rule == "unresolved") and not own and not breach.vague:
-            fixes.insert(0, ("", breach.fix))
-    blamed = [name for name, _ in fixes] + names
+        fixes = _find_fixes(proof, check, breach, trials, names)
+    blamed = [fix.name for fix in fixes if isinstance(fix, SetValue)] + names
     places = [check.place, *(buffer.place for buffer in breach.buffers)]
     places += [proof.case.places.get(name, "") for name in blamed]
     named = (node for node in walk([check.holds]) if node.op == "let")
@@ -138,14 +141,15 @@ def _finding(
         check.severity,
         *line_of(next(filter(None, places), file)),
         breach.message,
-        fix="; or ".join(text for _, text in fixes) or breach.fix,
+        fix="; or ".join(map(str, fixes)),
         checked=file,
         chip=proof.case.problem.chip.name,
         values=proof.shown(first),
         derived={node.value: int(node.at(point)) for node in list(named)[-SHOWN_VALUES:]},
         points=sum(each.trial.grid.size for each in proofs),
         failing_points=sum(each.outcome.failures[failed].count for each, failed in group),
-        buffers=list(_buffers(breach.buffers, point)),
+        buffers=list(_describe_buffers(breach.buffers, point)),
+        headline=breach.headline,
     )
     if check.excess is None or (excess := check.excess.at(point)) <= 0:
         return finding
@@ -155,16 +159,26 @@ def _finding(
     return replace(finding, excess=excess, worst=worst if peak.value != excess else None)
 
 
-def _find_offers(
-    proof: Proof, check: Check, trials: list[Trial], names: list[str]
-) -> list[tuple[str, str]]:
-    """Where a file computes values for its source, those are changed, and not the served shape."""
+def _find_fixes(
+    proof: Proof, check: Check, breach: Breach, trials: list[Trial], names: list[str]
+) -> Sequence[SetValue | str]:
+    """The check's own remedy if it works. Else values that were tried, and the rule's advice
+    unless a bound says it better."""
+    if check.remedy and (remedy := find_remedy(check.key, trials)):
+        return [remedy]
+    # Where a file computes values for its source, those are changed, and not the served shape.
     nodes = set(walk([check.holds]))
     handed = {name: value for name, value in proof.trial.handed.items() if value in nodes}
-    caps = [(name, text) for name in handed if (text := offer_cap(check, trials, name))]
     served = {name for value in handed.values() for name in value.names}
     served -= proof.case.problem.pins.keys()
-    return [*caps, *offers(check, trials, [name for name in names if name not in served])]
+    values = [cap for name in handed if (cap := find_cap(check, trials, name))]
+    values += find_values(check, trials, [name for name in names if name not in served])
+
+    has_bound = any(value.is_bound for value in values)
+    needs_advice = check.remedy or check.rule == "unresolved" or not has_bound
+    if not values or (needs_advice and not breach.vague):
+        return [breach.fix, *values]
+    return values
 
 
 def _find_sizes(check: Check) -> set[str]:
@@ -189,7 +203,7 @@ def _is_plain(node: Expr) -> bool:
     return node.op == "var"
 
 
-def _adjustable(case: Case, check: Check) -> list[str]:
+def _list_adjustable(case: Case, check: Check) -> list[str]:
     """What a fix may change. An operator's shape is changed only if its tiling plays no part."""
     problem, grid = case.problem, case.grid
     involved = _find_sizes(check) if problem.operator.file else check.holds.names
@@ -203,7 +217,9 @@ def _adjustable(case: Case, check: Check) -> list[str]:
     return [*pins, *swept] if pins else sizes
 
 
-def _buffers(buffers: Iterable[Buffer], point: Mapping[str, int]) -> Iterable[dict[str, Any]]:
+def _describe_buffers(
+    buffers: Iterable[Buffer], point: Mapping[str, int]
+) -> Iterable[dict[str, Any]]:
     for buffer in buffers:
         sizes = {"bytes": buffer.bytes.at(point), "count": buffer.count.at(point)}
         yield {"name": buffer.name, **sizes, "formula": buffer.formula}

@@ -1,6 +1,7 @@
 """Does what a saved plan says still follow from its tiling?"""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from tiler.ir.check import Breach, Check, Values
 from tiler.ir.expr import Expr, as_expr
@@ -8,7 +9,6 @@ from tiler.ir.fields import leaves
 from tiler.ir.given import Given
 from tiler.ir.kernel import Kernel
 
-SAVED = "the saved "
 _FIX = "save the plan again with `tiler plan FILE -o FILE`, or, if it serves several shapes, remove"
 
 
@@ -25,28 +25,25 @@ def saved_checks(
     }
     fields = {f"tiling_data.{field.name}": field.value for field in leaves(kernel.fields)}
     for key, given in saved.items():
-        check = _same(given, {**launch, **fields}.get(key), key.partition(".")[0])
+        check = _check_equal(given, {**launch, **fields}.get(key), key.partition(".")[0])
         unknown = sorted(check.holds.names.intersection(left_open))
-        yield _undecided(check, unknown[0]) if unknown else check
+        yield _leave_undecided(check, unknown[0]) if unknown else check
 
 
-def _undecided(check: Check, name: str) -> Check:
+def _leave_undecided(check: Check, name: str) -> Check:
     message = f"{check.subject} depends on {name}, which the tiling leaves open"
     breach = Breach(message, f"add {name} to the tiling, or remove this line")
-    return Check("unresolved", check.subject, as_expr(False), lambda _: breach, check.place)
+    return replace(check, rule="unresolved", holds=as_expr(False), explain=lambda _: breach)
 
 
-def _same(saved: Given, value: Expr | None, key: str) -> Check:
+def _check_equal(saved: Given, value: Expr | None, key: str) -> Check:
     def explain(values: Values) -> Breach:
         truth = (
             "there is no such field" if value is None else f"the tiling gives {value.at(values)}"
         )
         return Breach(f"{saved.name} is saved as {saved.value}, but {truth}", f"{_FIX} {key}")
 
-    number = saved.value
-    holds = (
-        value.eq(number)
-        if value is not None and isinstance(number, int | float)
-        else as_expr(False)
-    )
-    return Check("require", SAVED + saved.name, holds, explain, saved.place)
+    holds = as_expr(False)
+    if value is not None and isinstance(saved.value, int | float):
+        holds = value.eq(saved.value)
+    return Check("require", f"the saved {saved.name}", holds, explain, saved.place, topic="saved")

@@ -29,6 +29,8 @@ class Finding:
     worst: dict[str, Any] | None = None
     """The `values` and `excess` of the point that fails by most, if that is another."""
     buffers: list[dict[str, Any]] = field(default_factory=list)
+    headline: str = field(default="", repr=False, compare=False)
+    """Internal, and not in the JSON: the message without its list of `buffers`, if it has one."""
 
 
 @dataclass(frozen=True)
@@ -56,4 +58,7 @@ class Verdict:
         return self.ok
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        data = asdict(self)
+        for finding in data["findings"]:
+            del finding["headline"]
+        return data

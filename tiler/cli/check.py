@@ -11,7 +11,7 @@ from tiler.cli.options import parse_pins
 from tiler.ir.errors import InputError, unknown
 from tiler.ir.opened import recorded_inputs
 from tiler.ir.words import printable, warn
-from tiler.report.check import github, junit, verdict_screen
+from tiler.report.check import format_github, format_junit, verdict_screen
 from tiler.report.text import show
 
 FORMATS = ("text", "json", "junit", "github")
@@ -91,8 +91,10 @@ def check(
         print(json.dumps(verdict.to_dict(), indent=2))
     elif form == "text":
         show(verdict_screen(verdict, strict))
+    elif form == "junit":
+        print(format_junit(verdict, strict))
     else:
-        print((junit if form == "junit" else github)(verdict, strict))
+        print(format_github(verdict, strict))
     _warn_of_left_out(paths)
     unread = [finding for finding in verdict.findings if finding.chip is None]
     for each in unread:

@@ -104,7 +104,7 @@ def _plan_rows(base: Request, file: str, as_json: bool) -> int:
             result = find_plan(request)
         except TilerError as error:
             status = max(status, error.exit_status)
-            result = f"{row.place}: {str(error).removeprefix(row.place + ': ')}"
+            result = f"{row.place}: {error.drop_place(row.place)}"
         if as_json:
             line = result.to_dict() if isinstance(result, Plan) else {"error": result}
             print(json.dumps({**line, "columns": row.extra}), flush=True)

@@ -9,8 +9,9 @@ from tiler.ir.program import Buffer
 
 Values: TypeAlias = Mapping[str, Any]
 Severity: TypeAlias = Literal["error", "warning"]
-UNDEFINED = "undefined"
-"""The subject of a check that fails where an expression has no value."""
+Topic: TypeAlias = Literal["kernel", "saved", "undefined"]
+"""What a check is of: the kernel, a value that a plan file saved, or whether an expression has a
+value at all."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Breach:
     """Those that take the space, largest first."""
     vague: bool = False
     """Whether the fix only says which way to go, so that a value which was tried replaces it."""
+    headline: str = ""
+    """The message without its list of `buffers`, for a report that lists them itself."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +47,7 @@ class Check:
     """By how much it fails."""
     remedy: Callable[[int], tuple[str, Expr]] | None = None
     """Given the largest excess: a fix, and what must hold everywhere for it to be offered."""
+    topic: Topic = "kernel"
 
     @property
     def key(self) -> tuple[str, str, str, str]:
@@ -65,6 +69,6 @@ class Check:
 
 
 def breaches(checks: Iterable[Check], values: Values) -> list[tuple[Check, Breach]]:
-    """In exact arithmetic, each once."""
+    """The checks that fail at one point, in exact arithmetic. Equal breaches count once."""
     found = {check.explain(values): check for check in checks if not check.holds.at(values)}
     return [(check, breach) for breach, check in found.items()]

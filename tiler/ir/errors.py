@@ -1,5 +1,6 @@
 """The errors that users see. The command line prints them without a traceback."""
 
+import re
 from collections.abc import Iterable
 
 
@@ -8,9 +9,22 @@ class TilerError(Exception):
 
     exit_status = 2
 
+    def drop_place(self, place: str) -> str:
+        """The message, without `place` if it starts with that."""
+        return str(self).removeprefix(f"{place}: ")
+
 
 class InputError(TilerError, ValueError):
-    """Bad usage or unreadable input. The message names the place and the fix."""
+    """Bad usage or unreadable input. The message names the place and the fix.
+
+    The place comes first, as in `file:line: what is wrong`. Plug-ins raise it in this form too.
+    """
+
+    def locate(self, file: str) -> tuple[str, int, str]:
+        """Its file, its line and the rest of the message. With no line, it is line 1 of `file`."""
+        if placed := re.match(r"(.+?):(\d+): (.*)", str(self), re.DOTALL):
+            return placed[1], int(placed[2]), placed[3]
+        return file, 1, self.drop_place(file)
 
 
 class NoTilingError(TilerError):
@@ -33,8 +47,10 @@ def unknown(kind: str, name: object, known: Iterable[str], place: str = "") -> I
     """The error for a name that is not among `known`, with the nearest one that is."""
     names = list(dict.fromkeys(known))
     near = nearest(name, names)
-    hint = f" Did you mean '{near}'?" if near else ""
-    choices = (
-        f" Choose from: {', '.join(names[:40])}{', ...' * (len(names) > 40)}." if names else ""
-    )
-    return InputError(f"{place}{': ' if place else ''}unknown {kind} {name!r}.{hint}{choices}")
+    message = f"unknown {kind} {name!r}."
+    if near:
+        message += f" Did you mean '{near}'?"
+    if names:
+        shown = [*names[:40], "..."] if len(names) > 40 else names
+        message += f" Choose from: {', '.join(shown)}."
+    return InputError(f"{place}: {message}" if place else message)

@@ -18,7 +18,16 @@ class Neighbour:
     change: dict[str, int]
     time_us: float | None
     """None if it is not legal."""
-    reason: str
+    outcome: str
+    """How its time compares with the plan's, or the rule that it breaks."""
+    remarks: tuple[str, ...] = ()
+
+    @property
+    def reason(self) -> str:
+        return ", ".join((self.outcome, *self.remarks))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"change": dict(self.change), "time_us": self.time_us, "reason": self.reason}
 
 
 @dataclass(frozen=True)
@@ -73,6 +82,8 @@ class Basis:
     problem: Problem
     values: dict[str, int]
     """Every size and parameter, as the description names them."""
+    topics: frozenset[str] = frozenset()
+    """The titles of the kernel's notes that apply, such as `rows in chunks`."""
     served: frozenset[str] = frozenset()
     """The options whose every value in a kernel file it serves; `shape` has just one of each."""
     timing: Timing | None = None

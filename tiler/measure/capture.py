@@ -172,7 +172,7 @@ def _planned(found: Match, calls: list[Call], chip: Chip) -> CallGroup | str:
         except NoTilingError:
             return f"no tiling of {found.op} fits {chip.name}"
         except TilerError as error:
-            return str(error).removeprefix("--dtype: ").split(". ")[0].rstrip(".")
+            return error.drop_place("--dtype").split(". ")[0].rstrip(".")
         kernels.append(CallGroup(calls, found, shape, plan))
     return max(kernels, key=lambda kernel: kernel.plan.time_us)
 

@@ -161,5 +161,5 @@ def _measurement(row: Row, file: str, chip: Chip | None) -> Measurement:
         problem = request.problem()
         problem.check_shape()
     except InputError as error:
-        return Measurement(row, file, None, str(error).removeprefix(f"{row.place}: "), us)
+        return Measurement(row, file, None, error.drop_place(row.place), us)
     return Measurement(row, file, problem, time_us=us)

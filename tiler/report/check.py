@@ -19,27 +19,29 @@ def verdict_screen(verdict: Verdict, strict: bool) -> list[Line]:
         head = f"{printable(finding.file)}:{finding.line}: "
         kind = f"{finding.severity}[{finding.rule}]"
         lines.append(
-            [(head, "bold"), (kind, STYLES[finding.severity]), (f": {_gist(finding)}", "")]
+            [
+                (head, "bold"),
+                (kind, STYLES[finding.severity]),
+                (f": {_format_headline(finding)}", ""),
+            ]
         )
-        lines += [[(INDENT + text, "")] for text in details(finding)]
+        lines += [[(INDENT + text, "")] for text in _list_details(finding)]
         lines.append([])
-    for kernel, found in _by_kernel(verdict):
+    for kernel, found in _group_by_kernel(verdict):
         failed = any(strict or finding.severity == "error" for finding in found)
         status = "FAIL" if failed else "ok"
-        head, *rest = packed(_facts(kernel), WIDTH - 6, ", ")
+        head, *rest = packed(_list_facts(kernel), WIDTH - 6, ", ")
         lines.append([(f"{status:<6}", STYLES[status]), (head, "")])
         rest += [text for note in kernel.notes for text in wrap(note, WIDTH - 6)]
         lines += [[(" " * 6 + text, "dim")] for text in rest]
     return [*lines, [(_tally(verdict, strict), "bold")]]
 
 
-def _gist(finding: Finding) -> str:
-    """The first line stays whole for editors, without the list that the lines below repeat."""
-    listed = finding.buffers and finding.rule in ("overflow", "reserved")
-    return printable(finding.message.partition(" B (")[0] + " B" if listed else finding.message)
+def _format_headline(finding: Finding) -> str:
+    return printable(finding.headline or finding.message)
 
 
-def details(finding: Finding) -> list[str]:
+def _list_details(finding: Finding) -> list[str]:
     lines: list[str] = []
     width = WIDTH - len(INDENT)
     if finding.points:
@@ -63,9 +65,10 @@ def details(finding: Finding) -> list[str]:
     return list(map(printable, lines))
 
 
-def _facts(kernel: Checked) -> list[str]:
+def _list_facts(kernel: Checked) -> list[str]:
     facts = [printable(f"{kernel.file} on {kernel.chip}")]
-    facts += [plural(kernel.points, "point")] * (kernel.points > 1)
+    if kernel.points > 1:
+        facts.append(plural(kernel.points, "point"))
     for memory, use in kernel.memory.items():
         if use["used"]:
             facts.append(f"{memory_title(memory)} {use['used']:,} of {use['capacity']:,} B")
@@ -77,26 +80,28 @@ def _tally(verdict: Verdict, strict: bool) -> str:
     unread = sum(finding.chip is None for finding in verdict.findings)
     errors = sum(finding.severity == "error" for finding in verdict.findings)
     warnings = len(verdict.findings) - errors
-    text = f"{plural(len(files), 'file')} checked{f', {unread:,} unreadable' if unread else ''}: "
-    text += f"{plural(errors, 'error')}, {plural(warnings, 'warning')}"
-    return text + " (which --strict fails)" * bool(strict and warnings)
+    text = f"{plural(len(files), 'file')} checked"
+    if unread:
+        text += f", {unread:,} unreadable"
+    text += f": {plural(errors, 'error')}, {plural(warnings, 'warning')}"
+    return f"{text} (which --strict fails)" if strict and warnings else text
 
 
-def _by_kernel(verdict: Verdict) -> Iterator[tuple[Checked, list[Finding]]]:
+def _group_by_kernel(verdict: Verdict) -> Iterator[tuple[Checked, list[Finding]]]:
     found: dict[tuple[str, str | None], list[Finding]] = {}
     for finding in verdict.findings:
         found.setdefault((finding.checked, finding.chip), []).append(finding)
     return ((kernel, found.get((kernel.file, kernel.chip), [])) for kernel in verdict.kernels)
 
 
-def _in_full(finding: Finding) -> str:
-    return "\n".join([_gist(finding), *details(finding)])
+def _format_in_full(finding: Finding) -> str:
+    return "\n".join([_format_headline(finding), *_list_details(finding)])
 
 
-def junit(verdict: Verdict, strict: bool) -> str:
+def format_junit(verdict: Verdict, strict: bool) -> str:
     """A test case for each file on each chip. A file that cannot be read is an error."""
     suite = ElementTree.Element("testsuite", name="tiler check")
-    cases = [(kernel.file, kernel.chip, found) for kernel, found in _by_kernel(verdict)]
+    cases = [(kernel.file, kernel.chip, found) for kernel, found in _group_by_kernel(verdict)]
     cases += [(each.checked, "", [each]) for each in verdict.findings if each.chip is None]
     for file, chip, found in cases:
         name = printable(f"{file} on {chip}" if chip else file)
@@ -104,12 +109,15 @@ def junit(verdict: Verdict, strict: bool) -> str:
             suite, "testcase", classname="tiler", name=name, file=printable(file)
         )
         text = "\n\n".join(
-            f"{printable(f.file)}:{f.line}: {f.severity}[{f.rule}]: {_in_full(f)}" for f in found
+            f"{printable(f.file)}:{f.line}: {f.severity}[{f.rule}]: {_format_in_full(f)}"
+            for f in found
         )
         first = next((each for each in found if strict or each.severity == "error"), None)
         if first:
             tag = "failure" if chip else "error"
-            ElementTree.SubElement(case, tag, type=first.rule, message=_gist(first)).text = text
+            ElementTree.SubElement(
+                case, tag, type=first.rule, message=_format_headline(first)
+            ).text = text
         elif found:
             ElementTree.SubElement(case, "system-out").text = text
     root = ElementTree.Element("testsuites")
@@ -121,15 +129,15 @@ def junit(verdict: Verdict, strict: bool) -> str:
     return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, "unicode")
 
 
-def github(verdict: Verdict, strict: bool) -> str:
+def format_github(verdict: Verdict, strict: bool) -> str:
     """Workflow commands, which show each finding on its line of a pull request."""
 
-    def escaped(text: str, more: str = "") -> str:
+    def escape(text: str, more: str = "") -> str:
         return "".join(f"%{ord(c):02X}" if c in "%\r\n" + more else c for c in text)
 
     lines = [
-        f"::{'error' if strict else f.severity} file={escaped(f.file, ':,')},line={f.line},"
-        f"title=tiler {f.rule}::{escaped(_in_full(f))}"
+        f"::{'error' if strict else f.severity} file={escape(f.file, ':,')},line={f.line},"
+        f"title=tiler {f.rule}::{escape(_format_in_full(f))}"
         for f in verdict.findings
     ]
     return "\n".join([*lines, _tally(verdict, strict)])

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from tiler.checks.capacity import fullest, memory_title
 from tiler.ir.plan import Plan
 from tiler.ir.words import duration, figure, plural
-from tiler.report.explain import KINDS, drawn_kinds, state_text, window_title
+from tiler.report.explain import KINDS, cause, drawn_kinds, state_text, window_title
 from tiler.report.page import WIDTH, box, colour, join, label, legend, note, svg, tag
 from tiler.report.plan import pairs
 from tiler.report.plot import Point, Scale, Series, plot
@@ -131,7 +131,8 @@ def stall_chart(line: Timeline) -> Markup:
             width, share = ACROSS * cycles / core, f"{cycles / core:.0%}"
             hover = f"{pipe}: {state_text(state)}, {duration(line.us(cycles))} ({share})"
             shapes.append(box(x, y, max(width - 1, 0), ROW, hover, class_=_style(state.kind)))
-            texts = (f"{share} {state_text(state).removeprefix('waiting for ')}", share, "")
+            name = state_text(state) if state.kind in ("busy", "idle") else cause(state)
+            texts = (f"{share} {name}", share, "")
             if text := next(t for t in texts if not t or LETTER * len(t) + 6 < width):
                 shapes.append(label(x + 4, y + ROW / 2, text, style="on" * (state == BUSY)))
             x += width

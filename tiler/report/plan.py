@@ -37,7 +37,7 @@ GPU_UNITS = {"cube": "the tensor cores (cube)", "vector": "the CUDA cores (vecto
 def plan_json(
     plan: Plan, nearby: Sequence[Neighbour], advice: Sequence[Advice] = ()
 ) -> dict[str, Any]:
-    more = {"neighbours": list(map(asdict, nearby)), "advice": list(map(asdict, advice))}
+    more = {"neighbours": [each.to_dict() for each in nearby], "advice": list(map(asdict, advice))}
     return {**plan.to_dict(), **more}
 
 

@@ -1,12 +1,10 @@
 """Checks files and folders. One that cannot be read does not hide the rest."""
 
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from tiler.checks.prove import findings, summary
-from tiler.checks.saved import SAVED
+from tiler.checks.prove import list_findings, summarise
 from tiler.checks.verdict import Checked, Finding, Verdict
 from tiler.frontends.targets import is_source, open_file, open_if_ours
 from tiler.inputs.operators import described_params
@@ -36,30 +34,27 @@ def check_paths(
     kernels: list[Checked] = []
     found: list[Finding] = []
     names: dict[str, None] = {}
-    for file, named in dict(_files(paths)).items():
+    for file, named in dict(_list_files(paths)).items():
         try:
             if is_source(file):
+                # Only source needs the parser.
                 from tiler.frontends.ascendc.analysis import Source
-                from tiler.scan.source import (
-                    check_source,
-                )  # only source needs the parser
+                from tiler.scan.source import check_source
 
-                for checked, more in check_source(
-                    Source(file, tuple(include), tuple(define)), chip, values, names
-                ):
-                    kernels.append(checked)
-                    found += more
-                continue
-            request = open_file(file) if named else open_if_ours(file)
-            if request:
-                known = _names(request) if values else []
+                source = Source(file, tuple(include), tuple(define))
+                results = check_source(source, chip, values, names)
+            elif request := (open_file(file) if named else open_if_ours(file)):
+                known = _list_names(request) if values else []
                 names.update(dict.fromkeys(known))
                 mine = {own: v for name, v in values.items() if (own := find_name(name, known))}
-                for checked, more in _check(request, file, chip, mine):
-                    kernels.append(checked)
-                    found += more
+                results = _check_request(request, file, chip, mine)
+            else:
+                continue
+            for checked, more in results:
+                kernels.append(checked)
+                found += more
         except InputError as error:
-            found.append(_unreadable(file, str(error)))
+            found.append(Finding("unresolved", "error", *error.locate(file), fix="", checked=file))
     if not kernels and not found:
         raise NothingToCheckError(
             f"there is no plan file or kernel file in {', '.join(paths)}. Save one with "
@@ -72,7 +67,7 @@ def check_paths(
     return Verdict(not failed, kernels, found)
 
 
-def _files(paths: Sequence[str]) -> Iterator[tuple[str, bool]]:
+def _list_files(paths: Sequence[str]) -> Iterator[tuple[str, bool]]:
     """Each file, and whether it was named itself."""
     for path in paths:
         if os.path.isdir(path):
@@ -83,11 +78,11 @@ def _files(paths: Sequence[str]) -> Iterator[tuple[str, bool]]:
             yield (tidy if os.path.realpath(tidy) == os.path.realpath(path) else path), True
 
 
-def _names(request: Request) -> list[str]:
+def _list_names(request: Request) -> list[str]:
     return [*request.operator.options, *(p.name for p in described_params(request.operator))]
 
 
-def _check(
+def _check_request(
     request: Request, file: str, chip: object, values: Mapping[str, object]
 ) -> Iterator[tuple[Checked, list[Finding]]]:
     if request.chip is None and chip is not None:
@@ -96,18 +91,13 @@ def _check(
     stale: list[Finding] = []
     if request.derived and request.chip and not changed.derived:
         # What was saved is held to the file's own values, not to those that override them.
-        stale = [f for own in request.chips() for f in findings(file, prove(request, own), SAVED)]
+        for own in request.chips():
+            stale += list_findings(file, prove(request, own), lambda check: check.topic == "saved")
     for each in changed.chips():
         proofs = prove(changed, each)
-        found = [*findings(file, proofs), *stale]
+        found = [*list_findings(file, proofs), *stale]
         if not changed.tiling and not request.operator.file:
             message, fix = "the plan fixes no tiling", f"run `tiler plan {file} -o {file}`"
             found.append(Finding("unresolved", "error", file, 1, message, fix, file, each.name))
-        yield summary(file, proofs), found
+        yield summarise(file, proofs), found
         stale = []
-
-
-def _unreadable(file: str, error: str) -> Finding:
-    placed = re.match(r"(.+?):(\d+): (.*)", error, re.DOTALL)
-    at, line, message = placed.groups() if placed else (file, 1, error.removeprefix(f"{file}: "))
-    return Finding("unresolved", "error", at, int(line), message, "", file)

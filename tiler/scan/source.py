@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from tiler.checks.prove import findings, summary
+from tiler.checks.fixes import SetValue
+from tiler.checks.prove import list_findings, summarise
 from tiler.checks.verdict import Checked, Finding
 from tiler.frontends.ascendc.analysis import MOST_KEYS, Source
 from tiler.frontends.ascendc.declarations import find_words
@@ -43,14 +44,14 @@ def check_source(
         known.update(dict.fromkeys([*mine, *sorted(readings[-1].settable), *words & values.keys()]))
         own, own_readings = _make_request(source, chip, mine)
         proofs = prove(own, each)
-        found = findings(source.file, proofs)
+        found = list_findings(source.file, proofs)
         if name := _find_sole_lack(own_readings[-1]):
             largest = _find_largest(source, each, mine, name)
-            asked = findings(source.file, proofs, MISSING)
+            asked = list_findings(source.file, proofs, lambda check: check.subject == MISSING)
             if largest and asked:
-                hinted = replace(asked[0], fix=f"{asked[0].fix}; {name} <= {largest} fits")
+                hinted = replace(asked[0], fix=f"{asked[0].fix}; {SetValue(name, '<=', largest)}")
                 found = [hinted if finding == asked[0] else finding for finding in found]
-        yield summary(source.file, proofs), found
+        yield summarise(source.file, proofs), found
 
 
 def _find_keys(values: Mapping[str, object]) -> frozenset[int] | None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tiler.checks.prove import Proof, findings
+from tiler.checks.prove import Proof, list_findings
 from tiler.inputs.request import Request
 from tiler.ir.errors import InputError, NoTilingError
 from tiler.ir.plan import Plan
@@ -60,7 +60,7 @@ def refusal(request: Request, proofs: Sequence[Proof]) -> str:
         + " Even at the nearest choice of the rest:"
         * bool(proofs[0].chosen.values)
     ]
-    for found in findings("", proofs):
+    for found in list_findings("", proofs):
         if found.severity == "error" or not any(proof.outcome.failing for proof in proofs):
             place = f"{found.file}:{found.line}: " if found.file else ""
             point = " ".join(f"{name}={value}" for name, value in found.values.items())

@@ -33,6 +33,9 @@ def make_plan(problem: Problem, tiling: dict[str, int], timing: Timing | None) -
     if any(check.severity == "error" for check, _ in found):
         raise NothingFitsError(problem, checks, values)
     figures = {name: value.at(values) for name, value in kernel.figures.items()}
+    notes = [text.format(**values, **figures) for when, text in kernel.notes if when.at(values)]
+    # An operator writes each note as `title: detail`.
+    topics = frozenset(note.partition(":")[0] for note in notes)
     plan = Plan(
         op=problem.operator.name,
         chip=problem.chip.name,
@@ -46,9 +49,9 @@ def make_plan(problem: Problem, tiling: dict[str, int], timing: Timing | None) -
         cache=problem.cache,
         policy=problem.policy,
         warnings=[{"rule": c.rule, "message": b.message, "fix": b.fix} for c, b in found],
-        notes=[text.format(**values, **figures) for when, text in kernel.notes if when.at(values)],
+        notes=notes,
         figures=figures,
-        basis=Basis(problem, values),
+        basis=Basis(problem, values, topics),
     )
     return plan if timing is None else _timed(plan, timing)
 
@@ -175,19 +178,19 @@ def _neighbour(plan: Plan, change: dict[str, int], problem: Problem) -> Neighbou
         return Neighbour(change, None, breach.brief or breach.message)
     loss = other.time_us / plan.time_us - 1
     amount = f"{abs(loss):.0%}" if abs(loss) > 0.02 else f"{abs(loss):.1%}"
-    reasons = ["as fast" if abs(loss) < TIE else f"{amount} {'slower' if loss > 0 else 'faster'}"]
+    outcome = "as fast" if abs(loss) < TIE else f"{amount} {'slower' if loss > 0 else 'faster'}"
+    remarks = []
     if loss >= TIE:
         more_waves = other.waves["count"] - plan.waves["count"]
         if other.waves["idle_cores"] > plan.waves["idle_cores"]:
-            reasons.append(f"{other.waves['idle_cores']} idle cores")
+            remarks.append(f"{other.waves['idle_cores']} idle cores")
         elif more_waves == 1:
-            reasons.append("one more wave")
+            remarks.append("one more wave")
         elif _busiest(other) != _busiest(plan):
-            reasons.append(f"{_busiest(other)} is the busiest")
+            remarks.append(f"{_busiest(other)} is the busiest")
     elif -MOST_LOSS < loss <= -TIE:
-        reasons.append("too close to tell")
+        remarks.append("too close to tell")
     if len(other.warnings) > len(plan.warnings):
-        reasons.append(f"draws a {other.warnings[-1]['rule']} warning")
-    known = {note.partition(":")[0] for note in plan.notes}
-    reasons += sorted({note.partition(":")[0] for note in other.notes} - known)
-    return Neighbour(change, other.time_us, ", ".join(reasons))
+        remarks.append(f"draws a {other.warnings[-1]['rule']} warning")
+    remarks += sorted(other.basis.topics - plan.basis.topics)
+    return Neighbour(change, other.time_us, outcome, tuple(remarks))

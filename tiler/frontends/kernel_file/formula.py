@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
 
-from tiler.ir.check import UNDEFINED, Breach, Check
+from tiler.ir.check import Breach, Check
 from tiler.ir.dtypes import DType, find_dtype
 from tiler.ir.errors import InputError, unknown
 from tiler.ir.expr import LONGEST_SHIFT, Expr, apply, as_expr, let, where
@@ -244,8 +244,8 @@ class _Reader:
     def guard(self, reached: Expr, holds: Expr, fault: str) -> None:
         if holds.op != "const" or not holds.value:
             breach = Breach(f"`{self.text}` {fault}", "guard it, as in `a // b if b > 0 else 0`")
-            check = Check("unresolved", UNDEFINED, holds | ~reached, lambda _: breach, self.place)
-            self.scope.checks.append(check)
+            check = Check("unresolved", "undefined", holds | ~reached, lambda _: breach, self.place)
+            self.scope.checks.append(replace(check, topic="undefined"))
 
 
 def _choose(test: Expr, yes: Term, no: Term) -> Term:

@@ -45,7 +45,7 @@ def tiling_changes(plan: Plan, best: Plan | None) -> list[Change]:
     for nearby in neighbours(plan):
         if nearby.time_us is not None:
             what = " ".join(f"{name}={value}" for name, value in nearby.change.items())
-            tried[what] = nearby.time_us, nearby.reason.partition(", ")[2]
+            tried[what] = nearby.time_us, ", ".join(nearby.remarks)
     changes = [Change(w, us, 1 - us / plan.time_us, remark) for w, (us, remark) in tried.items()]
     return sorted((c for c in changes if c.saving >= TIE), key=lambda change: change.time_us)
 
