@@ -2,7 +2,6 @@
 
 import json
 import sys
-from importlib.resources import files
 from typing import Annotated
 
 import typer
@@ -19,7 +18,9 @@ FORMATS = ("text", "json", "junit", "github")
 
 def _print_schema(wanted: bool) -> None:
     if wanted:
-        print(files("tiler").joinpath("tiler.schema.json").read_text(encoding="utf-8"), end="")
+        from tiler.frontends.schema import make_schema
+
+        print(json.dumps(make_schema(), indent=2))
         raise typer.Exit
 
 

@@ -1,22 +1,24 @@
 """The mappings and lists of plan files and kernel files, with the place of each value."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
+from tiler.inputs.kinds import TEXT, Kind
 from tiler.inputs.yaml_file import FULL_WIDTH_COLON, YamlList, YamlMap, full_width_error
 from tiler.ir.errors import InputError, unknown
 from tiler.ir.given import Given, name_key
 from tiler.ir.sizes import parse_flag
 
 FORMAT = 1
+COMMON_KEYS: dict[str, Kind] = {"format": {"const": FORMAT}, "$schema": TEXT}
 _SPELLINGS = {"maximise": "maximize", "chips": "chip"}
 
 
 def keyed(
-    given: Given, known: Sequence[str], needed: Sequence[str] = (), blanks: bool = False
+    given: Given, known: Collection[str], needed: Sequence[str] = (), blanks: bool = False
 ) -> dict[str, Given]:
     """A mapping with fixed keys, in any letter case. With `blanks`, blank ones are left out."""
     found: dict[str, Given] = {}
-    for entry in pairs(given, f"keys such as `{known[0]}`"):
+    for entry in pairs(given, f"keys such as `{next(iter(known))}`"):
         key = _SPELLINGS.get(name_key(entry.name), name_key(entry.name))
         if key not in known:
             raise _unknown_key(entry, known)
@@ -38,7 +40,7 @@ def flag(entry: Mapping[str, Given], key: str) -> bool:
     return key in entry and parse_flag(entry[key].value, entry[key].label(key))
 
 
-def _unknown_key(entry: Given, known: Sequence[str]) -> InputError:
+def _unknown_key(entry: Given, known: Collection[str]) -> InputError:
     if entry.name.endswith(")"):
         return InputError(f"{entry.place}: inside {{...}}, quote an expression that has a comma.")
     return unknown("key", entry.name, known, entry.place)
@@ -71,7 +73,7 @@ def items(given: Given | None, name: str = "") -> Iterator[Given]:
         yield given._replace(name=name or given.name)
 
 
-def document(data: object, file: str, known: Sequence[str]) -> dict[str, Given]:
+def document(data: object, file: str, known: Collection[str]) -> dict[str, Given]:
     """A file's top level. Its version is read first, since a newer one may have other keys."""
     whole = Given("the file", data, f"{file}:1")
     for entry in pairs(whole, "keys such as `op` or `buffers`"):
@@ -80,7 +82,7 @@ def document(data: object, file: str, known: Sequence[str]) -> dict[str, Given]:
                 f"{entry.place}: this tiler reads format {FORMAT}, not {entry.value}. "
                 "If a newer tiler wrote the file, upgrade."
             )
-    return keyed(whole, (*known, "format", "$schema"), blanks=True)
+    return keyed(whole, (*known, *COMMON_KEYS), blanks=True)
 
 
 def rows(given: Given | None) -> tuple[tuple[Given, ...], ...]:

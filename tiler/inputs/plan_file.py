@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from tiler.inputs.entries import document, pairs, rows
+from tiler.inputs.kinds import INTEGER, NAMED_VALUES, SHAPES, TEXT, WORD, WORDS, Kind, one_of
 from tiler.inputs.operators import load_operator
 from tiler.inputs.request import Request
 from tiler.inputs.several import several
@@ -12,21 +13,23 @@ from tiler.inputs.yaml_file import SUFFIXES, read_yaml
 from tiler.ir.errors import InputError
 from tiler.ir.fields import flatten
 from tiler.ir.given import Given, name_key
-from tiler.ir.problem import SETTINGS
+from tiler.ir.problem import CACHE_STATES, SETTINGS
 
 DERIVED = ("block_dim", "tiling_key", "workspace_bytes")
 """Saved for whoever reads the file. They follow from the other keys."""
-KEYS = (
-    "op",
-    "chip",
-    "shape",
-    "shapes",
-    "tiling",
-    *SETTINGS,
-    *DERIVED,
-    "tiling_data",
-    "predicted_us",
-)
+KEYS: dict[str, Kind] = {
+    "op": one_of("string", help="An operator, or the path of a kernel file."),
+    "chip": WORDS,
+    "shape": NAMED_VALUES,
+    "shapes": SHAPES,
+    "tiling": NAMED_VALUES,
+    "cache": {"enum": CACHE_STATES},
+    "reserve": WORD,
+    "policy": TEXT,
+    **dict.fromkeys(DERIVED, INTEGER),
+    "tiling_data": one_of("object"),
+    "predicted_us": one_of("number"),
+}
 
 
 def read_plan(data: object, file: str, read_kernel: Callable[[object, str], Request]) -> Request:
@@ -40,13 +43,13 @@ def read_plan(data: object, file: str, read_kernel: Callable[[object, str], Requ
         base = read_kernel(read_yaml(kernel), kernel)
     else:
         base = Request(load_operator(op, keys["op"].place))
-    shape = _section(keys.get("shape"), exact=bool(base.operator.file))
+    shape = _read_section(keys.get("shape"), exact=bool(base.operator.file))
     return replace(
         base,
         chip=keys.get("chip", base.chip),
         shape=(*base.shape, *shape),
         rows=rows(keys.get("shapes")) or tuple((*row, *shape) for row in base.rows),
-        tiling=_section(keys.get("tiling"), exact=bool(base.operator.file)),
+        tiling=_read_section(keys.get("tiling"), exact=bool(base.operator.file)),
         settings={name: keys[name] for name in SETTINGS if name in keys},
         derived={
             **{name: keys[name] for name in DERIVED if name in keys},
@@ -72,7 +75,7 @@ def find_several(file: str) -> str | None:
     return next((given.place for given in values if len(several(given, given.place)) > 1), None)
 
 
-def _section(section: Given | None, exact: bool) -> tuple[Given, ...]:
+def _read_section(section: Given | None, exact: bool) -> tuple[Given, ...]:
     found: dict[str, Given] = {}
     for entry in pairs(section):
         if (key := entry.name if exact else name_key(entry.name)) in found:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tiler.inputs.entries import keyed
+from tiler.inputs.kinds import RANGE_KEYS, RANGE_NEEDS
 from tiler.inputs.yaml_file import YamlMap
 from tiler.ir.errors import InputError
 from tiler.ir.given import Given
@@ -18,9 +19,9 @@ def several(given: Given, place: str) -> Sequence[Any]:
     """The values in order, each once and not yet parsed. `place` is what errors call it."""
     value = given.value
     if isinstance(value, YamlMap):
-        keys = keyed(given, ("min", "max", "step"), needed=("min", "max"))
-        return _range(place, *(keys[key].value for key in ("min", "max", "step") if key in keys))
-    if isinstance(value, Mapping) and {"min", "max"} <= value.keys() <= {"min", "max", "step"}:
+        keys = keyed(given, RANGE_KEYS, RANGE_NEEDS)
+        return _range(place, *(keys[key].value for key in RANGE_KEYS if key in keys))
+    if isinstance(value, Mapping) and set(RANGE_NEEDS) <= value.keys() <= RANGE_KEYS.keys():
         return _range(place, value["min"], value["max"], value.get("step", 1))
     if isinstance(value, range) and value:
         return value if value.step > 0 else value[::-1]
@@ -56,7 +57,7 @@ def _range(place: str, first: object, last: object, step: object = 1) -> Sequenc
     stride = parse_size(text[1:] if times else step, place)
     if low > high:
         raise InputError(f"{place}: the range from {low:,} to {high:,} is empty. Swap its ends.")
-    if stride < 1 + times or (times and low < 1):
+    if stride < 1 or (times and (stride < 2 or low < 1)):
         raise InputError(f"{place}: a step of {step} never gets from {low:,} to {high:,}.")
     if not times:
         return range(low, high + 1, stride)

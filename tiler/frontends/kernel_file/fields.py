@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from tiler.checks.tcube import tcube_checks
 from tiler.frontends.kernel_file.formula import Scope
+from tiler.frontends.kernel_file.keys import ITEM_KEYS, ITEM_NEEDS
 from tiler.inputs.entries import flag, items, keyed, pairs
 from tiler.inputs.yaml_file import YamlList
 from tiler.ir.dtypes import FP32, find_dtype
@@ -14,7 +15,6 @@ from tiler.ir.fields import CODES, TCUBE, TCUBE_FIELDS, Field
 from tiler.ir.given import Given
 from tiler.ir.kernel import Kernel
 
-FIELD_KEYS = ("type", "value", "help", "fields", "dtype", "trans_a", "trans_b")
 MAX_NESTING = 8
 _DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?f?")
 
@@ -26,7 +26,7 @@ def read_fields(given: Given | None, kernel: Kernel, scope: Scope, depth: int = 
 
 
 def _field(given: Given, kernel: Kernel, scope: Scope, depth: int) -> Field:
-    entry = keyed(given, FIELD_KEYS, ("type",))
+    entry = keyed(given, ITEM_KEYS["fields"], ITEM_NEEDS["fields"])
     kind, help = str(entry["type"].value), str(entry["help"].value) if "help" in entry else ""
     if kind.rpartition("::")[2].lower() == TCUBE.lower():
         members = _tcube(given, kernel, scope)
@@ -67,7 +67,7 @@ def _number(given: Given, kind: str, scope: Scope) -> Expr:
 
 def _tcube(given: Given, kernel: Kernel, scope: Scope) -> tuple[Field, ...]:
     """Members that are left out are 0. With the inputs' `dtype`, the library's rules apply."""
-    entry = keyed(given, [key for key in FIELD_KEYS if key != "value"], ("fields",))
+    entry = keyed(given, [key for key in ITEM_KEYS["fields"] if key != "value"], ("fields",))
     members = {name: Field(name, "int32_t", place=given.place) for name in TCUBE_FIELDS}
     for member in pairs(entry["fields"]):
         if member.name not in members:

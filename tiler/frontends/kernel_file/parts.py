@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from tiler.checks import declared
 from tiler.checks.limits import multiple, only_if, within
-from tiler.frontends.kernel_file.fields import FIELD_KEYS, read_fields
+from tiler.frontends.kernel_file.fields import read_fields
 from tiler.frontends.kernel_file.formula import MAX_BITS, Scope
+from tiler.frontends.kernel_file.keys import ITEM_KEYS, ITEM_NEEDS
 from tiler.inputs.entries import flag, items, keyed, pairs
 from tiler.inputs.yaml_file import YamlMap
 from tiler.ir.check import Breach, Check, Values
@@ -19,26 +20,6 @@ from tiler.ir.kernel import Kernel
 from tiler.ir.program import Buffer, Tensor
 from tiler.ir.sizes import parse_size
 
-PARTS = (
-    *("reserve", "buffers", "tensors", "copies", "accesses", "instructions", "splits"),
-    *("block_dim", "fields", "require", "maximize", "work", "steps"),
-)
-ITEM_KEYS = {
-    "buffers": (
-        *("name", "memory", "dtype", "shape", "count", "when", "position", "phase", "offset"),
-        *("align", "pad_rows", "granules"),
-    ),
-    "tensors": ("name", "dtype", "shape"),
-    "copies": (
-        *("buffer", "elements", "rows", "padded", "offset", "pitch", "tensor", "tensor_offset"),
-        *("tensor_pitch", "when"),
-    ),
-    "accesses": ("buffer", "elements", "offset", "align", "when"),
-    "instructions": ("repeats", "mmad", "when"),
-    "splits": ("total", "cores", "share", "when"),
-    "require": ("that", "message", "when"),
-    "fields": FIELD_KEYS,
-}
 MAX_BUFFERS = 256
 
 Keys = dict[str, Given]
@@ -59,29 +40,27 @@ class Parts:
     def read_storage(self, keys: Keys) -> None:
         kernel = self.kernel
         self.reserve(keys.get("reserve"))
-        self.each(keys, "buffers", "a buffer", ("name", "dtype", "shape"), self.buffer)
+        self.read_items(keys, "buffers", "a buffer", self.buffer)
         self.scope.queries["used"] = lambda name, place: kernel.used(self.memory(name, place))
-        self.each(keys, "tensors", "a tensor", ("name", "dtype", "shape"), self.tensor)
+        self.read_items(keys, "tensors", "a tensor", self.tensor)
 
     def read_rest(self, keys: Keys) -> None:
         kernel = self.kernel
-        self.each(keys, "copies", "a copy", ("buffer", "elements"), self.copy)
-        self.each(keys, "accesses", "an access", ("buffer", "elements"), self.access)
-        self.each(keys, "instructions", "an instruction", (), self.instruction)
-        self.each(keys, "splits", "a split", ("total", "cores", "share"), self.split)
-        self.each(keys, "require", "a requirement", ("that",), self.requirement)
+        self.read_items(keys, "copies", "a copy", self.copy)
+        self.read_items(keys, "accesses", "an access", self.access)
+        self.read_items(keys, "instructions", "an instruction", self.instruction)
+        self.read_items(keys, "splits", "a split", self.split)
+        self.read_items(keys, "require", "a requirement", self.requirement)
         if "block_dim" in keys:
             self.block_dim(keys["block_dim"])
         kernel.fields += read_fields(keys.get("fields"), kernel, self.scope)
         kernel.goals += map(self.number, items(keys.get("maximize")))
 
-    def each(
-        self, keys: Keys, part: str, title: str, needed: tuple[str, ...], read: Reader
-    ) -> None:
-        """An item's `when` says where it applies."""
+    def read_items(self, keys: Keys, part: str, title: str, read: Reader) -> None:
+        """Read each item of a part, and add its checks. They apply where its `when` holds."""
         for item in items(keys.get(part), title):
             short = part == "require" and not isinstance(item.value, YamlMap)
-            entry = {"that": item} if short else keyed(item, ITEM_KEYS[part], needed)
+            entry = {"that": item} if short else keyed(item, ITEM_KEYS[part], ITEM_NEEDS[part])
             when = self.scope.condition(*entry["when"][1:]) if "when" in entry else as_expr(True)
             self.scope.reached = when
             checks = [only_if(when, check) for check in read(entry, item.place)]

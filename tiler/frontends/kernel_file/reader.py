@@ -8,7 +8,8 @@ from functools import partial
 from hashlib import sha256
 
 from tiler.frontends.kernel_file.formula import Scope, Term
-from tiler.frontends.kernel_file.parts import PARTS, Parts
+from tiler.frontends.kernel_file.keys import DESCRIPTION_KEYS, KEYS
+from tiler.frontends.kernel_file.parts import Parts
 from tiler.inputs.entries import document, items, keyed, pairs, rows
 from tiler.inputs.request import Request
 from tiler.inputs.several import MAX_LISTED, several
@@ -24,7 +25,6 @@ from tiler.ir.operator import Choice, Operator, Size
 from tiler.ir.program import Buffer
 from tiler.ir.sizes import parse_size
 
-KEYS = ("chip", "name", "params", "shapes", "free", "let", "source", *PARTS)
 CHECKED_KEYS = ("buffers", "source", "splits", "instructions", "block_dim", "fields", "require")
 """A file with none of these states nothing that could fail."""
 SOURCE_KEYS = ("file", "include", "define")
@@ -42,13 +42,11 @@ def read_kernel(data: object, file: str) -> Request:
     _check_names([*options.values(), *pairs(keys.get("free")), *pairs(keys.get("let"))])
     dtypes = [name for name, given in options.items() if is_dtype(given)]
     name = keys["name"].value if "name" in keys else os.path.basename(file).split(".")[0]
+    describe = partial(_describe, keys, list(options), dtypes)
+    description = repr([keys[key].value for key in DESCRIPTION_KEYS if key in keys])
     operator = replace(
-        file_operator(
-            file, str(name), list(options), dtypes, partial(_describe, keys, list(options), dtypes)
-        ),
-        digest=sha256(repr([keys[k].value for k in KEYS[4:] if k in keys]).encode()).hexdigest()[
-            :16
-        ],
+        file_operator(file, str(name), list(options), dtypes, describe),
+        digest=sha256(description.encode()).hexdigest()[:16],
         timed=_timed(keys),
     )
     return Request(operator, keys.get("chip"), tuple(params), rows=shapes, file=file)

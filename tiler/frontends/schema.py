@@ -1,0 +1,32 @@
+"""The JSON Schema of plan files and kernel files, made from the readers' own tables of keys."""
+
+from collections.abc import Sequence
+
+from tiler.frontends.kernel_file.keys import ITEM_KEYS, ITEM_NEEDS, KEYS
+from tiler.inputs import plan_file
+from tiler.inputs.entries import COMMON_KEYS
+from tiler.inputs.kinds import DEFINITIONS, Kind, one_of, refer_to
+
+
+def make_schema() -> Kind:
+    items = {part: _describe(keys, ITEM_NEEDS[part]) for part, keys in ITEM_KEYS.items()}
+    items["require"]["type"] = ["string", "boolean", "object"]  # a condition may stand alone
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "A tiler plan file or kernel file",
+        "if": {"required": ["op"]},
+        "then": refer_to("plan"),
+        "else": refer_to("kernel"),
+        "definitions": {
+            **DEFINITIONS,
+            "plan": _describe(COMMON_KEYS | plan_file.KEYS),
+            "kernel": _describe(COMMON_KEYS | KEYS),
+            **items,
+        },
+    }
+
+
+def _describe(keys: dict[str, Kind], needed: Sequence[str] = ()) -> Kind:
+    """A mapping that has no other keys."""
+    mapping = one_of("object", additionalProperties=False, properties=keys)
+    return {**mapping, "required": needed} if needed else mapping
