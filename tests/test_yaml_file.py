@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tiler.inputs import yaml_file
-from tiler.inputs.yaml_file import MAX_DEPTH, MAX_FILE_BYTES, parse_yaml, read_yaml
+from tiler.inputs.files import MAX_FILE_BYTES
+from tiler.inputs.yaml_file import MAX_DEPTH, parse_yaml, read_yaml
 from tiler.ir.errors import InputError
 
 

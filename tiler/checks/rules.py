@@ -23,3 +23,12 @@ def all_checks(kernel: Kernel, reserve: int | None) -> tuple[Check, ...]:
         *limits.field_range(kernel),
     )
     return tuple(check for check in checks if check.holds.op != "const" or not check.holds.value)
+
+
+def list_binding_checks(kernel: Kernel, reserve: int | None, safe: bool) -> list[Check]:
+    """Those that a chosen tiling must pass: every error and, with `safe`, the safe limits."""
+    return [
+        check
+        for check in all_checks(kernel, reserve)
+        if check.severity == "error" or (safe and check.rule == "reserved")
+    ]

@@ -6,8 +6,7 @@ from typing import Any
 import yaml
 
 from tiler.inputs.entries import FORMAT
-from tiler.inputs.files import path_from
-from tiler.inputs.yaml_file import read_text
+from tiler.inputs.files import path_from, read_text
 from tiler.ir.operator import Shape, Size
 from tiler.ir.plan import Plan
 

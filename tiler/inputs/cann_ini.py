@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from tiler.inputs.chip_names import count_shared_start, spelling
 from tiler.inputs.chip_settings import Setting, Settings, checked_number
-from tiler.inputs.yaml_file import read_text
+from tiler.inputs.files import read_text
 from tiler.ir.chip import Chip
 from tiler.ir.errors import InputError
 

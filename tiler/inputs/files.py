@@ -1,4 +1,4 @@
-"""Write an output file whole or not at all, so that a build never picks up half of one."""
+"""Reads a user's text file, and writes a file whole or not at all."""
 
 import errno
 import os
@@ -6,7 +6,9 @@ import stat
 from contextlib import suppress
 
 from tiler.ir.errors import InputError
+from tiler.ir.opened import record_input
 
+MAX_FILE_BYTES = 1 << 20
 _STREAMS = {
     **dict.fromkeys(("/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"), 1),
     **dict.fromkeys(("/dev/stderr", "/dev/fd/2", "/proc/self/fd/2"), 2),
@@ -17,6 +19,36 @@ _FIXES = {
     errno.EACCES: "Make the file and its folder writable, or choose another path.",
     errno.ENOSPC: "Free some disk space, or choose another path.",
 }
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    """The text of a UTF-8 file of at most MAX_FILE_BYTES."""
+    file = os.fspath(path)
+    record_input(file)
+    if os.path.isdir(file):
+        raise InputError(f"{file}: this is a folder. Name a file in it.")
+    try:
+        data = read_bytes(file, MAX_FILE_BYTES + 1)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or str(error)
+        raise InputError(f"{file}: cannot read the file: {reason.lower()}.") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise InputError(f"{file}: the file is larger than the limit of 1 MiB.")
+    return decode_text(data, file, "this is not UTF-8 text. Save it as UTF-8.")
+
+
+def read_bytes(file: str, most: int) -> bytes:
+    with open(file, "rb") as stream:
+        return stream.read(most)
+
+
+def decode_text(data: bytes, file: str, complaint: str) -> str:
+    """UTF-8, with or without a byte order mark. Anything else gets `complaint`, at its line."""
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{file}:{line}: {complaint}") from None
 
 
 def write_file(path: str | os.PathLike[str], content: str | bytes) -> None:

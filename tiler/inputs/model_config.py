@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from tiler.inputs.yaml_file import read_text
+from tiler.inputs.files import read_text
 from tiler.ir.dtypes import find_dtype
 from tiler.ir.errors import InputError
 

@@ -3,8 +3,8 @@
 import re
 import unicodedata
 
+from tiler.inputs.files import MAX_FILE_BYTES, read_bytes
 from tiler.inputs.operators import is_operator
-from tiler.inputs.yaml_file import MAX_FILE_BYTES
 from tiler.ir.errors import nearest
 from tiler.ir.given import name_key
 
@@ -34,8 +34,7 @@ _ON_CHIP_BUFFER = re.compile(
 
 def read_loosely(file: str, count: int = MAX_FILE_BYTES) -> str:
     """Enough of its text to find keys in, whatever its encoding. Full-width signs become plain."""
-    with open(file, "rb") as stream:
-        data = stream.read(count).replace(b"\0", b"")
+    data = read_bytes(file, count).replace(b"\0", b"")
     return unicodedata.normalize("NFKC", data.decode(errors="replace"))
 
 

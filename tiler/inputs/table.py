@@ -12,6 +12,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from tiler.inputs.files import decode_text, read_bytes
 from tiler.ir.errors import InputError
 from tiler.ir.opened import record_input
 
@@ -91,8 +92,7 @@ def parse_table(text: str, file: str, known: Collection[str]) -> Table:
 
 def read_csv_text(file: str) -> str:
     try:
-        with open(file, "rb") as stream:
-            data = stream.read(MAX_BYTES + 1)
+        data = read_bytes(file, MAX_BYTES + 1)
     except OSError as error:
         raise InputError(
             f"{file}: cannot read it ({error.strerror}). Give the path of a readable CSV file."
@@ -101,11 +101,7 @@ def read_csv_text(file: str) -> str:
         raise InputError(f"{file}: this is a workbook or an archive. Save the sheet as CSV UTF-8.")
     if len(data) > MAX_BYTES:
         raise InputError(f"{file}: larger than the limit of {MAX_BYTES >> 20} MiB. Split the file.")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{file}:{line}: not UTF-8 text. Save the file as CSV UTF-8.") from None
+    return decode_text(data, file, "not UTF-8 text. Save the file as CSV UTF-8.")
 
 
 def _find_header(file: str, lines: list[str], names: dict[str, str]) -> tuple[int, str]:

@@ -11,11 +11,10 @@ from typing import Any
 
 import yaml
 
+from tiler.inputs.files import read_text
 from tiler.ir.errors import InputError
-from tiler.ir.opened import record_input
 
 SUFFIXES = (".yaml", ".yml")
-MAX_FILE_BYTES = 1 << 20
 MAX_DEPTH = 64
 MAX_VALUES = 200_000
 """Keys, scalars, lists and mappings in one file, counting each alias as all that it stands for."""
@@ -85,27 +84,6 @@ def read_yaml(path: str | os.PathLike[str]) -> Any:
     if file.lower().endswith(".py"):
         raise InputError(f"{file}: this is Python, but a YAML file is needed here.")
     return parse_yaml(read_text(file), file)
-
-
-def read_text(path: str | os.PathLike[str]) -> str:
-    """The text of a UTF-8 file of at most MAX_FILE_BYTES."""
-    file = os.fspath(path)
-    record_input(file)
-    if os.path.isdir(file):
-        raise InputError(f"{file}: this is a folder. Name a file in it.")
-    try:
-        with open(file, "rb") as stream:
-            data = stream.read(MAX_FILE_BYTES + 1)
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or str(error)
-        raise InputError(f"{file}: cannot read the file: {reason.lower()}.") from None
-    if len(data) > MAX_FILE_BYTES:
-        raise InputError(f"{file}: the file is larger than the limit of 1 MiB.")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{file}:{line}: this is not UTF-8 text. Save it as UTF-8.") from None
 
 
 def parse_yaml(text: str, file: str) -> Any:

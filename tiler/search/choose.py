@@ -2,6 +2,9 @@
 
 The best candidate is tried at every point. A point where it fails becomes a witness that weeds
 out the other candidates, and the best of the rest is tried.
+
+This asks what is legal at many shapes, and times nothing. exact.py asks what is fastest at one.
+Both take an operator's candidates from `Space`, and hold them to `list_binding_checks`.
 """
 
 from __future__ import annotations
@@ -13,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from tiler.checks.prove import Chosen, Proof, prove_case
-from tiler.checks.rules import all_checks
+from tiler.checks.rules import all_checks, list_binding_checks
 from tiler.checks.sweep import chunks, passes, refuse_if_long, sweep
 from tiler.inputs.cases import cases_of
 from tiler.inputs.request import Request
@@ -77,11 +80,11 @@ def _choose(cases: Sequence[Case], safe: bool) -> Chosen:
     last = cases[-1]
     witness = last, last.grid.at(last.grid.size - 1)
     if last.problem.operator.file:
-        return _first_to_serve(_listed(last), cases, witness, safe)[0]
+        return _find_serving(_list_from_file(last), cases, witness, safe)[0]
     # An operator's candidates depend on the shape: try those of the point that ruled out the rest.
     for _ in range(MAX_RESTARTS):
         try:
-            chosen, witness = _first_to_serve(_found(*witness, safe), cases, witness, safe)
+            chosen, witness = _find_serving(_list_from_space(*witness, safe), cases, witness, safe)
         except NothingFitsError as error:
             values = {name: error.values[name] for name in last.open_params}
             return Chosen(values, False, frozenset(error.checks))
@@ -90,7 +93,7 @@ def _choose(cases: Sequence[Case], safe: bool) -> Chosen:
     return chosen
 
 
-def _found(case: Case, point: Mapping[str, int], safe: bool) -> _Candidates:
+def _list_from_space(case: Case, point: Mapping[str, int], safe: bool) -> _Candidates:
     """An operator's own candidates, from the smallest up."""
     space = Space(case.at(point), safe)
     tilings = space.complete(space.outer())
@@ -103,7 +106,7 @@ def _found(case: Case, point: Mapping[str, int], safe: bool) -> _Candidates:
     return _Candidates(tilings.length, at, lambda indices: int(indices[0]))
 
 
-def _listed(case: Case) -> _Candidates:
+def _list_from_file(case: Case) -> _Candidates:
     """A kernel file's values, by its goals at its last point, and then by least memory."""
     kernel, names = case.problem.kernel, case.open_params
     grid = Grid({param.name: param.listed for param in kernel.params if param.name in names})
@@ -129,22 +132,23 @@ def _listed(case: Case) -> _Candidates:
     return _Candidates(grid.size, grid.at, best)
 
 
-def _first_to_serve(
+def _find_serving(
     candidates: _Candidates, cases: Sequence[Case], witness: _Witness, safe: bool
 ) -> tuple[Chosen, _Witness]:
-    def rules(case: Case) -> list[Check]:
-        every = all_checks(case.problem.kernel, case.problem.reserve)
-        return [c for c in every if c.severity == "error" or (safe and c.rule == "reserved")]
+    """The best candidate that passes at every point, and the last point that ruled one out."""
+
+    def list_rules(case: Case) -> list[Check]:
+        return list_binding_checks(case.problem.kernel, case.problem.reserve, safe)
 
     alive = np.arange(candidates.count)
     for _ in range(MAX_WITNESSES):
-        broken = _broken_rules(rules(witness[0]), witness[1], candidates, alive)
+        broken = _count_broken(list_rules(witness[0]), witness[1], candidates, alive)
         if broken.min():
             return Chosen(candidates.at(int(alive[broken.argmin()])), False), witness
         alive = alive[broken == 0]
         values = candidates.at(candidates.best(alive))
         for case in cases:
-            failures = sweep(case.grid.fixing(values), rules(case)).failures
+            failures = sweep(case.grid.fixing(values), list_rules(case)).failures
             if failures:
                 witness = case, case.grid.at(next(iter(failures.values())).worst.index)
                 break
@@ -156,7 +160,7 @@ def _first_to_serve(
     )
 
 
-def _broken_rules(
+def _count_broken(
     checks: list[Check], point: Mapping[str, int], candidates: _Candidates, indices: Any
 ) -> Any:
     """How many each of those candidates breaks at the point."""

@@ -9,9 +9,10 @@ from tiler.ir.errors import InputError, NoTilingError
 from tiler.ir.plan import Plan
 from tiler.search.choose import prove
 from tiler.search.solve import make_plan
+from tiler.search.space import state_refusal
 
 
-def largest_plan(request: Request) -> Plan:
+def plan_largest(request: Request) -> Plan:
     file, chip = request.operator.file, request.one_chip()
     proofs = prove(replace(request, derived={}), chip)
     kernel = proofs[0].case.problem.kernel
@@ -27,7 +28,7 @@ def largest_plan(request: Request) -> Plan:
     failed = [check for proof in proofs for check in proof.outcome.failures]
     unsafe = any(check.rule == "reserved" for check in failed) and not request.tiling
     if any(check.severity == "error" for check in failed) or (unsafe and proofs[0].chosen.values):
-        raise NoTilingError(refusal(request, proofs))
+        raise NoTilingError(explain_refusal(request, proofs))
 
     _, index, proof = max(
         (
@@ -49,17 +50,16 @@ def largest_plan(request: Request) -> Plan:
     return replace(plan, notes=[*plan.notes, note], basis=replace(plan.basis, served=served))
 
 
-def refusal(request: Request, proofs: Sequence[Proof]) -> str:
+def explain_refusal(request: Request, proofs: Sequence[Proof]) -> str:
     """Why no plan exists, with the nearest values that would give one."""
     problem, shown = proofs[0].case.problem, proofs[0].shown(0)
-    pins = ", ".join(f"{name}={shown[name]}" for name in problem.pins)
-    saved = any(pin.place for pin in request.tiling) and request.file
-    lines = [
-        f"no legal tiling of {request.operator.name} on {problem.chip.name}"
-        f"{f' with {pins}' if pins else ''}{f', as {saved} has it' if saved else ''}."
-        + " Even at the nearest choice of the rest:"
-        * bool(proofs[0].chosen.values)
-    ]
+    head = state_refusal(problem, {name: shown[name] for name in problem.pins})
+    if request.file and any(pin.place for pin in request.tiling):
+        head += f", as {request.file} has it"
+    head += "."
+    if proofs[0].chosen.values:
+        head += " Even at the nearest choice of the rest:"
+    lines = [head]
     for found in list_findings("", proofs):
         if found.severity == "error" or not any(proof.outcome.failing for proof in proofs):
             place = f"{found.file}:{found.line}: " if found.file else ""

@@ -13,10 +13,11 @@ from tiler.search.space import NothingFitsError
 
 
 def find_plan(request: Request) -> Plan:
+    """Raises InputError for unsound input, and NoTilingError if nothing fits."""
     if not request.operator.timed:
-        from tiler.search.largest import largest_plan
+        from tiler.search.largest import plan_largest
 
-        return largest_plan(request)
+        return plan_largest(request)
     problem = request.problem()
     try:
         plan = solve(problem)
@@ -24,20 +25,22 @@ def find_plan(request: Request) -> Plan:
         if not problem.pins:
             raise
         from tiler.search.choose import prove
-        from tiler.search.largest import refusal
+        from tiler.search.largest import explain_refusal
 
         proofs = prove(replace(request, derived={}), problem.chip)
         failing = any(proof.outcome.failing for proof in proofs)
-        raise NoTilingError(refusal(request, proofs) if failing else str(error)) from None
+        raise NoTilingError(explain_refusal(request, proofs) if failing else str(error)) from None
     if stale := breaches(saved_checks(problem.kernel, request.derived), plan.basis.values):
-        message = stale[0][1].message + f", and {len(stale) - 1} more differ" * (len(stale) > 1)
+        message = stale[0][1].message
+        if len(stale) > 1:
+            message += f", and {len(stale) - 1} more differ"
         warning = {"rule": "require", "message": message, "fix": "save the plan again with -o"}
         plan = replace(plan, warnings=[*plan.warnings, warning])
-    return _with_savings(plan)
+    return _add_savings(plan)
 
 
-def _with_savings(plan: Plan) -> Plan:
-    """Against separate kernels, each at its best."""
+def _add_savings(plan: Plan) -> Plan:
+    """Say what a fused operator saves over separate kernels, each at its best tiling."""
     problem = plan.basis.problem
     parts = problem.operator.unfused(problem.shape) if problem.operator.unfused else []
     if len(parts) < 2:
@@ -49,7 +52,7 @@ def _with_savings(plan: Plan) -> Plan:
             solve(replace(problem, operator=operator, kernel=kernel, shape=shape, pins={}))
         )
     us = sum(each.time_us for each in separate)
-    moved, own = (sum(round(p.gbps * p.time_us * 1e3) for p in ps) for ps in (separate, [plan]))
+    moved, own = sum(map(_count_traffic, separate)), _count_traffic(plan)
     figures = {"separate_us": us, "saved_us": us - plan.time_us}
     figures |= {"separate_bytes": moved, "saved_bytes": moved - own}
     note = (
@@ -58,3 +61,7 @@ def _with_savings(plan: Plan) -> Plan:
         f"{1 - own / moved:.0%} of the traffic"
     )
     return replace(plan, figures={**plan.figures, **figures}, notes=[*plan.notes, note])
+
+
+def _count_traffic(plan: Plan) -> int:
+    return round(float(plan.gbps * plan.time_us * 1e3))

@@ -13,7 +13,7 @@ from tiler.ir.plan import Basis, Neighbour, Plan, Timing
 from tiler.ir.problem import Problem
 from tiler.search.exact import search
 from tiler.search.pool import MOST_LOSS
-from tiler.search.space import NothingFitsError, failing
+from tiler.search.space import NothingFitsError, list_failing
 from tiler.sim.doubling import Doubling
 from tiler.sim.simulator import Simulator
 
@@ -29,7 +29,7 @@ def make_plan(problem: Problem, tiling: dict[str, int], timing: Timing | None) -
     """The rules are applied once more here, in exact arithmetic: no plan exists without that."""
     kernel, values = problem.kernel, {**problem.sizes, **tiling}
     checks = all_checks(kernel, problem.reserve)
-    found = breaches(failing(checks, values), values)
+    found = breaches(list_failing(checks, values), values)
     if any(check.severity == "error" for check, _ in found):
         raise NothingFitsError(problem, checks, values)
     figures = {name: value.at(values) for name, value in kernel.figures.items()}

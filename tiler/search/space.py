@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from tiler.checks.rules import all_checks
+from tiler.checks.rules import list_binding_checks
 from tiler.ir.check import Check, Values, breaches
 from tiler.ir.errors import NoTilingError
 from tiler.ir.expr import align_up
@@ -58,10 +58,10 @@ class NothingFitsError(NoTilingError):
     def __init__(self, problem: Problem, checks: Sequence[Check], values: Values) -> None:
         self.checks, self.values = checks, values
         self.breaches = breaches(checks, values)
-        pins = {p.name: p.show(problem.pins[p.name]) for p in _pinned(problem)}
-        pinned = " with " + ", ".join(f"{n}={v}" for n, v in pins.items()) if pins else ""
-        lines = [f"no legal tiling of {problem.operator.name} on {problem.chip.name}{pinned}."]
-        if len(pins) < sum(not p.follows for p in problem.kernel.params):
+        params = problem.kernel.params
+        pins = {p.name: p.show(problem.pins[p.name]) for p in params if p.name in problem.pins}
+        lines = [f"{state_refusal(problem, pins)}."]
+        if len(pins) < sum(not param.follows for param in params):
             lines[0] += f" Even at the smallest {'other ' if pins else ''}sizes:"
         for check, breach in self.breaches:
             place = f"{check.place}: " if check.place else ""
@@ -69,8 +69,12 @@ class NothingFitsError(NoTilingError):
         super().__init__("\n".join(lines))
 
 
-def _pinned(problem: Problem) -> list[Param]:
-    return [param for param in problem.kernel.params if param.name in problem.pins]
+def state_refusal(problem: Problem, pins: Mapping[str, object]) -> str:
+    """How the message of a NoTilingError starts."""
+    text = f"no legal tiling of {problem.operator.name} on {problem.chip.name}"
+    if pins:
+        text += " with " + ", ".join(f"{name}={value}" for name, value in pins.items())
+    return text
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,11 +93,7 @@ def _choices(
     kernel: Kernel, pinned: frozenset[str], reserve: int | None, safe: bool
 ) -> tuple[list[Check], list[Decision]]:
     """The checks that can be made at once; then each free parameter, with those it allows."""
-    checks = [
-        check
-        for check in all_checks(kernel, reserve)
-        if check.severity == "error" or (safe and check.rule == "reserved")
-    ]
+    checks = list_binding_checks(kernel, reserve, safe)
     free = [param for param in kernel.params if param.name not in pinned]
 
     def decidable(still_free: Sequence[Param]) -> Iterable[Check]:
@@ -117,7 +117,7 @@ def _holds(checks: tuple[Check, ...]) -> Tape:
     return Tape(check.holds for check in checks)
 
 
-def failing(checks: Sequence[Check], values: Values) -> list[Check]:
+def list_failing(checks: Sequence[Check], values: Values) -> list[Check]:
     """Those that one tiling breaks. Faster than asking each, since they share many terms."""
     verdicts = _holds(tuple(checks))(values)
     return [check for check, holds in zip(checks, verdicts, strict=True) if not holds]
