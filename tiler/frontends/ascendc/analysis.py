@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ from tiler.ir.opened import record_input
 
 MOST_ENTRY_FILES = 4
 MOST_KEYS = 2000
+_EQUALITY = re.compile(r"[(\s]*([1-9]\d*)U?L\s*==[(\s]*([1-9]\d*)U?L[)\s]*")
 _STACK = 20_000
 _KEPT_ANALYSES = 8
 
@@ -202,6 +204,8 @@ class _Reader:
 @lru_cache(maxsize=1024)
 def _decide(condition: str) -> bool | None:
     """The value of an `#if`, once its names are replaced. None if it has none."""
+    if plain := _EQUALITY.fullmatch(condition):  # as most tests of the tiling key are
+        return plain[1] == plain[2]
     root = parse(f"int x = ({condition});")
     if root.broken or len(root.parts) != 1:
         return None
@@ -254,6 +258,6 @@ def _list_gaps(index: Index, file: str) -> Iterator[Declined]:
             yield Declined(message, "define the macros that it uses, with -D or -I", TRUE, place)
     for function in index.every_function:
         is_implicit = function.name.startswith("operator") and function.name != "operator()"
-        if is_implicit and toolkit.ALLOCATION.search(function.source):
+        if is_implicit and index.may_allocate(function.source):
             message = f"{function.name} allocates, and operators are not followed"
             yield Declined(message, "call a named function", TRUE, index.find_place(function.node))

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from tiler.ir.expr import COMPARISONS, Expr, apply, as_expr, ceil_div, where
 
@@ -40,6 +41,7 @@ def is_false(test: Expr) -> bool:
     return not test.names and not test.at({})
 
 
+@lru_cache(maxsize=4096)
 def read_literal(text: str) -> Number | None:
     """None if it is no integer."""
     pattern = r"([-+]?)(0[xX][\da-fA-F]+|0[bB][01]+|\d{1,20})([uUlL]*)"
@@ -62,6 +64,8 @@ def _wrap(value: Expr, bits: int, signed: bool) -> Expr:
     if bits == 64 and value.names:
         return value
     half = 1 << (bits - 1) if signed or bits == 64 else 0
+    if value.op == "const":  # the same as below, and quicker
+        return as_expr((value.value + half) % (1 << bits) - half)
     return _print_as(value, (value + half) % (1 << bits) - half)
 
 

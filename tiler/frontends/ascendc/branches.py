@@ -12,6 +12,7 @@ from itertools import product
 from math import prod
 
 from tiler.frontends.ascendc.arithmetic import TRUE
+from tiler.frontends.ascendc.events import UNKNOWN_MARK
 from tiler.frontends.ascendc.values import encode_dtype
 from tiler.ir.dtypes import DTYPES
 from tiler.ir.expr import (
@@ -168,6 +169,8 @@ def _options(
     open_names = {name for root in roots for name in root.names if name not in known}
     for test in tests:
         plain = sorted(_bare(side).op for side in test.args) == ["const", "var"]
+        if test.op not in ("==", "!=") and any(UNKNOWN_MARK in name for name in test.names):
+            plain = False  # it may be a fraction, which lies between any two constants
         if len(test.names) > 1 or not (plain or test.names <= set(types)):
             name = atoms.setdefault(signature(test), f"{_ATOM}{len(atoms) + 1}")
             nodes[test], options[name] = var(name).eq(1), [1, 0]

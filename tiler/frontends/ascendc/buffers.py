@@ -61,6 +61,7 @@ class Buffers:
     def add_version(self, version: Version) -> None:
         key, runs_here = version.build.key, self.supplied.test_key(version)
         peaks: dict[str, dict[str, list[Expr]]] = defaultdict(lambda: defaultdict(list))
+        owners = " or ".join(dict.fromkeys(r.entry for r in version.runs if not r.shares_pipe))
         number = 0
         for run in version.runs:
             for phase in split_at_resets(run.events):
@@ -76,6 +77,8 @@ class Buffers:
                 for memory, used in self._add_phase(version, run, phase, name):
                     if run.shares_pipe:
                         peaks[memory][run.entry].append(used)
+                    elif not run.doubtful:  # any one of these may be the owner of that pipe
+                        peaks[memory][owners].append(used)
         for memory, entries in peaks.items():
             if len(entries) > 1:
                 used = total(maximum(*each) for each in entries.values())

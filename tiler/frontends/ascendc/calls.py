@@ -7,7 +7,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tiler.frontends.ascendc.arithmetic import is_false
-from tiler.frontends.ascendc.declarations import Class, Function, name_template_parameter
+from tiler.frontends.ascendc.declarations import (
+    Class,
+    Function,
+    name_template_parameter,
+    spell_signature,
+)
 from tiler.frontends.ascendc.library import Library
 from tiler.frontends.ascendc.names import Frame
 from tiler.frontends.ascendc.overloads import deduce_arguments, select_best, select_roomy
@@ -64,6 +69,10 @@ class Calls(Library):
                 if name != cls.name and (name in cls.methods or name in cls.prototypes):
                     owner = Cell("this", this, Type("", cls=cls))
                     return self._call_on(owner, None, name, template or (), node)
+        around = self.frame.cls
+        while around and (around := around.owner):
+            if name != around.name and name in around.methods and not self.find_local(name):
+                return self.give_up(node, "a method of an outer class is not followed")
         nearby = self.find_nearby(name, template)
         return self._call_value(nearby, node) if nearby else None
 
@@ -125,6 +134,8 @@ class Calls(Library):
         while inner := child(callee, "field") or (child(callee, "scope") and child(callee, "name")):
             callee = inner
         written = 0 if "..." in callee.text else len(parts(child(callee, "arguments")))
+        if child(callee, "arguments"):  # even `f<>()` means a template
+            written = max(written, 1)
         possible = select_roomy(written, self.index.select_callable(functions, len(arguments)))
         return select_best(self, possible, arguments)
 
@@ -162,7 +173,10 @@ class Calls(Library):
             if any(frame.constructing and frame.this is this for frame in self.frames):
                 return self.give_up(node, "a constructor calls a virtual method")
             overriders = (cls for cls in this.list_family(this.type.cls) if name in cls.methods)
-            declarer = next(overriders, None)
+            seen, declarer = declarer, next(overriders, None)
+            if seen and declarer and seen is not declarer and not _overrides(declarer, seen, name):
+                self.state.lose_value(this, "which virtual method is meant is unclear")
+                return self.give_up(node, "which virtual method is meant is unclear")
         arguments = self._read_arguments(node)
         if declarer:
             sources = this.list_family(declarer) if name in declarer.borrowed else [declarer]
@@ -224,8 +238,13 @@ class Calls(Library):
             if self.index.may_allocate(function.source):
                 message = f"{function.name} may allocate, and could not be followed: {why}"
                 self.state.decline(message)
+            for cell in arguments or ():
+                self.state.note_fields(cell, function.source)
             self.hand_over_all(closure or this or UNSET, arguments or (), why)
+            if self.state.hides_reset or self.index.may_reset(function.source):
+                self.state.reset_perhaps(why)
             return self.state.make_unknown_cell(function.name, why)
+        self.build.invoked.add(function)
         cls = closure.cls if closure else function.owner
         frame = Frame(function.space, [self._find_scope(function, this, closure)], this, cls)
         frame.result.born = frame.running.born = self.state.clock
@@ -240,6 +259,9 @@ class Calls(Library):
             if this and frame.constructing:
                 self.run_initialisers(this, function)
             self.execute(function.body)
+            for node in (each for each in function.parameters if not each.declarator.indirect):
+                if parameter := frame.blocks[2].get(node.declarator.name):
+                    self.destroy(parameter.value)
         return self._take_result(function, frame)
 
     def hand_over_all(self, owner: Value, arguments: Sequence[Cell], why: str) -> None:
@@ -326,3 +348,15 @@ class Calls(Library):
             return self.state.make_unknown_cell(function.name, "it returns no value")
         self.destroy(result)
         return Cell(function.name, result, frame.returns, self.state.clock, is_result=True)
+
+
+def _overrides(derived: Class, base: Class, name: str) -> bool:
+    """Whether their methods of that name are plainly the same ones, with no default arguments."""
+
+    def list_declarations(cls: Class) -> list[Node]:
+        return [*cls.prototypes.get(name, ()), *(each.node for each in cls.methods.get(name, ()))]
+
+    ours, theirs = list_declarations(derived), list_declarations(base)
+    if any("=" in text(each.declarator.parameters) for each in (*ours, *theirs)):
+        return False
+    return set(map(spell_signature, ours)) == set(map(spell_signature, theirs))

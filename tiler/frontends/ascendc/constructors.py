@@ -6,15 +6,28 @@ from abc import abstractmethod
 from collections.abc import Sequence
 
 from tiler.frontends.ascendc import toolkit
+from tiler.frontends.ascendc.arithmetic import Number
 from tiler.frontends.ascendc.declarations import Class, Function, Variable
+from tiler.frontends.ascendc.events import Declined
 from tiler.frontends.ascendc.expressions import BY_HAND, DESCRIBE, Expressions
 from tiler.frontends.ascendc.names import Frame
 from tiler.frontends.ascendc.syntax import ON_CHIP, Node
-from tiler.frontends.ascendc.values import UNSET, Braces, Cell, Input, Object, Type, Value
+from tiler.frontends.ascendc.values import (
+    AUTO,
+    NULL,
+    UNSET,
+    Braces,
+    Cell,
+    Input,
+    Object,
+    Type,
+    Value,
+)
 
 MOST_ELEMENTS = 64
 """A longer array of objects is not constructed."""
 NOTHING = Braces(())
+_TAKES_MEMORY = ("TPipe", "LocalMemAllocator")
 
 
 def is_tiling(kind: Type) -> bool:
@@ -82,6 +95,8 @@ class Constructors(Expressions):
             value = self.state.read(given)
         if isinstance(value, Object) and given.is_result and kind.cls in (None, value.type.cls):
             return self.state.make_cell(name, value, value.type)  # it was built in place
+        if isinstance(value, Object) and value.sizes:
+            given = self.hold(value)  # its type is to be a pointer's, and not an element's
         value = self.store(name, value, kind)
         if kind.name == "auto":
             return self.state.make_cell(name, value, self.deduce_type(given, value))
@@ -92,7 +107,7 @@ class Constructors(Expressions):
         if kind.cls is None and is_tiling(kind):
             return self.receive(Input((name,), root=True), kind, constant=False)
         if kind.cls or kind.name in toolkit.ALLOCATORS or kind.unfollowed:
-            return self.construct(name, kind, NOTHING)
+            return self._construct(name, kind, NOTHING)
         if kind.name in toolkit.PLACING_BY_HAND:
             self.state.decline(f"not analysed: {BY_HAND}", DESCRIBE)
         return self.override(name, UNSET)
@@ -113,6 +128,8 @@ class Constructors(Expressions):
                 self._abandon(array, start or UNSET, "the array's length is unknown or long")
                 return array
             count = len(cells)
+            if start is not None:
+                array.origin = self.state.make_unknown(name, "the array is long")
         for at in range(count if start is not None or kind.cls else 0):
             given = cells[at] if at < len(cells) else None if start is None else NOTHING
             cell = self.make_variable(f"{name}_{at}", kind, given, sizes[1:])
@@ -129,6 +146,29 @@ class Constructors(Expressions):
 
     def construct(self, name: str, kind: Type, arguments: Braces) -> Value:
         """As `T name(arguments)` or `T name{arguments}` does."""
+        made = self._construct(name, kind, arguments)
+        if isinstance(made, Object):
+            self._zero(made)
+        return made
+
+    def _zero(self, made: Object) -> None:
+        """Brackets leave no member unset, unless the class has a constructor of its own."""
+        cls = made.type.cls
+        if made.origin is not UNSET or (cls and not made.sizes and cls.methods.get(cls.name)):
+            return
+        if made.sizes and not cls and made.type.name not in toolkit.ALLOCATORS:
+            made.origin = self.state.make_unknown(made.name, "its zeros are not followed")
+        for each in made.scopes:
+            for member in each.fields:
+                self.find_member(made, member.name, [each])
+        for cell in (cell for key, cell in made.cells.items() if key not in made.references):
+            kind = cell.type or AUTO
+            if isinstance(cell.value, Object):
+                self._zero(cell.value)
+            elif cell.value is UNSET and (kind.code is not None or kind.target or kind.enum):
+                cell.value = self.convert(cell.name, NULL, kind) if kind.dtype else NULL
+
+    def _construct(self, name: str, kind: Type, arguments: Braces) -> Value:
         cells = arguments.cells
         only = self.state.read(cells[0]) if len(cells) == 1 and not arguments.names else None
         if kind.cls is None:
@@ -148,7 +188,9 @@ class Constructors(Expressions):
         self, name: str, kind: Type, arguments: Braces, only: Value | None
     ) -> Value:
         """An object of the vendor's, or of a class that was not found."""
-        places = kind.name == "LocalTensor" and len(arguments.cells) > 1
+        places = kind.name == "LocalTensor" and (
+            len(arguments.cells) > 1 or isinstance(only, Number)
+        )
         if places or kind.name in toolkit.PLACING_BY_HAND:
             self.state.decline(f"not analysed: {BY_HAND}", DESCRIBE)
         elif kind.name in toolkit.ALLOCATORS and only is None:
@@ -158,6 +200,8 @@ class Constructors(Expressions):
             return made
         elif only is not None and kind.name in (*toolkit.TENSORS, *toolkit.ALLOCATORS):
             return self.convert(name, only, kind)
+        if kind.unfollowed:
+            self.refuse_unseen_object(kind.name)
         self.hand_over(kind.name, arguments.cells, takes_values=not kind.unfollowed)
         return self.state.make_unknown(name, f"the class {kind.name} is not followed")
 
@@ -166,16 +210,41 @@ class Constructors(Expressions):
 
     def run_constructor(self, this: Object, cls: Class, arguments: Braces) -> None:
         own = cls.methods.get(cls.name, [])
+        if any("initializer_list" in node.text for each in own for node in each.parameters):
+            self._abandon(this, arguments, "a constructor takes an initializer_list")
+            return
         if found := self.index.select_callable(own, len(arguments.cells)):
             self.call_one_of(found, this, arguments.cells)
             return
         if arguments.cells and (own or cls.bases or cls.prototypes.get(cls.name)):
             self._abandon(this, arguments, "its constructor was not found")
             return
+        if len(cls.prototypes.get(cls.name, ())) > len(own):
+            self.warn_undefined(cls.name)
         names = arguments.names or [each.name for each in cls.fields]
         listed: dict[str, Cell | Braces] = dict(zip(names, arguments.cells, strict=False))
         with self.inside(Frame(cls.space, [this.scopes[cls]], this, cls)):
-            self._construct_parts(this, cls, listed, {})
+            if not arguments.names and self._omits_braces(cls, arguments.cells):
+                self._abandon(this, arguments, "its list leaves out inner braces")
+            else:
+                self._construct_parts(this, cls, listed, {})
+
+    def warn_undefined(self, name: str) -> None:
+        """For a function of the kernel's own, which may allocate from `GetTPipePtr()`."""
+        message = f"{name} is declared, but its code was not found"
+        fix = "check the file that includes its definition"
+        state = self.state
+        state.events.append(Declined(message, fix, state.reached, state.find_place(), "warning"))
+
+    def _omits_braces(self, cls: Class, cells: Sequence[Cell]) -> bool:
+        """Whether the list may run on into an inner array or struct, as in `S s{1, 2, 3}`."""
+        for member, cell in zip(cls.fields, cells, strict=False):
+            if member.shape.sizes and not isinstance(cell.value, Braces):
+                return True
+            is_number = isinstance(cell.value, Number)
+            if is_number and self.find_declared_type(member.type, member.shape).cls:
+                return True
+        return len(cells) > len(cls.fields)
 
     def run_initialisers(self, this: Object, constructor: Function) -> None:
         """What a constructor does before its body."""
@@ -193,6 +262,8 @@ class Constructors(Expressions):
             return
         if None in bases:
             self.hand_over(f"a base of {cls.name}", self.read_braces(bases[None]).cells, False)
+        if bases.keys() - {None, *(base for base, _ in this.bases[cls])}:
+            self._abandon(this, NOTHING, "a virtual base is not followed")
         self._construct_parts(this, cls, members, bases)
 
     def _construct_parts(
@@ -219,23 +290,20 @@ class Constructors(Expressions):
             for cell in given.cells if isinstance(given, Braces) else filter(None, [given]):
                 self.state.lose(cell, "a union or a bit-field is given it")
             return
-        if given is None and member.shape.value is None:
-            kind = self.find_declared_type(member.type, member.shape)
-            if (
-                not kind.cls
-                and not kind.unfollowed
-                and not is_tiling(kind)
-                and kind.name != "TPipe"
-            ):
-                return  # it is made when it is first used
+        kind = self.find_declared_type(member.type, member.shape)
+        needs_making = kind.cls or kind.unfollowed or is_tiling(kind) or kind.name in _TAKES_MEMORY
+        if given is None and member.shape.value is None and not needs_making:
+            return  # it is made when it is first used
         if given is None:
             cell = self.initialise(member)
         else:
-            kind = self.find_declared_type(member.type, member.shape)
             const = "const" in member.node.qualifiers
             cell = self.make_variable(member.name, kind, given, self.find_sizes(member), const)
         key = self.name_field(this, cls, member.name)
-        if member.shape.reference or (cell.name != member.name and not member.shape.sizes):
+        if early := this.cells.get(key):
+            for each in (early, cell):
+                self.state.lose(each, "it is used before it is initialised")
+        if kind.reference:
             this.references |= {key}
         else:
             cell.born = this.born

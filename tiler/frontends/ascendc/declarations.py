@@ -91,6 +91,8 @@ class Function(Named):
     @cached_property
     def source(self) -> str:
         """Its text after its name and its first parameters."""
+        if self.node.type == "lambda_expression":  # it may have neither
+            return self.node.text
         return self.node.text.partition(")")[2]
 
     @cached_property
@@ -103,6 +105,10 @@ class Function(Named):
     @cached_property
     def words(self) -> set[str]:
         return find_words(self.source)
+
+    @cached_property
+    def calls(self) -> set[str]:
+        return find_called(self.source)
 
     @cached_property
     def own_calls(self) -> set[str]:
@@ -150,10 +156,32 @@ class Class(Named):
         constructors = self.methods.get(self.name, ())
         firsts = (child(each.parameters[0], "type") for each in constructors if each.parameters)
         takes_its_like = any(text(first).partition("<")[0] == self.name for first in firsts)
-        return takes_its_like or "operator=" in self.methods
+        takes_anything = any(
+            text(child(node, "type")) in each.template_names and node.declarator.reference
+            for each in constructors
+            for node in each.parameters
+            if len(each.parameters) == 1 and "const" not in node.qualifiers
+        )
+        return takes_its_like or takes_anything or "operator=" in self.methods
+
+    @cached_property
+    def operators(self) -> list[Function]:
+        methods = (each for overloads in self.methods.values() for each in overloads)
+        return [each for each in methods if each.name.startswith("operator")]
 
     def declares(self, name: str) -> bool:
         return name in self.members or name in self.methods or name in self.prototypes
+
+
+def spell_signature(declaration: Node) -> tuple[str, ...]:
+    """What a method must share with a virtual one to override it."""
+    listed = declaration.declarator.parameters
+    after = text(child(declaration, "declarator")).rpartition(")")[2]
+    types = (
+        f"{text(child(each, 'type'))} {each.declarator.pointers} {each.declarator.reference}"
+        for each in parts(listed)
+    )
+    return *types, *(find_words(after) & {"const"})
 
 
 def is_type_parameter(node: Node) -> bool:

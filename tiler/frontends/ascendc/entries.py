@@ -23,7 +23,7 @@ from tiler.frontends.ascendc.state import State
 from tiler.frontends.ascendc.values import UNSET, Cell, Input, Object, Type
 
 _SETS_UP = re.compile(r"init|pars|set|prepar|tiling", re.IGNORECASE)
-_RUNS = re.compile(r"process|run|exec|launch|operator|compute|copy", re.IGNORECASE)
+_RUNS = re.compile(r"process|run|exec|launch|operator|(compute|copy)(in|out)?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -47,35 +47,35 @@ class Entries:
         self.index, self.symbols, self.build = index, symbols, build
         self.own = [each for each in index.every_function if index.find_file(each.node) == file]
         self.runs: list[Run] = []
-        self.visited: set[str] = set()
-        """The places of the allocations that have been run."""
+        self.called = {name for each in self.own for name in each.calls}
 
     def run(self) -> list[Run]:
         free = [f for f in self.own if f.owner is None and self.index.may_allocate(f.source)]
-        kernels = [each for each in free if toolkit.ENTRY_MARK in each.node.text.partition("(")[0]]
-        called = {name for each in self.own for name in each.own_calls}
-        for function in kernels or [each for each in free if each.name not in called]:
-            self._keep(self._run_function(function, is_whole=bool(kernels)))
+        kernels = [f for f in self.own if toolkit.ENTRY_MARK in f.node.text.partition("(")[0]]
         if kernels:
-            return self.runs
+            return [self._run_function(each, is_whole=True) for each in kernels if each in free]
+        called = {name for each in self.own for name in each.own_calls}
+        for function in (each for each in free if each.name not in called):
+            self.runs.append(self._run_function(function, is_whole=False))
         classes = list(dict.fromkeys(each.owner for each in self.own if each.owner))
         for cls in reversed(classes):  # a derived class follows its base, and runs it
             methods = [each for overloads in cls.methods.values() for each in overloads]
-            if not self.visited or self._is_unvisited(methods):
+            if not self._has_allocated() or self._needs_run(methods):
                 self._run_class(cls)
         for function in free:
-            if self._is_unvisited([function]):
-                self._keep(self._run_function(function, is_whole=False))
+            if self.index.list_allocations(function) and function not in self.build.invoked:
+                self.runs.append(self._run_function(function, is_whole=False))
         return self.runs
 
-    def _keep(self, run: Run) -> None:
-        self.runs.append(run)
-        self.visited |= {each.place for each in run.events if isinstance(each, Allocation)}
+    def _has_allocated(self) -> bool:
+        return any(isinstance(each, Allocation) for run in self.runs for each in run.events)
 
-    def _is_unvisited(self, functions: Sequence[Function]) -> bool:
-        """Whether they have allocations of their own, and none has been run."""
-        places = {place for each in functions for place in self.index.list_allocations(each)}
-        return bool(places) and places.isdisjoint(self.visited)
+    def _needs_run(self, methods: Sequence[Function]) -> bool:
+        """Whether none of those that allocate has run, or one has not and nothing calls it."""
+        allocating = [each for each in methods if self._allocates(each)]
+        left = [each for each in allocating if each not in self.build.invoked]
+        is_unused = bool(left) and len(left) == len(allocating)
+        return is_unused or any(each.name not in self.called for each in left)
 
     def _start(self) -> Machine:
         return Machine(State(self.index, self.symbols), self.build)
@@ -85,7 +85,10 @@ class Entries:
         outside = machine.pipe
         machine.invoke(function, None, None)
         shares_pipe = not is_whole and _adds_to(outside, machine)
-        return Run(function.name, machine.state.events, shares_pipe=shares_pipe)
+        name = function.name
+        if not is_whole and len(self.index.functions[name]) > 1:
+            name += f" (overload {self.index.functions[name].index(function) + 1})"
+        return Run(name, _list_events(machine), shares_pipe=shares_pipe)
 
     def _run_class(self, cls: Class) -> None:
         roots = self._list_roots(cls)
@@ -100,9 +103,33 @@ class Entries:
                 for group in groups:
                     left_out = set(together.owners.values()) - set(group)
                     chosen = [each for each in roots if each not in left_out]
-                    self._keep(self._run_methods(cls, constructor, chosen))
+                    self.runs.append(self._run_methods(cls, constructor, chosen))
             else:
-                self._keep(together)
+                self.runs.append(together)
+            setups = [f for f in roots if _SETS_UP.match(f.name) and self._allocates(f)]
+            if len(setups) > 1:
+                backwards = iter(reversed(setups))
+                self._guess(
+                    cls, constructor, [next(backwards) if f in setups else f for f in roots]
+                )
+        if busy and (len(busy) < len(own) or re.search(r"\(\s*\)\s*=\s*default", cls.node.text)):
+            self._guess(cls, None, roots)
+
+    def _guess(self, cls: Class, constructor: Function | None, roots: Sequence[Function]) -> None:
+        """Adds a less likely use of the class. Buffers whose sizes it leaves unset are left out."""
+        run = self._run_methods(cls, constructor, roots)
+
+        def is_set(each: Allocation) -> bool:
+            names = each.count.names | each.length.names
+            return all(self.symbols[name].kind != "unknown" for name in names)
+
+        events: list[Event] = [
+            each
+            for each in run.events
+            if isinstance(each, Reset)
+            or (isinstance(each, Allocation) and not each.arena.is_pool and is_set(each))
+        ]
+        self.runs.append(replace(run, events=events, doubtful=True, shares_pipe=False))
 
     def _list_roots(self, cls: Class) -> list[Function]:
         """The methods that no other method calls, in the order that they are taken to run."""
@@ -113,7 +140,10 @@ class Entries:
             for name, overloads in each.methods.items():
                 is_operator = name.startswith("operator") and name != "operator()"
                 if name != each.name and not name.startswith("~") and not is_operator:
-                    methods.setdefault(name, overloads)
+                    if name not in methods:
+                        methods[name] = list(overloads)
+                    elif not self._is_qualified(name):  # it is hidden, but may yet be called
+                        methods[name] += filter(self.index.list_allocations, overloads)
         everything = (
             f for each in family for overloads in each.methods.values() for f in overloads
         )
@@ -128,6 +158,11 @@ class Entries:
         }
         roots = [f for name, overloads in methods.items() for f in overloads if name not in inner]
         return sorted(roots, key=lambda f: (not _SETS_UP.match(f.name), self._allocates(f)))
+
+    def _is_qualified(self, name: str) -> bool:
+        """Whether any code names it with its class, as in `Base::Init()`."""
+        pattern = re.compile(rf"::\s*(template\s+)?{name}\b")
+        return any(pattern.search(each.source) for each in self.index.every_function)
 
     def _allocates(self, function: Function) -> bool:
         return self.index.may_allocate(function.source)
@@ -162,8 +197,15 @@ class Entries:
         setters = [f for f in roots if f in sure or _SETS_UP.match(f.name)]
         set_here = self._find_assigned([*setters, *filter(None, [constructor])])
         set_here |= {named.text for f in self.own for named, _ in f.initialisers}
+        unordered = [
+            f
+            for f in roots
+            if not (_SETS_UP.match(f.name) or _RUNS.match(f.name) or self._allocates(f))
+        ]
         self._distrust(machine, this, set_here)
-        unordered = [f for f in roots if f not in setters and not _RUNS.match(f.name)]
+        # They may change a default through a reference, which no assignment shows.
+        named = {word for f in self.index.find_reachable(unordered) for word in f.words}
+        _forget_members(machine, this, (named & _list_defaulted(this)) - set_here)
         owners: dict[Allocation, Function] = {}
         for function in roots:
             start = len(state.events)
@@ -178,7 +220,9 @@ class Entries:
             made = (each for each in state.events[start:] if isinstance(each, Allocation))
             owners |= dict.fromkeys(made, function)
         calls = tuple(each.name for each in sure)
-        return Run(cls.name, state.events, calls, _adds_to(outside, machine), owners=owners)
+        return Run(
+            cls.name, _list_events(machine), calls, _adds_to(outside, machine), owners=owners
+        )
 
     def _distrust(self, machine: Machine, owner: Object, set_here: set[str]) -> None:
         """A member that no code here sets is set from outside, unless it has a fixed value."""
@@ -200,6 +244,15 @@ class Entries:
             is_blank = not isinstance(value, Number) or is_false(value.truth)
             if is_blank or cell.name in self.index.ever_assigned:
                 machine.state.forget(cell, "no code in this file sets it before it is used")
+
+
+def _list_events(machine: Machine) -> list[Event]:
+    return [*machine.state.events, *machine.state.hidden.values()]
+
+
+def _list_defaulted(owner: Object) -> set[str]:
+    """The numbers among its members that have a default value."""
+    return {name for name, cell in owner.cells.items() if isinstance(cell.value, Number)}
 
 
 def _forget_members(machine: Machine, this: Object, names: set[str]) -> None:

@@ -9,6 +9,9 @@ from typing import Literal, TypeAlias
 from tiler.frontends.ascendc.arithmetic import is_false
 from tiler.ir.expr import Expr
 
+UNKNOWN_MARK = "#"
+"""In the name of each variable that stands for a value which was not followed."""
+
 
 @dataclass(frozen=True)
 class Symbol:

@@ -16,8 +16,8 @@ from tiler.frontends.ascendc.arithmetic import (
     read_literal,
 )
 from tiler.frontends.ascendc.declarations import Class, Function, find_words
-from tiler.frontends.ascendc.events import Assumption, Reset
-from tiler.frontends.ascendc.objects import Objects
+from tiler.frontends.ascendc.events import Assumption
+from tiler.frontends.ascendc.objects import MAY_WRAP, Objects
 from tiler.frontends.ascendc.syntax import (
     ON_CHIP,
     Node,
@@ -74,21 +74,26 @@ class Expressions(Objects):
     def give_up(self, node: Node, why: str) -> Cell:
         """Stands in for running code: all that it names is lost, and it must not allocate."""
         words, this = find_words(node.text), self.frame.this
+        if not words.isdisjoint(toolkit.GIVES_VIEW):
+            self.build.unchecked_views.add(self.state.find_place(node))
+        if "new" in words:
+            self.refuse_unseen_object("object")
         for word in sorted(words):
             if cell := self.find_nearby(word):
+                self.state.note_fields(cell, node.text)
+                if isinstance(cell.value, View):
+                    self.build.unchecked_views.add(self.state.find_place(node))
                 self.state.lose(cell, why)
         if this and ("this" in words or any(words & cls.methods.keys() for cls in this.scopes)):
             self.state.lose_value(this, why)
         if self.index.may_allocate(node.text):
             self.state.decline(f"code that may allocate could not be followed: {why}", node=node)
-        elif self.index.may_reset(node.text):
-            self.reset_perhaps(why)
+        elif self.state.hides_reset or self.index.may_reset(node.text):
+            self.state.reset_perhaps(why)
         return self.state.make_unknown_cell(_name_after(node), why)
 
-    def reset_perhaps(self, why: str) -> None:
-        self.state.events.append(
-            Reset(None, self.state.reached & self.state.make_test("Reset", why))
-        )
+    @abstractmethod
+    def destroy(self, value: Value) -> None: ...
 
     def locate(self, node: Node) -> Cell:
         """The variable that an expression names, or a temporary that holds its value."""
@@ -99,7 +104,7 @@ class Expressions(Objects):
         if kind in _TEMPLATES or kind == "qualified_identifier":
             return self._locate_qualified(node)
         match kind:
-            case "field_expression":
+            case "field_expression" if text(child(node, "operator")) != ".*":
                 scope, name, _ = self.split(child(node, "field"))
                 return self.find_field(self.locate_owner(node), name, self.find_class(scope))
             case "call_expression":
@@ -162,11 +167,17 @@ class Expressions(Objects):
         pairs = [each for each in nodes if each.type == "initializer_pair"]
         names = tuple(each.parts[0].text.lstrip(". ") for each in pairs)
         values = (each.parts[-1] if each in pairs else each for each in nodes)
-        return Braces(tuple(map(self.locate, values)), names)
+        located = [(cell, cell.value) for cell in map(self.locate, values)]
+        for cell, value in located:
+            if cell.value is not value and not isinstance(cell.value, Object):
+                self.state.lose(cell, "a list both holds it and changes it")
+        return Braces(tuple(cell for cell, _ in located), names)
 
     def _evaluate_descriptor(self, node: Node) -> Value:
         """A type, or a template argument that only looks like one."""
         meant, shape = self.evaluate(child(node, "type")), node.declarator
+        if shape.sizes and isinstance(meant, Type) and meant.cls:
+            return Type(f"{meant.name}[]", unfollowed=True)
         if shape.sizes or shape.parameters or shape.unusual:
             why = "it is an array type, or a call that looks like a type"
             return self.state.make_unknown(_name_after(node), why)
@@ -246,7 +257,10 @@ class Expressions(Objects):
             return cell  # a field of a type that is not known
         why = value.why if isinstance(value, Unknown) else "it is read through a pointer"
         self.state.lose_value(value, why)
-        return self.state.make_unknown_cell(cell.name, why)
+        unknown = self.state.make_unknown_cell(cell.name, why)
+        if cell.type and cell.type.target and cell.type.target.name == "TPipe":
+            unknown.type = cell.type.target
+        return unknown
 
     def _locate_element(self, node: Node) -> Cell:
         cell = self.locate(node.parts[0])
@@ -266,6 +280,10 @@ class Expressions(Objects):
             return self.find_element(whole, position)
         if isinstance(whole, Pointer) and is_false(apply("!=", position, 0)):
             return whole.cell
+        if isinstance(whole, Pointer) and (array := whole.cell.array):
+            for key, element in array.cells.items():
+                if element is whole.cell and key.isdigit():
+                    return self.find_element(array, position + int(key))
         why = "it is indexed in a way that is not followed"
         self.state.lose_value(whole, why)
         return self.state.make_unknown_cell(f"{cell.name}_i", why)
@@ -273,14 +291,24 @@ class Expressions(Objects):
     def _assign(self, node: Node) -> Cell:
         op = text(child(node, "operator"))
         steps = op in ("++", "--")
-        value = _ONE if steps else self.evaluate(child(node, "right"))
+        if text(child(node.parts[0], "field")) == toolkit.ADDRESS_FIELD:
+            self.state.decline(f"not analysed: {BY_HAND}", DESCRIBE, node)
+        given = self.hold(_ONE) if steps else self.locate(node.roles["right"])
+        value = self.state.read(given)
         cell = self.locate(node.parts[0])
         if op == "=":
             self.assign(cell, value)
             return cell
+        self._lose_if_overloaded(op, cell, given)
         before = self.state.read(cell)
         self.assign(cell, self.operate(op[0] if steps else op[:-1], before, value))
         return self.hold(before) if steps and node.text.endswith(op) else cell
+
+    def _lose_if_overloaded(self, op: str, *operands: Cell) -> None:
+        """An operator of the kernel's own may change either operand."""
+        if any(isinstance(cell.value, Object) and cell.value.type.cls for cell in operands):
+            for cell in operands:
+                self.state.lose(cell, f"the operator {op} of a class is not followed")
 
     def operate(self, op: str, left: Value, right: Value) -> Value:
         if op in ("==", "!=") and NULL in (left, right):
@@ -289,9 +317,12 @@ class Expressions(Objects):
         if op in ("==", "!=") and isinstance(left, Unknown) and left is right:
             return Number(as_expr(op == "=="), 1)
         a, b = self.state.as_number(left), self.state.as_number(right)
-        if op not in _OPERATORS:
+        overloads = self.index.functions.get(f"operator{op}", ()) if a.enum or b.enum else ()
+        if op not in _OPERATORS or any(each.owner is None for each in overloads):
             return self.state.make_unknown("value", f"the operator {op} is not followed")
         result = operate(op, a, b)
+        if not result.expr.names and _may_wrap(op, a, b):
+            return self.state.make_unknown("value", MAY_WRAP)
         if (a.loose or b.loose) and result.expr.names:
             for operand in (a, b):
                 if op in SEES_WRAPPING or (operand.loose and operand.bits < result.bits):
@@ -306,10 +337,11 @@ class Expressions(Objects):
 
     def _compute_binary(self, node: Node) -> Value:
         spelled = text(child(node, "operator"))
-        op, right = _WORDS.get(spelled, spelled), child(node, "right")
-        left = self.evaluate(child(node, "left"))
+        op, right = _WORDS.get(spelled, spelled), node.roles["right"]
+        left = self.state.read(one := self.locate(node.roles["left"]))
         if op not in ("&&", "||"):
-            return self.operate(op, left, self.evaluate(right))
+            self._lose_if_overloaded(op, one, other := self.locate(right))
+            return self.operate(op, left, self.state.read(other))
         first = self.test(left)
         goes_on = first if op == "&&" else ~first
         if is_false(goes_on):
@@ -371,7 +403,12 @@ class Expressions(Objects):
             return self.bind_reference(name, cell, kind, const=kind.const)
         if kind.name == "void":
             return self.hold(UNSET)
-        return self.state.make_cell(name, self.convert(name, value, kind), kind)
+        return self._make_temporary(name, value, kind)
+
+    def _make_temporary(self, name: str, value: Value, kind: Type) -> Cell:
+        made = self.convert(name, value, kind)
+        self.destroy(made)
+        return self.state.make_cell(name, made, kind)
 
     def _is_formula(self, value: Value) -> bool:
         """Whether it is a number that does not come from a tensor's own address."""
@@ -387,18 +424,23 @@ class Expressions(Objects):
             return self.state.make_unknown_cell(name, "its type is not followed")
         if isinstance(value, Object) and kind.cls in value.scopes:
             return Cell(cell.name, value, plain, cell.born, cell.constant, array=cell.array)
+        if isinstance(value, Input) and self.may_convert(value, kind):
+            return self._make_temporary(name, value, plain)
         if isinstance(value, Input) and kind.cls and not (cell.type and cell.type.cls):
             cell.type = plain  # the struct of a TilingData is learnt from its first use
             return cell
         is_temporary = cell.type is None and not cell.lost and not isinstance(value, Object)
         if isinstance(value, Braces) or (kind.cls and isinstance(value, Number | Pointer | Object)):
-            return self.state.make_cell(name, self.convert(name, value, plain), plain)
+            return self._make_temporary(name, value, plain)
         held = find_type_of(value) if isinstance(value, Number) else cell.type
         if kind.dtype and (held is None or held.dtype is not kind.dtype):
             if not const and not is_temporary and held and held.dtype:
                 self.state.lose(cell, "it is bound to a reference of another type")
             if const or is_temporary:
-                return self.state.make_cell(name, self.store(name, value, plain), plain)
+                copy = self.state.make_cell(name, self.store(name, value, plain), plain)
+                if not is_temporary and not (held and held.dtype):
+                    cell.doubles += (copy,)
+                return copy
         return cell
 
     def _measure(self, node: Node) -> Value:
@@ -444,12 +486,21 @@ class Expressions(Objects):
             cell = visible[name]
             by_reference = name in shared or ("&" in captures and name not in captures)
             if not by_reference and not cell.constant and not isinstance(cell.value, Type):
-                copy = self.convert(name, self.state.read(cell), AUTO)
+                copy = self.state.read(cell)
+                if isinstance(copy, Object):
+                    copy = self.copy_object(name, copy, AUTO)
                 cell = self.state.make_cell(name, copy, cell.type)
                 if re.search(r"\)\s*mutable\b", node.text):  # each copy of it has its own
                     self.state.lose(cell, "a mutable lambda holds it")
             captured[name] = cell
         return Closure(function, captured, self.frame.this, self.frame.cls)
+
+
+def _may_wrap(op: str, a: Number, b: Number) -> bool:
+    """Whether a result of two constants would differ if a type that is not known were unsigned."""
+    if not (a.loose or b.loose) or op not in SEES_WRAPPING or op in ("==", "!="):
+        return False
+    return any(each.value.at({}) < 0 for each in (a, b))
 
 
 def _name_after(node: Node) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from tiler.frontends.ascendc import toolkit
 from tiler.frontends.ascendc.declarations import (
@@ -21,6 +21,7 @@ from tiler.frontends.ascendc.declarations import (
     read_enumerators,
     read_variables,
 )
+from tiler.frontends.ascendc.keys import read_chain
 from tiler.frontends.ascendc.namespaces import Namespaces, Viewpoint
 from tiler.frontends.ascendc.preprocess import Unit
 from tiler.frontends.ascendc.syntax import Node, child, parse, parts, text
@@ -49,6 +50,9 @@ class Index:
         self.prototypes: dict[str, list[Node]] = defaultdict(list)
         """Declarations of free functions that give no body."""
         self._aliases: list[Alias] = []
+        self.may_allocate = cache(self._may_allocate)
+        self.may_reset = cache(self._may_reset)
+        self.read_chain = cache(read_chain)
         self._declare_all(parse(self.source), (), None)
 
     def find_file(self, node: Node) -> str:
@@ -65,6 +69,11 @@ class Index:
     @cached_property
     def has_reset(self) -> bool:
         return toolkit.RESET.search(self.source) is not None
+
+    @cached_property
+    def has_allocating_class(self) -> bool:
+        """Whether making an object of some class may allocate."""
+        return any(cls.name in self._allocating_names for cls in self.classes if cls.name)
 
     @cached_property
     def uses_matmul(self) -> bool:
@@ -124,13 +133,13 @@ class Index:
                 found += (each for each in self.functions.get(name, ()) if each not in found)
         return found
 
-    def may_allocate(self, source: str) -> bool:
+    def _may_allocate(self, source: str) -> bool:
         """Going by names alone, so more often than is true."""
         if toolkit.ALLOCATION.search(source):
             return True
         return not self._allocating_names.isdisjoint(find_words(source))
 
-    def may_reset(self, source: str) -> bool:
+    def _may_reset(self, source: str) -> bool:
         if toolkit.RESET.search(source):
             return True
         return not self._resetting_names.isdisjoint(find_words(source))
@@ -241,6 +250,8 @@ class Index:
                 self._add(variable)
         if node.declarator.parameters:
             (owner.prototypes if owner else self.prototypes)[node.declarator.name].append(node)
+            if owner is None:
+                self.namespaces.add_prototype(space, node.declarator.name, node.start)
             if owner and re.search(r"\bvirtual\b", node.text):
                 owner.virtual.add(node.declarator.name)
 

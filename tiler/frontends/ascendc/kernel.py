@@ -12,7 +12,7 @@ from tiler.frontends.ascendc.buffers import Buffers, Lack, fail_unless
 from tiler.frontends.ascendc.coverage import list_notes
 from tiler.frontends.ascendc.events import Allocation, Assumption, Declined
 from tiler.frontends.ascendc.names import KEY
-from tiler.frontends.ascendc.supplied import Supplied, join_names, list_input_names
+from tiler.frontends.ascendc.supplied import KEY_NAMES, Supplied, join_names, list_input_names
 from tiler.frontends.ascendc.values import Type, encode_dtype
 from tiler.frontends.ascendc.views import Views
 from tiler.ir.check import Breach, Check, Values
@@ -95,6 +95,8 @@ class _Adder:
         notes = list_notes(self.kernel.chip, supplied, buffers, self.views)
         self.kernel.notes += [(TRUE, note.replace("{", "{{").replace("}", "}}")) for note in notes]
         variables = {name for each in self.analysis.versions for name in each.build.variables}
+        if any("tiling_key_is__" in index.source for index in self.analysis.indexes):
+            variables |= set(KEY_NAMES)  # even if no test of the key is reached
         is_formula = all(supplied.symbols[name].kind == "input" for name in lacking)
         return Reading(
             self.analysis,

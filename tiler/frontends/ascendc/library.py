@@ -45,6 +45,8 @@ class Library(Constructors):
         if name in toolkit.PLACING_BY_HAND:
             self.state.decline(f"not analysed: {BY_HAND}", DESCRIBE)
             return self.state.make_unknown_cell(name, "it is an address")
+        if name in self.index.prototypes and not self.index.functions.get(name):
+            self.warn_undefined(name)
         has_tensor = any(map(self._is_tensor, arguments))
         second = template[1] if len(template) > 1 else None
         is_high_level = second is not None and not (isinstance(second, Number) and second.bits == 1)
@@ -77,6 +79,8 @@ class Library(Constructors):
                 self.state.lose(cell, why)
             elif not isinstance(cell.value, Object) or cell.value.sizes:
                 self.state.lose_value(self.state.read(cell), why)
+        if self.state.hides_reset and not takes_values:
+            self.state.reset_perhaps(why)
 
     def _refuse_if_allocating(self, name: str, arguments: Sequence[Cell]) -> None:
         has_means = any(self._can_allocate(self.state.read(cell)) for cell in arguments)
@@ -129,13 +133,17 @@ class Library(Constructors):
         elif self._is_tensor(owner):
             return self._use_tensor(owner, name, template, arguments, node)
         elif name in ("Reset", "Destroy") and not arguments and not is_own:
-            if re.search("(?i)pipe(?!l)", owner.name):  # else to ignore it can only overstate
-                self.reset_perhaps("what it resets was not found")
+            known_as = f"{owner.name} {owner.type.name if owner.type else ''}"
+            if re.search("(?i)pipe(?!l)", known_as):  # else to ignore it can only overstate
+                self.state.reset_perhaps("what it resets was not found")
         elif name.startswith("get_") and not arguments and _is_given(value):
             return self.find_field(owner, name.removeprefix("get_"))
         else:
             is_vendors = not is_own and not self.index.functions.get(name)
             called = f"{owner.name}.{name}"
+            is_declared = isinstance(value, Object) and any(c.declares(name) for c in value.scopes)
+            if is_declared and not self.index.functions.get(name):
+                self.warn_undefined(name)
             self.hand_over(called, arguments, is_vendors and not _is_unfollowed(owner))
             self.state.lose_value(value, f"{called} may change it, and its code was not found")
         return self.state.make_unknown_cell(name, "its definition was not found")
@@ -252,7 +260,7 @@ class Library(Constructors):
         node: Node,
     ) -> Cell:
         """The methods of a queue or a buffer. Those that give a tensor give a view of a slot."""
-        if method not in ("Get", "GetWithOffset", "AllocTensor", "DeQue"):
+        if method not in toolkit.GIVES_VIEW:
             return self.state.make_unknown_cell(method, "its definition was not found")
         in_place = arguments[0] if method in ("AllocTensor", "DeQue") and arguments else None
         given = template or (in_place.type.arguments if in_place and in_place.type else ())

@@ -18,8 +18,8 @@ from tiler.frontends.ascendc.names import Build
 from tiler.frontends.ascendc.state import Journal, State
 from tiler.frontends.ascendc.statements import Exits, Statements
 from tiler.frontends.ascendc.syntax import Node, child, text
-from tiler.frontends.ascendc.values import Cell, Pointer, Value
-from tiler.ir.expr import Expr, apply, maximum, signature
+from tiler.frontends.ascendc.values import Cell, Pointer, differs
+from tiler.ir.expr import Expr, apply, maximum, walk
 
 MOST_TURNS = 70
 """A pipe holds 64 buffers, so a loop that allocates more often fails anyway."""
@@ -104,7 +104,7 @@ class Machine(Statements):
             new = [
                 cell
                 for cell, value in journal.after.items()
-                if cell not in changed and (cell.lost or _differs(cell.value, value))
+                if cell not in changed and (cell.lost or differs(cell.value, value))
             ]
             for cell in (*changed, *new):
                 if isinstance(after := journal.after.get(cell), Pointer):
@@ -134,7 +134,7 @@ class Machine(Statements):
         Also gives the variable that stands for the counter, if the turn leaves that alone, and
         whether the turn may leave the loop.
         """
-        state, frame = self.state, self.frame
+        state, frame, born = self.state, self.frame, self.state.clock
         with state.try_out(entered) as journal:
             for cell in changed:
                 if cell is not frame.running and cell is not frame.result:
@@ -149,6 +149,8 @@ class Machine(Statements):
             is_steady = counter is not None and counter.cell.value is turn
             leaves = not is_false(~(self.test(frame.running.value) & self.test(unbroken.value)))
             self.evaluate(child(node, "update"))
+        # The pipes and pools that the turn made are gone.
+        self.arenas = {owner: arena for owner, arena in self.arenas.items() if arena.born <= born}
         if counter and any(cell.name in self._name_bounds(node) for cell in changed):
             is_steady = False
         return journal, turn.expr if turn and is_steady else None, leaves
@@ -187,12 +189,6 @@ class Machine(Statements):
         return _Counter(cell, first, first + maximum(bound - 1 - first, 0) // stride * stride)
 
 
-def _differs(before: Value, after: Value) -> bool:
-    if isinstance(before, Number) and isinstance(after, Number):
-        return before.expr is not after.expr and signature(before.expr) != signature(after.expr)
-    return before is not after and before != after
-
-
 def _list_lasting(events: Sequence[Event], born: int) -> list[Allocation]:
     """A turn's allocations, other than those from a pipe that lives only within the turn."""
     return [each for each in events if isinstance(each, Allocation) and each.arena.born <= born]
@@ -216,6 +212,21 @@ def _allocates_before_reset(events: Sequence[Event], born: int) -> bool:
     )
 
 
+def _is_linear(expr: Expr, name: str) -> bool:
+    """In that variable, if nothing wraps. It is then least and greatest at the ends of a range."""
+    linear: dict[Expr, bool] = {}
+    for node in walk([expr]):
+        moving = [arg for arg in node.args if name in arg.names]
+        if node.op == "shown":
+            linear[node] = linear[node.args[0]]
+        elif node.op == "where":
+            linear[node] = name not in node.args[0].names and all(map(linear.get, moving))
+        else:
+            keeps = node.op in ("+", "-", "let") or (node.op == "*" and len(moving) == 1)
+            linear[node] = not moving or (keeps and all(map(linear.get, moving)))
+    return linear[expr]
+
+
 def _at_both_ends(
     events: Sequence[Event], turn: Expr, counter: _Counter, leaves: bool
 ) -> list[Event]:
@@ -229,7 +240,10 @@ def _at_both_ends(
         if not any(part is not None and turn.value in part.names for part in parts):
             found.append(event)
             continue
-        if leaves:
+        ends_suffice = turn.value not in event.when.names and all(
+            part is None or _is_linear(part, turn.value) for part in parts
+        )
+        if leaves or not ends_suffice:
             found.append(event)  # it stays among the views that were not checked
         for end in (counter.first,) if leaves else (counter.first, counter.last):
             known = {turn.value: end}

@@ -29,6 +29,8 @@ class Unclosed(Exception):
 class Macros:
     def __init__(self) -> None:
         self.defined: dict[str, Macro] = {}
+        self.expanded: set[str] = set()
+        """The macros in the text that was last expanded, and in their bodies."""
         self._expansions = 0
 
     def define(self, text: str) -> None:
@@ -47,6 +49,7 @@ class Macros:
             )
 
     def expand(self, text: str, place: str) -> str:
+        self.expanded.clear()
         if self.defined.keys().isdisjoint(_WORD.findall(text)):
             return text
         return "".join(self._expand(_TOKEN.findall(text), frozenset(), place))
@@ -71,6 +74,7 @@ class Macros:
                 out.append(token)
                 continue
             self.count_use(place, len(out))
+            self.expanded.add(token)
             body = self._substituted(macro, arguments, inside, place)
             out += [" ", *self._expand(body, inside | {token}, place), " "]
         return out
@@ -107,6 +111,8 @@ def _arguments(tokens: list[str], at: int, partial_ok: bool) -> tuple[list[list[
     """None if no bracket follows."""
     while at < len(tokens) and not tokens[at].strip():
         at += 1
+    if at == len(tokens) and not partial_ok:
+        raise Unclosed
     if tokens[at : at + 1] != ["("]:
         return [], at
     arguments: list[list[str]] = [[]]

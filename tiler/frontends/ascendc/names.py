@@ -93,6 +93,7 @@ class Build:
     """The type whose `sizeof` is in its length."""
     variables: set[str] = field(default_factory=set)
     """The names of the numbers that it stored."""
+    invoked: set[Function] = field(default_factory=set)
 
 
 class Names(ABC):
@@ -103,6 +104,8 @@ class Names(ABC):
         self.pipe = Object("pipe", Type("TPipe"))
         """What `GetTPipePtr()` points to: the last pipe to be made, or one from outside."""
         self.resets = 0
+        self.statics: dict[tuple[Node, str], Cell] = {}
+        """Each static local, as it was first made."""
         self._globals: dict[Named, Cell] = {}
         self._not_found: dict[tuple[str, ...], Unknown] = {}
 
@@ -145,7 +148,10 @@ class Names(ABC):
         return self.state.make_cell(name, value)
 
     def find_local(self, name: str) -> Cell | None:
-        return next((block[name] for block in reversed(self.frame.blocks) if name in block), None)
+        for block in reversed(self.frames[-1].blocks):
+            if name in block:
+                return block[name]
+        return None
 
     def list_visible_classes(self, name: str) -> list[Class]:
         """Where code in a method looks for a bare name. C++ passes over a template's bases."""
@@ -242,6 +248,7 @@ class Names(ABC):
         if any(isinstance(each, Function) for each in found):
             if self.index.may_allocate(name):
                 self.state.decline(f"{name} allocates, and is called through a pointer")
+            self.state.hides_reset |= self.index.may_reset(name)
             return self.state.make_unknown_cell(name, "it is a function")
         meant = self._choose_version(found, arguments or ())
         if isinstance(found[0], Class):

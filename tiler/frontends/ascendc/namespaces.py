@@ -26,6 +26,7 @@ class Namespaces:
     def __init__(self) -> None:
         self._declared: dict[tuple[Space, str], list[Named]] = defaultdict(list)
         self._names: set[str] = set()
+        self._prototypes: dict[tuple[Space, str], Position] = {}
         self._spaces: dict[Space, Space] = {(): ()}
         """Each namespace, and each alias of one, with the namespace that it means."""
         self._directives: dict[Space, list[tuple[Position, Space]]] = defaultdict(list)
@@ -34,6 +35,9 @@ class Namespaces:
     def add(self, named: Named, space: Space) -> None:
         self._declared[space, named.name].append(named)
         self._names.add(named.name)
+
+    def add_prototype(self, space: Space, name: str, position: Position) -> None:
+        self._prototypes.setdefault((space, name), position)
 
     def add_space(self, space: Space, meant: Space | None = None) -> None:
         self._spaces[space] = space if meant is None else meant
@@ -70,11 +74,18 @@ class Namespaces:
             levels = [[space], self._list_used(space, view)]
         else:
             return []
+        later: list[Named] = []  # a template may find these when it is used
         for level in levels:
             found = [each for space in level for each in self._find_in(space, name, view, hops)]
-            if found:
-                return list(dict.fromkeys(found))
-        return []
+            if earlier := [each for each in found if self._is_declared(each, view.position)]:
+                return list(dict.fromkeys(earlier))
+            later = later or found
+        return list(dict.fromkeys(later))
+
+    def _is_declared(self, named: Named, position: Position) -> bool:
+        if not isinstance(named, Function) or named.specialised or named.node.start < position:
+            return True
+        return self._prototypes.get((named.space, named.name), position) < position
 
     def _find_in(self, space: Space, name: str, view: Viewpoint, hops: int) -> list[Named]:
         """Functions and classes may have been declared earlier than they are defined."""

@@ -11,6 +11,7 @@ from tiler.frontends.ascendc.arithmetic import FALSE, Number, convert
 from tiler.frontends.ascendc.declarations import Class, Variable, find_words
 from tiler.frontends.ascendc.events import Assumption
 from tiler.frontends.ascendc.names import MAX_DEPTH, Frame, Names
+from tiler.frontends.ascendc.syntax import child, text
 from tiler.frontends.ascendc.values import (
     AUTO,
     LOOSE,
@@ -28,11 +29,13 @@ from tiler.frontends.ascendc.values import (
     View,
     encode_dtype,
     find_type_of,
+    make_builtin,
     measure_dtype,
 )
 from tiler.ir.dtypes import DTYPES
 from tiler.ir.expr import Expr, apply, let
 
+MAY_WRAP = "it is negative, and its type may be unsigned"
 _WIDTH_FIX = (
     "declare the TilingData struct where tiler sees it, with REGISTER_TILING_DEFAULT or -I, "
     "or cast the fields to their type"
@@ -61,13 +64,21 @@ class Objects(Names):
         for node, base in bases:
             if base.cls is None or len(made.scopes) > MAX_DEPTH:
                 made.incomplete = True
+                if base.unfollowed or "..." in text(cls.template):
+                    self.refuse_unseen_object(base.name)
             elif base.cls in made.scopes:
                 made.incomplete = True
+                self.refuse_unseen_object(base.name)
                 made.lost = self.state.make_unknown(made.name, "it has one base twice")
             else:
                 depends = not find_words(node.text).isdisjoint(cls.template_names)
                 made.bases[cls].append((base.cls, depends))
                 self._add_class(made, base)
+
+    def refuse_unseen_object(self, name: str) -> None:
+        """An object of a type that is not followed may hold one of any of the kernel's classes."""
+        if self.index.has_allocating_class:
+            self.state.decline(f"making this {name} may allocate, and its type is not followed")
 
     def open_object(self, cell: Cell) -> Object | None:
         """The object in a cell. An input turns out to be a struct when a field of it is used."""
@@ -257,12 +268,20 @@ class Objects(Names):
             return self.convert(
                 name, self.state.read(value.cells[0]) if value.cells else NULL, kind
             )
+        if isinstance(value, Object) and value.sizes:  # an array is passed as a pointer
+            value = Pointer(self.find_element(value, NULL.expr))
         if kind.target:
             return self._convert_to_pointer(name, value, kind.target)
-        if kind.unfollowed or (kind.name == "auto" and isinstance(value, Object) and value.sizes):
-            return value if kind.name == "auto" else self._give_up(name, value, "of its type")
+        if kind.unfollowed:
+            return self._give_up(name, value, "its type is not followed")
+        if self.may_convert(value, kind):
+            if self.index.may_allocate(kind.name):
+                self.state.decline(f"a {kind.name} may allocate when it is made from this value")
+            return self.state.make_unknown(name, "it may be made by a converting constructor")
         if kind.dtype:
             return self._convert_to_dtype(name, value, kind)
+        if kind.enum and (base := make_builtin(text(child(kind.enum.node, "base")))):
+            value = self._convert_to_dtype(name, value, base)
         if isinstance(value, Object):
             if kind.cls and kind.cls not in value.scopes and value.type.cls:
                 return self.construct(name, kind, Braces((self.hold(value),)))
@@ -275,16 +294,28 @@ class Objects(Names):
             return Number(value.value, max(value.bits, 32), loose=True, enum=bool(kind.enum))
         return self._convert_to_open_type(name, value, kind)
 
+    def may_convert(self, value: Value, kind: Type) -> bool:
+        """Whether a value of unknown type may be a number that a constructor of `kind` takes."""
+        is_open = isinstance(value, Unknown) or (isinstance(value, Input) and not value.root)
+        if not is_open or kind.cls is None:
+            return False
+        return bool(self.index.select_callable(kind.cls.methods.get(kind.cls.name, ()), 1))
+
     def _convert_to_dtype(self, name: str, value: Value, kind: Type) -> Value:
         assert kind.dtype
         dtype = kind.dtype.name
         if dtype == "bool":
             return Number(self.test(value), 1)
         if "int" not in dtype:
+            if isinstance(value, Input):  # a value that is given by its name is for the input
+                self.state.as_number(value)
             return self._give_up(name, value, "it is a floating-point number")
         number, bits = self.state.as_number(value), 8 * kind.dtype.size
-        if number.loose and number.bits < bits and number.expr.names:
-            self.assume_unwrapped(number, number.value)
+        if number.loose and number.bits < bits:
+            if number.expr.names:
+                self.assume_unwrapped(number, number.value)
+            elif number.value.at({}) < 0 and not number.enum:
+                return self.state.make_unknown(name, MAY_WRAP)
         return convert(number, bits, not dtype.startswith("u"))
 
     def _convert_to_open_type(self, name: str, number: Number, kind: Type) -> Value:
@@ -305,8 +336,6 @@ class Objects(Names):
         why = "it is reached through a pointer of another type"
         if isinstance(value, Input) and not target.dtype:
             return self.receive(value, Type(f"{target.name}*", target=target), constant=False)
-        if isinstance(value, Object) and value.sizes:
-            return value if _may_be(value.type, target) else self._give_up(name, value, why)
         if isinstance(value, Number) and not value.expr.names and not value.expr.at({}):
             return NULL
         if not isinstance(value, Pointer):
@@ -315,7 +344,8 @@ class Objects(Names):
         if isinstance(cell.value, Input) and target.cls and not (cell.type and cell.type.cls):
             cell.type = target  # the struct of a TilingData is learnt from its first use
         if isinstance(cell.value, Object) and target.cls in cell.value.scopes:
-            return replace(value, cell=replace(cell, type=target))
+            is_same = cell.type is not None and cell.type.cls is target.cls
+            return value if is_same else replace(value, cell=replace(cell, type=target))
         if isinstance(cell.value, Object | Input) and not target.dtype:
             is_open = isinstance(cell.value, Input) or cell.value.type.cls is None
             if is_open or target.cls is None:
@@ -396,13 +426,13 @@ class Objects(Names):
         kind = cell.type or AUTO
         is_struct = isinstance(cell.value, Object) or (kind.cls and isinstance(cell.value, Input))
         target = self.open_object(cell) if is_struct else self.state.read(cell)
-        if not isinstance(target, Object) or (target.sizes and kind.target):
+        if not isinstance(target, Object):
             stored = self.store(cell.name, value, kind)
             if isinstance(stored, Object) and not stored.sizes and stored.type.cls is not None:
                 stored = self._give_up(cell.name, stored, "a struct is put where none was seen")
             self.state.write(cell, stored)
             return
-        if isinstance(value, Input):
+        if isinstance(value, Input) and not self.may_convert(value, target.type):
             value = self.open_object(self.state.make_cell(cell.name, value, target.type)) or value
         elif not isinstance(value, Object):
             value = self.convert(cell.name, value, target.type)

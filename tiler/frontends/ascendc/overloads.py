@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from tiler.frontends.ascendc import toolkit
 from tiler.frontends.ascendc.arithmetic import Number
@@ -37,7 +38,21 @@ def select_best(
     ]
     if len(possible) < 2 or not arguments:
         return possible
-    return [each for each in possible if _takes_exactly(code, each, kinds)] or possible
+    has_template = any(each.template for each in possible)
+    exact = (each for each in possible if _takes_exactly(code, each, kinds))
+    return [each for each in exact if _binds_surely(each, arguments, has_template)] or possible
+
+
+def _binds_surely(function: Function, arguments: Sequence[Cell], has_template: bool) -> bool:
+    """`const` is not tracked, and it decides whether a reference or a pointer to a number binds,
+    and whether a template binds better."""
+    for node, cell in zip(function.parameters, arguments, strict=False):
+        if node.declarator.indirect and find_builtin(text(child(node, "type"))):
+            is_variable = cell.type is not None and not cell.constant and not cell.is_result
+            needs_variable = node.declarator.reference and "const" not in node.qualifiers
+            if has_template or (needs_variable and not is_variable):
+                return False
+    return True
 
 
 def _takes_exactly(code: Objects, function: Function, kinds: Sequence[Type]) -> bool:
@@ -91,6 +106,9 @@ def deduce_arguments(
             for _ in range(levels - 1 if is_array else levels):
                 kind = kind.target if kind else None
             if kind and kind.name != "auto" and not (is_array and not levels):
+                keeps_const = node.declarator.reference and "const" not in node.qualifiers
+                if keeps_const and (cell.constant or "&&" in node.text):
+                    kind = replace(kind, const=True)  # so it is not taken for the plain type
                 _match(child(node, "type"), kind, found)
     return [found.get(name) for name in function.template_names]
 

@@ -211,12 +211,13 @@ class Preprocessor:
         text = _DEFINED.sub(answer_defined, _HAS_INCLUDE.sub(answer_has_include, text))
         self.unit.tested.update(re.findall(_NAME, text))
         text = _DEFINED.sub(answer_defined, self._expand(text, place))
+        self.unit.tested |= self.macros.expanded
         text = self._fill_in_key(text.replace("tiling_key_is__", f"{_KEY} == "), place)
         for name in re.findall(_NAME, text):
             self.unit.tested.add(name)
             _note_undefined(conditional, name, needed=True)
         text = re.sub(rf"{_NAME}(\s*\([^()]*\))?", "0", text)
-        holds = self._decide(re.sub(r"\b(\d\w*?[^uUlL\W]|\d)\b", r"\1L", text))
+        holds = self._decide(re.sub(r"\b(\d\w*)(?<![lL])\b", r"\1L", text))
         if holds is None:
             self.unit.refused[place] = "this #if could not be evaluated"
         return bool(holds)

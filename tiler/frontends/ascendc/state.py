@@ -6,6 +6,7 @@ is unknown. So a write that the run does not see can only land in a cell that is
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -13,7 +14,8 @@ from typing import TypeVar
 
 from tiler.frontends.ascendc import toolkit
 from tiler.frontends.ascendc.arithmetic import TRUE, Number, choose, is_false
-from tiler.frontends.ascendc.events import Declined, Event, Symbol
+from tiler.frontends.ascendc.declarations import Function
+from tiler.frontends.ascendc.events import UNKNOWN_MARK, Declined, Event, Reset, Symbol
 from tiler.frontends.ascendc.index import Index
 from tiler.frontends.ascendc.syntax import Node
 from tiler.frontends.ascendc.values import (
@@ -63,6 +65,10 @@ class State:
         """Shared by all the runs of one file."""
         self.steps = 0
         self.events: list[Event] = []
+        self.hidden: dict[str, Declined] = {}
+        """For code that allocates and is lost, so that it may be called unseen from anywhere."""
+        self.hides_reset = False
+        """Whether code that resets a pipe is lost in that way."""
         self.reached = TRUE
         self.clock = 0
         self.node: Node | None = None
@@ -101,6 +107,24 @@ class State:
     def decline(self, message: str, fix: str = SIMPLIFY, node: Node | None = None) -> None:
         self.events.append(Declined(message, fix, self.reached, self.find_place(node)))
 
+    def reset_perhaps(self, why: str) -> None:
+        self.events.append(Reset(None, self.reached & self.make_test("Reset", why)))
+
+    def lose_code(self, function: Function, title: str, why: str) -> None:
+        """Gives up on knowing when a function is called."""
+        if self.index.may_allocate(function.source):
+            message = f"{title} that allocates could not be followed: {why}"
+            self.hidden.setdefault(title, Declined(message, SIMPLIFY, TRUE, self.find_place()))
+        self.hides_reset |= self.index.has_reset and self.index.may_reset(function.source)
+
+    def note_fields(self, cell: Cell, source: str) -> None:
+        """Code that is not followed may read fields of the input in the cell. A value given for
+        one is then still that field's, and does not stand for what the code makes of it."""
+        value = cell.value.cell.value if isinstance(cell.value, Pointer) else cell.value
+        if isinstance(value.origin if isinstance(value, Object) else value, Input):
+            for name in re.findall(r"(?:\.|->)\s*([A-Za-z_]\w*)\b(?!\s*\()", source):
+                self.symbols.setdefault(name, Symbol("input", name))
+
     def as_number(self, value: Value) -> Number:
         if isinstance(value, Number):
             return value
@@ -118,7 +142,7 @@ class State:
 
     def name_unknown(self, unknown: Unknown, is_type: bool = False) -> str:
         if not unknown.variable:
-            unknown.variable = f"{unknown.label}#{len(self.symbols)}"
+            unknown.variable = f"{unknown.label}{UNKNOWN_MARK}{len(self.symbols)}"
             place = self.find_place(unknown.node)
             symbol = Symbol("unknown", unknown.label, is_type, unknown.why, place)
             self.symbols[unknown.variable] = symbol
@@ -140,6 +164,7 @@ class State:
             assert cell.array
             why = "an element is set at an index that is not a constant"
             self.lose_value(value, why)
+            cell.array.origin = self.make_unknown(cell.name, why)
             for element in list(cell.array.cells.values()):
                 self.forget(element, why)
         else:
@@ -148,6 +173,10 @@ class State:
             if self._journals and cell.born < self._journals[-1].start:
                 self._journals[-1].before.setdefault(cell, cell.value)
             cell.value = value
+            for double in cell.doubles:
+                why = "it may refer to a variable that has changed"
+                double.lost = self.make_unknown(double.name, why)
+            cell.doubles = ()
 
     def forget(self, cell: Cell, why: str) -> None:
         """Makes its present value unknown. It is followed again once it is assigned."""
@@ -182,13 +211,14 @@ class State:
             if value.type.name in toolkit.ALLOCATORS and not value.sizes:
                 return  # only an allocation changes one, and none goes unnoticed
             value.lost = self.make_unknown(value.name, why)
+            for operator in (each for cls in value.scopes for each in cls.operators):
+                self.lose_code(operator, "an operator", why)
             for cell in list(value.cells.values()):
                 self.lose(cell, why)
 
     def _lose_closure(self, closure: Closure, why: str) -> None:
         function = closure.function
-        if self.index.may_allocate(function.source):
-            self.decline(f"a lambda that allocates could not be followed: {why}")
+        self.lose_code(function, "a lambda", why)
         for name in function.words & closure.captured.keys():
             self.lose(closure.captured[name], why)
         self.lose_value(closure.this or UNSET, why)

@@ -13,6 +13,7 @@ from tiler.frontends.ascendc.calls import Calls
 from tiler.frontends.ascendc.declarations import (
     Alias,
     Enum,
+    Variable,
     find_words,
     is_scoped,
     read_enumerators,
@@ -20,7 +21,7 @@ from tiler.frontends.ascendc.declarations import (
 )
 from tiler.frontends.ascendc.index import split_path
 from tiler.frontends.ascendc.syntax import Node, child, first_part, parts, text
-from tiler.frontends.ascendc.values import Cell, Object, Pointer, Type
+from tiler.frontends.ascendc.values import Cell, Object, Pointer, Type, differs
 from tiler.ir.expr import Expr
 
 _LOOPS = ("for_statement", "while_statement", "do_statement")
@@ -73,11 +74,13 @@ class Statements(Calls):
         match node.type:
             case "expression_statement":
                 self.evaluate(first_part(node))
+            case "declaration" if self._is_product(node):
+                self.skip(node, "an expression looks like a declaration", exits)
             case "declaration" | "type_definition":
                 self._declare(node)
             case "compound_statement" | "else_clause":
                 with self.open_block():
-                    self.run_sequence(node.parts, exits)
+                    self.run_sequence(list(filter(self._may_run, node.parts)), exits)
             case "init_statement" | "labeled_statement" | "attributed_statement":
                 self.run_sequence(node.parts, exits)
             case "if_statement":
@@ -107,6 +110,14 @@ class Statements(Calls):
             case _:
                 self.skip(node, f"a {node.type.replace('_', ' ')} is not followed", exits)
 
+    def _may_run(self, node: Node) -> bool:
+        """False for a statement that is only for other tiling keys."""
+        chain, key = self.index.read_chain(node), self.build.key
+        if chain.rest is not None or key in chain.sides:
+            return True
+        self.build.keys_seen.update(chain.keys)
+        return False
+
     def _may_pass_over(self, node: Node) -> bool:
         """A loop or a call that neither allocates nor resets."""
         inner = first_part(node) if node.type == "expression_statement" else node
@@ -129,6 +140,14 @@ class Statements(Calls):
             for name in words if node.type == "ERROR" else (*declared, text(child(node, "name"))):
                 self.frame.blocks[-1][name] = self.state.make_unknown_cell(name, why)
 
+    def _is_product(self, declaration: Node) -> bool:
+        """Whether it is `n * f(x);` or `n & f(x);`, where `n` is no type."""
+        named, shape = child(declaration, "type"), declaration.declarator
+        if named is None or not shape.indirect or shape.value or "identifier" not in named.type:
+            return False
+        cell = self.locate(named)
+        return cell.type is not None or isinstance(cell.value, Number)
+
     def _declare(self, node: Node) -> None:
         block, named = self.frame.blocks[-1], child(node, "type")
         if named is not None and named.type in _TYPES and child(named, "body"):
@@ -137,14 +156,29 @@ class Statements(Calls):
             if isinstance(variable, Alias):
                 block[variable.name] = self.make_alias(variable)
                 continue
-            cell = self.initialise(variable)
+            cell = self._make_static(variable) if variable.static else self.initialise(variable)
             if variable.shape.unusual:  # every name in it may be one that it declares
                 block |= dict.fromkeys(find_words(node.text.partition("=")[0]) - {"auto"}, cell)
-            if variable.static and not variable.constant:
-                self.state.lose(cell, "it is static, so it keeps its value between calls")
             if isinstance(cell.value, Object) and not variable.shape.indirect:
                 self.frame.owned.append(cell.value)
             block[variable.name] = cell
+
+    def _make_static(self, variable: Variable) -> Cell:
+        """A static local is initialised once. Only a constant that comes out alike is followed."""
+        node, why = variable.node, "it is static, so it keeps its value between calls"
+        if "constexpr" in node.qualifiers:
+            return self.initialise(variable)
+        first = self.statics.get((node, variable.name))
+        if first and (self.index.may_allocate(node.text) or "TPipe" in node.text):
+            self.state.decline(f"{variable.name} is static, and may be made only once")
+            return first
+        cell = self.initialise(variable)
+        self.statics.setdefault((node, variable.name), cell)
+        if not variable.constant:
+            self.state.lose(cell, why)
+        elif first and differs(first.value, cell.value):
+            return self.state.make_unknown_cell(variable.name, why)
+        return cell
 
     def _declare_type(self, node: Node) -> None:
         """An enum is followed. A class that is declared in a function is not."""
@@ -199,6 +233,10 @@ class Statements(Calls):
         return self.test(self.state.read(self.evaluate_condition(node)))
 
     def _run_if(self, node: Node, exits: Exits) -> None:
+        if (chain := self.index.read_chain(node)).sides:
+            self.build.keys_seen.update(chain.keys)
+            self._run_scoped(chain.sides.get(self.build.key, chain.rest), exits)
+            return
         while True:  # a long chain of `else if` is walked, and does not nest calls
             self.state.node = node
             test = self.test_condition(node.roles["condition"])
@@ -250,9 +288,7 @@ class Statements(Calls):
     def _run_switch(self, node: Node, exits: Exits) -> None:
         value = self.state.read(self.evaluate_condition(node.roles["condition"]))
         cases = parts(child(node, "body"))
-        labels = node.text.count("case ") + node.text.count("default:")
-        nested = sum(c.text.count("switch") for c in cases)
-        if any(c.type != "case_statement" for c in cases) or (labels > len(cases) and not nested):
+        if any(each.type != "case_statement" or _holds_label(each) for each in cases):
             self.skip(node, "its labels are not all at its top level", exits)
             return
         bodies = [[n for n in case.parts if n is not child(case, "value")] for case in cases]
@@ -276,6 +312,15 @@ class Statements(Calls):
                     return
 
         attempt(0)
+
+
+def _holds_label(node: Node) -> bool:
+    """Whether a `case` of the switch around it lies inside it."""
+    inner = (each for each in node.parts if each.type.endswith(("_statement", "_clause")))
+    return any(
+        each.type == "case_statement" or (each.type != "switch_statement" and _holds_label(each))
+        for each in inner
+    )
 
 
 def _is_misread(node: Node) -> bool:

@@ -17,6 +17,8 @@ POSITIONS = (
 POSITION_ALIASES = {"LCM": "VECCALC", "SHM": "SPM"}
 QUEUES = ("TQue", "TQueBind", "TBuf", "TSCM")
 ALLOCATORS = (*QUEUES, "TPipe", "TBufPool")
+GIVES_VIEW = ("Get", "GetWithOffset", "AllocTensor", "DeQue")
+"""Methods of a queue or a buffer."""
 TENSORS = ("LocalTensor", "GlobalTensor")
 PACKED_TYPES = ("int4b_t", "fp4x2_e1m2_t", "fp4x2_e2m1_t", "fp8_e8m0_t", "complex32", "complex64")
 """Types that are none of tiler's dtypes."""
@@ -37,12 +39,15 @@ PLACING_BY_HAND = (
     *("SetAddr", "SetAddrWithOffset", "InitBufHandle", "InitStartBufHandle", "get_imm"),
     *("InitShareBufStart", "InitShareBufEnd", "LocalMemAllocator", "TBuffAddr"),
 )
+ADDRESS_FIELD = "bufferAddr"
+"""Where a tensor keeps its address."""
 INIT_BUFFER = re.compile(rf"[.>]\s*(?:template\s+)?(?:{_ALLOCATING})\s*(<[^(]*>)?\((?!\s*\))")
 """A call with no arguments is the kernel's own method."""
 STATIC_ARRAY = re.compile(rf"\b{ON_CHIP}\s+[\w:]+\s+\w+\s*\[")
 ALLOCATION = re.compile(
     rf"{INIT_BUFFER.pattern}|{STATIC_ARRAY.pattern}|\b(?:{'|'.join(PLACING_BY_HAND)})\b"
-    r"|\bLocalTensor\s*<[^;()]*>\s*\w*\s*[({]\s*[\w:]*Position::"
+    r"|[\w>]\s*[({]\s*[\w:]*Position::\w+\s*,"
+    rf"|\b{ADDRESS_FIELD}\s*[-+]?=(?!=)"
 )
 RESET = re.compile(r"[.>]\s*(Reset|Destroy)\s*\(")
 MATMUL = re.compile(r"\b(Matmul|MatmulImpl)\s*<|\bREGIST_MATMUL_OBJ\b")
@@ -71,12 +76,15 @@ SCRATCH_TEMPLATES = ("ReduceSum", "ReduceMax", "ReduceMin", "Exp")
 """Also instructions. They are high-level calls if the second template argument is no bool."""
 
 VENDOR_HEADER = re.compile(
-    r"(^|/)(kernel_(operator|basic|vec|cube|common|type|tensor|tpipe|tiling|struct|macros|log|event"
-    r"|utils|base|reg|scalar)\w*\.h|matmul_intf\.h|template_argument\.h|stub_(def|fun)\.h"
-    r"|tikicpulib\.h|securec\.h|op_kernel/(platform_util|math_util|load_store_utils)\.h)$"
-    r"|^(lib|impl|basic_api|adv_api|simt_api|c_api|tensor_api|micro_api|atvoss|acl|aclnn|ascendc"
-    r"|graph|register|runtime|hccl|tiling|std|utils/std|utils/debug)/"
-    r"|^(std(int|def|io|lib|bool)|math|float|limits|string|assert|inttypes)\.h$|^\w+$"
+    r"(^|/)(kernel_(operator\w*|\w+_intf|struct_\w+|tiling|utils)\.h|matmul_intf\.h"
+    r"|template_argument\.h|stub_(def|fun)\.h|tikicpulib\.h|securec\.h"
+    r"|op_kernel/(platform_util|math_util|load_store_utils)\.h)$"
+    r"|^kernel_(common|type|tensor|tpipe|macros|log|event|reg|[fb][pf]16)\.h$"
+    r"|^kernel_utils_(macros|constants|base)\.h$"
+    r"|^(basic_api|adv_api|simt_api|c_api|tensor_api|micro_api|atvoss|acl|aclnn|ascendc|graph"
+    r"|register|runtime|hccl|std|utils/std|utils/debug|(lib|tiling)/\w+|impl/(dav_\w+|\w+_api))/"
+    r"|^tiling/tiling_api\.h$"
+    r"|^(std(int|def|io|lib|bool)|math|float|limits|string|assert|inttypes)\.h$|^[a-z_]+$"
 )
 """The headers of CANN and of the standard library."""
 SETTLED = re.compile(

@@ -10,7 +10,7 @@ from tiler.frontends.ascendc.arithmetic import Number
 from tiler.frontends.ascendc.declarations import Class, Enum, Function
 from tiler.frontends.ascendc.syntax import Node
 from tiler.ir.dtypes import DTYPES, DType, find_dtype
-from tiler.ir.expr import Expr, as_expr, let
+from tiler.ir.expr import Expr, as_expr, let, signature
 
 _SIZES = 16
 """A dtype is coded as a number, whose remainder by this is its size."""
@@ -99,6 +99,8 @@ class Cell:
     """The array that it is an element of."""
     is_result: bool = False
     """Whether it is what a call gave by value. A variable takes that over, and makes no copy."""
+    doubles: tuple[Cell, ...] = ()
+    """The const references that are this cell if it has their type, and else copies of it."""
 
 
 @dataclass(eq=False)
@@ -205,6 +207,13 @@ def measure_dtype(kind: Type) -> Expr:
     assert kind.code is not None
     size = kind.code % _SIZES
     return let(f"sizeof({kind.name})", size) if size.names else size
+
+
+def differs(before: Value, after: Value) -> bool:
+    """Whether they may be different values."""
+    if isinstance(before, Number) and isinstance(after, Number):
+        return before.expr is not after.expr and signature(before.expr) != signature(after.expr)
+    return before is not after and before != after
 
 
 def find_type_of(number: Number) -> Type:
