@@ -91,6 +91,40 @@ def test_a_view_stays_in_its_parent(check, view, largest):
     assert ("out-of-bounds", "error") in rules(check(body, n=257))
 
 
+@pytest.mark.parametrize(
+    ("before", "body"),
+    [
+        ('#include "impl/extra.h"', "Reserve(64);"),
+        ('#include "common/kernel_base.h"', "Reserve(64);"),
+        ("#include EXTRA_HEADER", "Reserve(64);"),
+        ("void Reserve(int);", "Reserve(64);"),
+        ("struct K { K(); };", "K k;"),
+        ("struct K { void Go(); };", "K k; k.Go();"),
+    ],
+)
+def test_the_kernels_own_code_that_is_missing_is_a_warning(check, before, body):
+    assert rules(check(f"pipe.InitBuffer(a, 32); {body}", before)) == [("unchecked", "warning")]
+
+
+@pytest.mark.parametrize(
+    ("before", "body"),
+    [
+        ("", "LocalTensor<half> z(300000);"),
+        ("", "auto z = a.Get<half>(); z.address_.bufferAddr += 300000;"),
+        ("struct K { LocalMemAllocator<> ub; };", "K k; k.ub.Alloc<half>(200000);"),
+        ("using L = LocalTensor<half>;", "for (int i : v) L z(TPosition::VECCALC, i, 200000);"),
+    ],
+)
+def test_a_tensor_placed_by_hand_is_declined(check, before, body):
+    assert rules(check(f"pipe.InitBuffer(a, 32); {body}", before)) == [("unresolved", "error")]
+
+
+def test_a_key_that_leaves_the_entry_empty_does_not_make_the_file_a_header(check):
+    before = "template <int N> struct K { TBuf<> z; void Init(TPipe& p) { p.InitBuffer(z, N); } };"
+    body = "\n#if TILING_KEY_VAR == 1\nK<64> k; k.Init(pipe);\n#endif\n"
+    assert used(check(body, before)) == 64
+
+
 def test_a_view_that_was_not_checked_is_named(check):
     start = "pipe.InitBuffer(a, 1024); auto x = "
     (found,) = check(start + "a.GetWithOffset<half>(8, t.n);").findings
