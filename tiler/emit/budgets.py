@@ -10,7 +10,10 @@ from tiler.ir.program import Buffer
 
 
 def buffer_names(buffers: list[Buffer]) -> dict[Buffer, str]:
-    """Such as `UbLogits`. An operator's buffers that share a name are never in use together."""
+    """A C++ name for each buffer, such as `UbLogits`.
+
+    Two of an operator's buffers may share a name, as they are then never in use together.
+    """
     names: dict[Buffer, str] = {}
     for buffer in buffers:
         if buffer.place:
@@ -28,10 +31,12 @@ def buffer_names(buffers: list[Buffer]) -> dict[Buffer, str]:
 def plan_constants(plan: Plan) -> Iterator[str]:
     kernel, values = plan.basis.problem.kernel, plan.basis.values
     if kernel.phases or kernel.block_dim_place:
-        yield f"constexpr uint32_t kBlockDim = {plan.block_dim};" + bool(kernel.phases) * (
-            f"\nconstexpr uint64_t kTilingKey = {plan.tiling_key};\n"
-            f"constexpr uint64_t kWorkspaceBytes = {plan.workspace_bytes};  // with the system's"
-        )
+        lines = [f"constexpr uint32_t kBlockDim = {plan.block_dim};"]
+        if kernel.phases:
+            workspace = plan.workspace_bytes
+            lines.append(f"constexpr uint64_t kTilingKey = {plan.tiling_key};")
+            lines.append(f"constexpr uint64_t kWorkspaceBytes = {workspace};  // with the system's")
+        yield "\n".join(lines)
     names = buffer_names([b for b in kernel.buffers if b.count.at(values)])
     for memory, use in plan.memory.items():
         if use["used"]:
@@ -56,5 +61,6 @@ def _memory(plan: Plan, memory: str, names: dict[Buffer, str]) -> Iterator[str]:
         ]
         assertions.update({end: lifetime for end in ends if end})
     for end, lifetime in assertions.items():
-        yield from [cpp.comment(f"In phase {lifetime}")] * bool(lifetime)
+        if lifetime:
+            yield cpp.comment(f"In phase {lifetime}")
         yield cpp.static_assert(f"{end} <= {use['capacity']}", f"{title} overflows")

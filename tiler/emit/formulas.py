@@ -90,7 +90,10 @@ class Body:
     """The statements of one function. A named value is declared where it is first needed."""
 
     def __init__(self, known: Mapping[str, Code], names: Mapping[Expr, str] | None = None) -> None:
-        """`known` has the variables, and any `let` to replace. `names` are for values with none."""
+        """`known` gives the C++ for each variable, and for any `let` that it should replace.
+
+        `names` suggests a name for values that have none.
+        """
         self._known = dict(known)
         self._names = {signature(node): name for node, name in (names or {}).items() if node.args}
         self._printed: dict[Expr, Code] = {}
@@ -116,12 +119,12 @@ class Body:
         self._lines.append((cpp.comment(text, " " * self.indent + "//"), ""))
 
     def alias(self, node: Expr, code: Code) -> None:
-        """From now on, print it as that, and whatever is built like it."""
+        """From now on, print `code` for this node and for every node that is built like it."""
         if node.args:
             self._aliases.setdefault(signature(node), code)
 
     def text(self) -> str:
-        """Without the declarations that nothing came to use."""
+        """The statements, less the declarations that nothing uses."""
         kept: list[str] = []
         for line, name in reversed(self._lines):
             if not name or _uses("\n".join(kept), name):
@@ -129,7 +132,7 @@ class Body:
         return "\n".join(reversed(kept))
 
     def function(self, head: str) -> str:
-        """Parameters that it does not use lose their names."""
+        """The whole function. Unused parameters lose their names, to avoid a warning."""
         body = self.text()
 
         def parameter(found: re.Match[str]) -> str:
@@ -173,7 +176,7 @@ class Body:
         return _check_width(_print_operation(node.op, *args))
 
     def _declare(self, words: str, code: Code, real: bool = False) -> Code:
-        """With `real`, as a double, so that products of it cannot overflow."""
+        """Names a value. With `real` it is a double, so that products of it cannot overflow."""
         if re.fullmatch(r"-?[\w.]+", code.text) and not (real and code.type == "int64_t"):
             return code
         kind = "double" if real else _widen(code.type)

@@ -88,7 +88,7 @@ class _Host:
             low, high = min(code.low for code in codes), max(code.high for code in codes)
             self.known[param.name] = Code(f"tiling.{param.name}", low, high)
         self.members: dict[Buffer, str] = {}
-        self.key_step = KEY_STEP * (len(served.variants) > 1 and not self.kernel.drop_in)
+        self.key_step = KEY_STEP if len(served.variants) > 1 and not self.kernel.drop_in else 0
         self.names = {leaf.value: leaf.name for leaf in leaves(self.kernel.fields)}
 
     def body(self) -> Body:
@@ -110,9 +110,10 @@ class _Host:
         fixed = ", ".join(
             f"{n}={v}" for n, v in problem.shape.items() if n not in self.served.ranges and v
         )
+        options = f" ({fixed})" if fixed else ""
         about = [
             f"Host tiling for {problem.operator.name} on {problem.chip.name}"
-            f"{f' ({fixed})' * bool(fixed)}, with dynamic shapes. {self.kernel.structure}",
+            f"{options}, with dynamic shapes. {self.kernel.structure}",
             "ChooseTiling needs no vendor header, so it can be tested anywhere. TilingFunc wraps "
             "it wherever CANN's headers are found, unless TILER_NO_CANN is defined. Attach that "
             "with AICore().SetTiling(optiling::TilingFunc).",
@@ -130,17 +131,14 @@ class _Host:
         platform.append(("systemWorkspace", "bytes that the vendor's libraries ask for"))
         yield _struct("Platform", [(f"int64_t {name};", help) for name, help in platform])
         yield _struct("Tiling", [(f"int64_t {p.name};", p.help) for p in self.kernel.params])
-        keyed = bool(self.key_step)
+        about_key = f"{KEY_STEP} x the index in kTilings + the kernel's own"
         yield _struct(
             "Launch",
             [
                 (f"{self.struct} data;", ""),
                 ("Tiling tiling;", ""),
                 ("uint32_t blockDim;", ""),
-                (
-                    "uint64_t tilingKey;",
-                    f"{KEY_STEP} x the index in kTilings + the kernel's own" * keyed,
-                ),
+                ("uint64_t tilingKey;", about_key if self.key_step else ""),
                 ("uint64_t workspaceBytes;", "with the system's"),
             ],
         )
@@ -148,15 +146,12 @@ class _Host:
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         rows = [f"    {{{', '.join(map(str.rjust, row, widths))}}}," for row in table]
         later = ", ".join(param.name for param in self.open)
-        yield "\n".join(
-            [
-                *[cpp.comment(f"Chosen for each shape, and 0 here: {later}.")] * bool(later),
-                *[cpp.comment(", ".join(p.name for p in self.kernel.params))] * bool(widths),
-                "constexpr Tiling kTilings[] = {",
-                *rows,
-                "};",
-            ]
-        )
+        comments = []
+        if later:
+            comments.append(cpp.comment(f"Chosen for each shape, and 0 here: {later}."))
+        if self.kernel.params:
+            comments.append(cpp.comment(", ".join(p.name for p in self.kernel.params)))
+        yield "\n".join([*comments, "constexpr Tiling kTilings[] = {", *rows, "};"])
 
     def buffers(self) -> Iterator[str]:
         body = self.body()
@@ -176,7 +171,7 @@ class _Host:
         yield f"// What the kernel passes to InitBuffer.\n{_CONSTEXPR_FROM_14}\n{function}"
 
     def body_with_totals(self) -> Body:
-        """One that sums the buffers of each memory and phase once, from `BuffersOf`."""
+        """A function body that calls `BuffersOf`, and sums each memory's buffers only once."""
         known, bounds, named = dict(self.known), self.body(), {}
         for buffer, name in self.members.items():
             slots, size = f"buffers.{name}.slots", f"buffers.{name}.bytes"
@@ -195,20 +190,20 @@ class _Host:
         return body
 
     def is_settled(self, check: Check) -> bool:
-        """Whether neither the shape nor the platform has a say in it."""
+        """Whether the check depends only on parameters that are fixed before compiling."""
         platform = any(n.op == "let" and n.value in self.known for n in walk([check.holds]))
         return not platform and check.holds.names <= self.served.variants[0].keys()
 
     def refuse_if_hopeless(self, check: Check) -> None:
-        """A function that could only ever return false is of no use."""
+        """Raises NoTilingError if the check plainly fails for every shape in the range."""
         values = {name: int(code.low) for name, code in self.known.items()}
         values |= self.served.variants[0]
         decided = self.is_settled(check) or not self.body().code(check.holds).high
         if decided and not check.holds.at(values):
             breach = check.explain(values)
+            prefix = f"{check.place}: " if check.place else ""
             raise NoTilingError(
-                f"{check.place}{': ' * bool(check.place)}no shape in the range is legal: "
-                f"{breach.message}.\nFix: {breach.fix}"
+                f"{prefix}no shape in the range is legal: {breach.message}.\nFix: {breach.fix}"
             )
 
     def legal(self) -> str:
@@ -323,7 +318,7 @@ class _Host:
         )
 
     def choices(self, param: Param) -> tuple[str, int]:
-        """The function that lists them, and how many there can be."""
+        """The C++ function that lists a parameter's values, and how many there can be."""
         body, most = self.body(), 0
         adds = {}
         for choice in param.choices:

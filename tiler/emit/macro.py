@@ -29,7 +29,8 @@ def macro_header(plan: Plan) -> str:
     fields = problem.kernel.fields
     op_type = problem.kernel.drop_in or cpp.op_type(problem)
     includes = ['#include "register/tilingdata_base.h"']
-    includes += ['#include "tiling/tiling_api.h"'] * has_tcube(problem)
+    if has_tcube(problem):
+        includes.append('#include "tiling/tiling_api.h"')
     sections = ["#include <cstdint>", "\n".join(includes), "namespace optiling {"]
     for struct, members in structs(problem).items():
         owner = op_type if struct == name else f"{struct}Op"

@@ -36,7 +36,7 @@ def struct_header(plan: Plan) -> str:
 
 
 def structs(problem: Problem) -> dict[str, Sequence[Field]]:
-    """The user's structs, each before those that hold it. Refuses names that C++ would."""
+    """The user's structs, each before those that hold it. Refuses names that C++ rejects."""
     if not problem.kernel.fields:
         raise InputError(
             f"{problem.operator.file}:1: there is no TilingData to emit. List its `fields`, as in: "
@@ -66,7 +66,10 @@ def has_tcube(problem: Problem) -> bool:
 
 
 def definitions(problem: Problem, *includes: str) -> Iterator[str]:
-    """The includes and the structs, guarded apart so that headers for several plans can meet."""
+    """The includes and the structs.
+
+    The structs have their own guard, so that one file can include the headers of several plans.
+    """
     vendor = f"\n\n{cube_struct.INCLUDE}" if has_tcube(problem) else ""
     yield "\n".join(f"#include <{name}>" for name in ("cstddef", "cstdint", *includes)) + vendor
     guard = f"TILER_{cpp.namespace(problem, 'tiling_data').upper()}"
@@ -89,7 +92,8 @@ def definitions(problem: Problem, *includes: str) -> Iterator[str]:
 
 def _member(field: Field) -> str:
     kind = cube_struct.PLAIN_TCUBE if field.type == TCUBE else field.type
-    return f"{kind} {field.name}{f'[{len(field.items)}]' * bool(field.items)};"
+    length = f"[{len(field.items)}]" if field.items else ""
+    return f"{kind} {field.name}{length};"
 
 
 def literal(value: Any, kind: str) -> str:
@@ -99,7 +103,9 @@ def literal(value: Any, kind: str) -> str:
         return f"{value!r}f" if abs(value) > 1e-45 else "0.0f"
     if kind == "bool":
         return "true" if value else "false"
-    return "INT64_MIN" if value == -(1 << 63) else f"{value}{'U' * (value >= 1 << 63)}"
+    if value == -(1 << 63):
+        return "INT64_MIN"
+    return f"{value}U" if value >= 1 << 63 else str(value)
 
 
 def _values(fields: Sequence[Field], plan: Plan, indent: int = 4) -> list[str]:

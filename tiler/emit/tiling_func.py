@@ -68,7 +68,8 @@ def tiling_func(problem: Problem, ranges: Mapping[str, tuple[int, int]], space: 
     lines = list(_reading(problem, ranges, side, holds))
     parts = [_TOP]
     for name, helper in ((side, _SIDE), (holds, _HOLDS)):
-        parts += [helper % name] * any(f"{name}(" in line for line in lines)
+        if any(f"{name}(" in line for line in lines):
+            parts.append(helper % name)
     parts.append(
         "// Inputs, outputs and attributes must be in the order of the OpDef.\n"
         "inline ge::graphStatus TilingFunc(gert::TilingContext* context)\n{\n"

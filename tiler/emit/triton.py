@@ -92,8 +92,11 @@ def triton_configs(problem: Problem) -> str:
         f"Autotune candidates for {problem.operator.name} on {problem.chip.name}, best first, for "
         f"a kernel in which each program computes one block and loops over the rest. They are "
         "only candidates: Triton makes its own buffers, so it may reject one or time it otherwise.",
-        f"A grid may hold {MOST_PROGRAMS:,} programs, and some of these have more blocks: let each "
-        "program loop over several." * crowded,
     ]
+    if crowded:
+        about.append(
+            f"A grid may hold {MOST_PROGRAMS:,} programs, and some of these have more blocks: let "
+            "each program loop over several."
+        )
     top = cpp.heading(about, cpp.command(problem, {**problem.shape, **pins}, "triton"), "#")
     return "\n".join([top, "", "import triton", "", "CONFIGS = [", *lines, "]", ""])

@@ -55,10 +55,10 @@ def calibrate(rows: Sequence[Measurement], chip: Chip, keys: Sequence[str] = ())
     predictions, _ = predict(ours)
     if len(predictions) < LEAST_ROWS:
         others = ", ".join(sorted({problem.chip.name for _, problem in modelled} - {chip.name}))
+        elsewhere = f" Some are for {others}." if others else ""
         raise InputError(
             f"{len(predictions)} of the {len(rows)} rows can be modelled on {chip.name}, but a fit "
-            f"needs {LEAST_ROWS}.{f' Some are for {others}.' * bool(others)} `tiler validate` says "
-            "why a row cannot be."
+            f"needs {LEAST_ROWS}.{elsewhere} `tiler validate` says why a row cannot be."
         )
     fitted, held = _split(predictions)
     result = fit(fitted, list(dict.fromkeys(keys or CONSTANTS)))
@@ -87,7 +87,7 @@ def calibrate(rows: Sequence[Measurement], chip: Chip, keys: Sequence[str] = ())
 
 
 def _continuous(chip: Chip, key: str, value: object) -> bool:
-    """Counts, sizes and whole cycles are facts, or too coarse to fit."""
+    """Whether it can be fitted. Counts and sizes are facts; whole cycles are too coarse."""
     *groups, name = key.split(".")
     record: Any = chip
     for group in groups:
@@ -100,7 +100,10 @@ def _errors(rows: Sequence[Prediction]) -> dict[str, float]:
 
 
 def _split(predictions: Sequence[Prediction]) -> tuple[list[Prediction], list[Prediction]]:
-    """By shape, whatever the order of the rows. With few shapes, as after `tune`, by tiling."""
+    """The rows to fit, and those to hold out. The order of the rows makes no difference.
+
+    Whole shapes are held out or, where there are few (as after `tune`), whole tilings.
+    """
     units = grouped(predictions, lambda row: repr(row.measurement.shape_key))
     if len(units) < HELD_OUT:
         units = grouped(predictions, lambda row: repr((row.measurement.shape_key, row.tiling)))

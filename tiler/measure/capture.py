@@ -162,7 +162,7 @@ def _groups(calls: Sequence[Call]) -> Iterator[tuple[Match | str, list[Call]]]:
 
 
 def _planned(found: Match, calls: list[Call], chip: Chip) -> CallGroup | str:
-    """With the slowest of the shapes that it may have had."""
+    """Plans each shape that the calls may have had, and keeps the slowest."""
     kernels = []
     for shape in found.shapes:
         try:
@@ -188,7 +188,10 @@ def _clock(calls: Sequence[Call]) -> float:
 
 
 def _launches(calls: Sequence[Call]) -> list[tuple[str, Launch]]:
-    """Those with a core for each block, by kernel type. The others show a lower clock."""
+    """The launches that had a core for each block, with their kernel's type.
+
+    They are known by their clock: where blocks outnumber cores, the clock appears lower.
+    """
     clock = _clock(calls)
     return [(c.type, each) for c in calls for each in c.launches if _same(each.clock_mhz, clock)]
 

@@ -44,7 +44,7 @@ NOISE = 0.05
 CERTAINTY = 0.15
 """A constant is fitted only if the rows pin it down to about this share."""
 PULL = 0.03
-"""Toward the base profile, as much as this many times the move would be as one row's error."""
+"""A pull toward the base profile: a constant's move, times this, counts as one row's error."""
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,10 @@ class HeldTilings:
 def determined(
     predictions: Sequence[Prediction], keys: Sequence[str]
 ) -> tuple[list[str], dict[str, str]]:
-    """A constant must change the predictions in a way that the ones before it cannot."""
+    """The constants that these rows can fit, and the reason for each one that they cannot.
+
+    A constant must change the predictions in a way that the ones before it cannot.
+    """
     values = dict(constants(predictions[0].problem.chip))
     left = {key: "the profile has none" for key in keys if not values.get(key)}
     keys = [key for key in keys if key not in left]
@@ -145,11 +148,14 @@ def determined(
 
 
 def fit(predictions: Sequence[Prediction], keys: Sequence[str], rounds: int = ROUNDS) -> Fit:
-    """The same factor applies to every chip of the rows. A large source does not drown a small."""
+    """Finds a factor for each constant, which applies to every chip that the rows name.
+
+    Rows are weighted, so that a large source of measurements does not drown a small one.
+    """
     keys, left = determined(predictions, keys)
     rows, logs = [row.measurement for row in predictions], np.zeros(len(keys))
     low, high = np.log([CONSTANTS.get(key, OTHER_BOUNDS) for key in keys]).reshape(-1, 2).T
-    for turn in range(rounds * bool(keys)):
+    for turn in range(rounds if keys else 0):
         if turn:
             predictions = predict(moved(rows, dict(zip(keys, np.exp(logs), strict=True))))[0]
         logs = logs + _step(HeldTilings(predictions, keys), _weights(predictions), logs, low, high)
@@ -168,7 +174,10 @@ def _weights(predictions: Sequence[Prediction]) -> Any:
 
 
 def _step(held: HeldTilings, weights: Any, so_far: Any, low: Any, high: Any) -> Any:
-    """Errors count by their size rather than its square, so that a few odd rows cannot steer."""
+    """How far to move the log of each factor.
+
+    Errors count by their size, not its square, so that a few odd rows cannot steer the fit.
+    """
     weights = np.append(weights, np.ones(len(so_far)))
 
     def loss(squares: Any) -> Any:

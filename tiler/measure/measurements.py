@@ -66,7 +66,10 @@ class Measurement:
 
 
 def read_measurements(files: Sequence[str], chip: Chip | None = None) -> list[Measurement]:
-    """`chip` is for rows that name none. A user's profile also stands in for its base."""
+    """Reads tables and profiler captures. `chip` is for rows that name no chip.
+
+    If it is a user's profile, it also replaces the bundled chip that it extends.
+    """
     from tiler.measure.profiler import is_capture
 
     found = []
@@ -77,7 +80,7 @@ def read_measurements(files: Sequence[str], chip: Chip | None = None) -> list[Me
             found += [_measurement(row, file, chip) for row in measurement_rows(file, chip)]
             continue
         table = read_table(file, _known_columns())
-        for column in ("op", "time_us", *["chip"] * (chip is None)):
+        for column in ("op", "time_us") if chip else ("op", "time_us", "chip"):
             if column not in table.columns:
                 fix = ", or give --chip" if column == "chip" else ""
                 place = f"{file}:{table.header_line + 1}"

@@ -207,7 +207,7 @@ def _joined(calls: list[Call], rows: tuple[Row, ...]) -> list[Call]:
 
 
 def _start(row: Row) -> Decimal:
-    """It has too many digits for a float."""
+    """The start time, as a Decimal because it has too many digits for a float."""
     _number(row, *START)
     try:
         return Decimal(_text(row, *START).replace(",", ""))
@@ -221,7 +221,7 @@ def _text(row: Row, *names: str) -> str:
 
 
 def _number(row: Row, *names: str) -> float:
-    """0 if it is missing."""
+    """The number in the first of those columns that has a value, or 0."""
     text = _text(row, *names)
     try:
         value = float(text.replace(",", "") if _GROUPED.fullmatch(text) else text or 0)

@@ -38,7 +38,10 @@ def errors(relative: Any) -> dict[str, float]:
 
 
 def roofline_errors(predictions: Sequence[Prediction]) -> dict[Prediction, float]:
-    """For each file and operator: a launch cost, and shares of the peak and of the bandwidth."""
+    """Each row's error under a roofline that is fitted to the rows of its file and operator.
+
+    The fit has three constants: a launch cost, and shares of the peak and of the bandwidth.
+    """
     from scipy.optimize import least_squares
 
     found: dict[Prediction, float] = {}
@@ -66,7 +69,10 @@ def _roofline_terms(row: Prediction) -> tuple[float, float, float]:
 def regrets(
     predictions: Sequence[Prediction], left: Sequence[Measurement] = ()
 ) -> dict[str, float] | None:
-    """Means over the groups. A row that cannot be modelled may be the best, but is never picked."""
+    """How much slower the predicted best of a group ran than its true best, on average.
+
+    A row that cannot be modelled may be the best, but is never picked.
+    """
     unpicked = grouped(
         left, lambda row: (row.row.values.get("group"), row.source, row.row.values.get("chip"))
     )
@@ -136,7 +142,11 @@ def described(row: Prediction) -> dict[str, Any]:
     problem = row.problem
     return {
         "place": row.measurement.row.place,
-        **{"op": problem.operator.name, "chip": problem.chip.name, "shape": problem.shape},
-        **{"source": row.measurement.source, "measured_us": row.measurement.time_us},
-        **{"predicted_us": row.timing.us, "error": row.error},
+        "op": problem.operator.name,
+        "chip": problem.chip.name,
+        "shape": problem.shape,
+        "source": row.measurement.source,
+        "measured_us": row.measurement.time_us,
+        "predicted_us": row.timing.us,
+        "error": row.error,
     }

@@ -29,7 +29,8 @@ def validation_screen(card: Score) -> list[Line]:
     for operator in card["operators"]:
         sources = [each for each in card["sources"] if each["op"] == operator["op"]]
         scores += [(operator["op"], operator), *((f"  {s['source']}", s) for s in sources)]
-    scores += [("all", card)] * (len(card["operators"]) > 1)
+    if len(card["operators"]) > 1:
+        scores.append(("all", card))
     rows = [
         [
             name,
@@ -102,14 +103,17 @@ def _unmodelled(reasons: Sequence[Score]) -> list[Line]:
 
 def calibration_screen(result: Calibration, file: str | None) -> list[Line]:
     rows = [f"{result.fitted_rows:,} fitted", f"{result.held_out_rows:,} held out"]
-    rows += [f"{result.other_chip_rows:,} for other chips"] * bool(result.other_chip_rows)
-    rows += [f"{result.unmodelled_rows:,} not modelled"] * bool(result.unmodelled_rows)
-    fitted = [
-        [key, f"{c['before']:g}", f"{c['after']:g}", "at its plausible bound" * c["at_bound"]]
-        for key, c in result.constants.items()
-    ]
+    if result.other_chip_rows:
+        rows.append(f"{result.other_chip_rows:,} for other chips")
+    if result.unmodelled_rows:
+        rows.append(f"{result.unmodelled_rows:,} not modelled")
+    fitted = []
+    for key, constant in result.constants.items():
+        remark = "at its plausible bound" if constant["at_bound"] else ""
+        fitted.append([key, f"{constant['before']:g}", f"{constant['after']:g}", remark])
     scores = [(op, s["rows"], s["before"], s["after"]) for op, s in result.operators.items()]
-    scores += [("all", result.held_out_rows, result.before, result.after)] * (len(scores) > 1)
+    if len(scores) > 1:
+        scores.append(("all", result.held_out_rows, result.before, result.after))
     held = [[op, f"{count:,}", _both(before), _both(after)] for op, count, before, after in scores]
     worse = result.after["median_error"] > result.before["median_error"]
     return [
@@ -123,8 +127,8 @@ def calibration_screen(result: Calibration, file: str | None) -> list[Line]:
         [],
         *section(
             "Warning",
-            ["the fit is no better on those rows; keep the base profile"] * worse,
+            ["the fit is no better on those rows; keep the base profile"] if worse else [],
             "yellow",
         ),
-        *section("Saved", [f"{file}, for use as --chip"] * bool(file)),
+        *section("Saved", [f"{file}, for use as --chip"] if file else []),
     ]

@@ -119,5 +119,5 @@ def _pipe(name: str) -> str:
 
 def _unmodelled(each: Unmodelled) -> str:
     types = list(each.types)
-    more = f" and {len(types) - TYPES_SHOWN} more" * (len(types) > TYPES_SHOWN)
+    more = f" and {len(types) - TYPES_SHOWN} more" if len(types) > TYPES_SHOWN else ""
     return f"{_amount([each])}: {each.reason} ({', '.join(types[:TYPES_SHOWN])}{more})"

@@ -181,12 +181,14 @@ def _legend(line: Timeline) -> list[Line]:
     kinds = drawn_kinds(line)
     keys = [f"{KINDS[k][0]} {KINDS[k][2]}" for k in kinds if k in ("busy", "idle")]
     waits = [f"{KINDS[k][0]} {KINDS[k][2]}" for k in kinds if k not in ("busy", "idle")]
-    return section("Key", packed([*keys, *["waiting for:"] * bool(waits), *waits]))
+    if waits:
+        keys += ["waiting for:", *waits]
+    return section("Key", packed(keys))
 
 
 def _stalls(line: Timeline) -> list[Line]:
     core = line.timing.core or 1
-    how = ", estimated from a shortened run" * bool(line.cuts)
+    how = ", estimated from a shortened run" if line.cuts else ""
     rows: list[Line] = [[("Stalls", "bold"), (f": shares of the slowest core's time{how}", "")]]
     for pipe in line.units:
         stalls = [(s, n / core) for s, n in line.stalls(pipe)[:SHOWN] if n / core >= NOTICEABLE]
@@ -214,7 +216,7 @@ def _changes(changes: Sequence[Change]) -> list[str]:
     width = max((len(change.what) for change in changes[:SHOWN]), default=0)
     return [
         f"{c.what:<{width}}  saves {_percent(c.saving)}: {duration(c.time_us)} predicted"
-        + f", {c.remark}" * bool(c.remark)
+        + (f", {c.remark}" if c.remark else "")
         for c in changes[:SHOWN]
     ]
 

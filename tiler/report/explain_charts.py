@@ -55,7 +55,8 @@ def memory_map(plan: Plan) -> Markup:
         for index, buffer in enumerate(fullest(kernel, name, values)[1]):
             size, count = buffer.bytes.at(values), buffer.count.at(values)
             start = top if buffer.offset is None else buffer.offset.at(values)
-            top += size * count * (buffer.offset is None)
+            if buffer.offset is None:
+                top += size * count
             hover = f"{buffer.name}: {count} × {size:,} B from byte {start:,} ({buffer.formula})"
             slots = count if count <= MOST_SLOTS else 1
             width = size * count * scale / slots
@@ -81,7 +82,8 @@ def timeline_key(line: Timeline) -> Markup:
 
 
 def _kind_text(kind: str) -> str:
-    return "waiting for " * (kind not in ("busy", "idle")) + KINDS[kind][2]
+    name = KINDS[kind][2]
+    return name if kind in ("busy", "idle") else f"waiting for {name}"
 
 
 def timeline_chart(line: Timeline, window: Window) -> Markup:
@@ -93,17 +95,9 @@ def timeline_chart(line: Timeline, window: Window) -> Markup:
         y = 24 + row * ROW
         shapes.append(label(0, y + ROW / 2 - 1, pipe, style="soft"))
         for start, end, kind, hover in _boxes(line, pipe, window):
-            width = (end - start) * ACROSS
-            shapes.append(
-                box(
-                    LEFT + start * ACROSS,
-                    y,
-                    width - 0.6 * (width > 3),
-                    ROW - 3,
-                    hover,
-                    class_=_style(kind),
-                )
-            )
+            x, width = LEFT + start * ACROSS, (end - start) * ACROSS
+            gap = 0.6 if width > 3 else 0
+            shapes.append(box(x, y, width - gap, ROW - 3, hover, class_=_style(kind)))
     return svg(window.name, 28 + len(line.units) * ROW, shapes)
 
 
@@ -134,7 +128,8 @@ def stall_chart(line: Timeline) -> Markup:
             name = state_text(state) if state.kind in ("busy", "idle") else cause(state)
             texts = (f"{share} {name}", share, "")
             if text := next(t for t in texts if not t or LETTER * len(t) + 6 < width):
-                shapes.append(label(x + 4, y + ROW / 2, text, style="on" * (state == BUSY)))
+                style = "on" if state == BUSY else ""
+                shapes.append(label(x + 4, y + ROW / 2, text, style=style))
             x += width
     return svg("each pipe's time", len(line.units) * (ROW + 4), shapes)
 
@@ -268,7 +263,11 @@ def _cell(
         f"{where}: {duration(plan.time_us)} predicted, {ratio:.2f} × the golden time, limited by "
         f"{plan.bottleneck}, with {' '.join(pairs(plan.tiling))}{warned}"
     )
-    text = "★ " * (plan is golden) + duration(plan.time_us) + " !" * bool(warned)
+    text = duration(plan.time_us)
+    if plan is golden:
+        text = f"★ {text}"
+    if warned:
+        text += " !"
     return [
         box(*area, hover, fill=fill),
         label(*middle, text, "middle", "dark" if heat < 1.6 else "light"),

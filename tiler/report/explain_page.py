@@ -43,12 +43,13 @@ def _parts(explained: Explanation) -> Iterator[Markup]:
         charts.memory_map(plan),
         note("All on one scale, with a box for each slot. A dashed line is a safe limit."),
     )
+    shortened = ", estimated from a shortened one" if line.cuts else ""
     yield part(
         "timeline",
         "Timeline",
         charts.timeline_key(line),
         *(charts.timeline_chart(line, window) for window in line.windows),
-        tag("h3", "The whole run" + ", estimated from a shortened one" * bool(line.cuts)),
+        tag("h3", f"The whole run{shortened}"),
         charts.stall_chart(line),
     )
     plans = [("yours", plan), ("golden", rival)] if rival else [("this tiling", plan)]
@@ -57,13 +58,13 @@ def _parts(explained: Explanation) -> Iterator[Markup]:
     golden = explained.golden or plan
     land = landscape(golden, plan)
     if land.axes:
+        frame = ", a dashed frame marks your values" if rival else ""
         yield part(
             "tiles",
             f"Predicted time by {' and '.join(param.name for param in land.axes)}",
             charts.heat_map(land, golden, plan if rival else None),
             note(
-                "Each cell is the best tiling with those values. ★ is the golden one"
-                + ", a dashed frame marks your values" * bool(rival)
-                + ", and ! a tiling that draws a warning."
+                f"Each cell is the best tiling with those values. ★ is the golden one{frame}, "
+                "and ! a tiling that draws a warning."
             ),
         )

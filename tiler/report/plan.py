@@ -64,7 +64,7 @@ def plan_screen(
         [
             [
                 (printable(f"{plan.op} on {plan.chip}"), "bold"),
-                (f", {plan.cache} cache" * timed, ""),
+                (f", {plan.cache} cache" if timed else "", ""),
             ],
             *section("Shape", packed(pairs(plan.shape))),
             *section("Tiling", tiling),
@@ -136,9 +136,11 @@ def _waves(plan: Plan) -> str:
     on_chip = cores + waves["idle_cores"]
     text += f"{cores} of {on_chip} cores" if cores < on_chip else plural(cores, "core")
     last = waves["count"] * cores - waves["tiles"]
-    idle = [f"{on_chip - cores} idle"] * (cores < on_chip) + [f"{last} idle in the last"] * (
-        last > 0
-    )
+    idle = []
+    if cores < on_chip:
+        idle.append(f"{on_chip - cores} idle")
+    if last > 0:
+        idle.append(f"{last} idle in the last")
     return f"{text}; {', '.join(idle) or 'none idle'}"
 
 

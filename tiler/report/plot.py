@@ -99,7 +99,9 @@ def plot(x_axis: Scale, y_axis: Scale, series: Sequence[Series]) -> Markup:
         if each.line:
             corners = " ".join(f"{x(p.x):.1f},{y(p.y):.1f}" for p in each.line)
             shapes.append(tag("polyline", points=corners, class_=f"line {colour(index)}"))
-        style, radius = f"fill {colour(index)}{' faint' * each.faint}", 3 if each.faint else 5
+        style, radius = f"fill {colour(index)}", 5
+        if each.faint:
+            style, radius = f"{style} faint", 3
         for p in each.dots:
             hover = tag("title", p.hover)
             shapes.append(tag("circle", hover, cx=x(p.x), cy=y(p.y), r=radius, class_=style))

@@ -50,7 +50,7 @@ def study_screen(tuned: Tuned) -> list[Line]:
 
 
 def front(tuned: Tuned, point: Sequence[str] = ()) -> list[Line]:
-    """`point` tells it from the other fronts of a sweep."""
+    """The table of a Pareto front. In a sweep, `point` has the values that go in its title."""
     if not tuned.pareto:
         return []
     tilings = [each["tiling"] for each in tuned.pareto]
@@ -60,7 +60,8 @@ def front(tuned: Tuned, point: Sequence[str] = ()) -> list[Line]:
         [duration(e["time_us"]), f"{e['bytes'] / 1024:,.1f}", *(str(e["tiling"][n]) for n in names)]
         for e in tuned.pareto
     ]
-    title = packed([f"Time against on-chip bytes{':' * bool(point)}", *point], 80, " ")
+    colon = ":" if point else ""
+    title = packed([f"Time against on-chip bytes{colon}", *point], 80, " ")
     return [[], *([(text, "bold")] for text in title), *table([kind, "KiB", *names], rows)]
 
 

@@ -120,7 +120,7 @@ def _history(tuned: Tuned) -> list[Markup]:
         trials = [dot(number, *trial) for number, trial in enumerate(tuned.basis.trials, 1)]
         series.insert(0, Series("a trial", (), trials[:: len(trials) // MOST_DOTS + 1], faint=True))
     ticks = [(n, str(n)) for n in range(1, tuned.trials + 1)] if tuned.trials < 12 else []
-    failed = f", {tuned.failed_trials} failed" * bool(tuned.failed_trials)
+    failed = f", {tuned.failed_trials} failed" if tuned.failed_trials else ""
     return [
         tag("p", f"{plural(tuned.trials, 'trial')}{failed}."),
         plot(Scale("trial", ticks=ticks), _time_axis(tuned), series),

@@ -34,8 +34,9 @@ def miss_name(tensor: Tensor) -> str:
 
 
 def step_cycles(step: Step, chip: Chip, issuers: int, sharing: Expr | None = None) -> Expr:
-    """`issuers` is how many cores run this step for each core that the phase counts.
+    """The cycles for which a step holds its pipe.
 
+    `issuers` is how many cores run this step for each core that the phase counts.
     `sharing` stretches the work on a core that several blocks share. Heads and latencies stay as
     they are, which is how resident blocks hide them.
     """
@@ -108,7 +109,9 @@ def _mmad_cycles(mmad: Mmad, chip: Chip) -> Expr:
 
 def _vector_cycles(compute: Compute, chip: Chip) -> Expr:
     vector = chip.vector
-    terms: list[Value] = [vector.head * vector.registers * bool(compute.instructions)]
+    terms: list[Value] = []
+    if vector.registers and compute.instructions:  # the whole chain has one head
+        terms.append(vector.head)
     alike: dict[tuple[int, int, int], list[Instruction]] = {}
     for instruction in compute.instructions:
         lanes = REPEAT_BYTES // instruction.size if instruction.name in PACKED else LANES

@@ -48,7 +48,7 @@ class Dealing:
         self._work = [Tape([total(work.given(task) for task in g.tasks)]) for g in self.groups]
 
     def work(self, group: int, indices: Any, values: Mapping[str, Any]) -> Any:
-        """Of each of those items, in a phase whose tasks differ."""
+        """A measure of the work in each of those items, for a phase whose tasks differ."""
         return self._work[group].on_arrays({**values, INDEX: indices})[0] + 0.0 * indices
 
     def counts(self, values: Mapping[str, Any]) -> tuple[int, list[int], list[int]]:

@@ -30,7 +30,7 @@ class Pipes:
         self._flags = [deque([(0, 0)] * count) for count in wiring.slots(values)]
 
     def issue(self, op: Op, cycles: int) -> tuple[int, tuple[int, int] | None]:
-        """When it starts and, if a flag held it up, the last one's queue and who set it."""
+        """Runs an op. Gives its start and, if a flag delayed it, that flag's queue and setter."""
         start, held = self.clocks[op.pipe], None
         for queue in op.waits:
             ready, setter = self._flags[queue].popleft()

@@ -18,7 +18,7 @@ SAMPLED_ITEMS = 12
 """Shared among the cores that are simulated."""
 WEIGHED_ITEMS = 256
 SPREAD = (np.arange(WEIGHED_ITEMS) * 0.6180339887 + 0.5) % 1
-"""Fractions of which any first few are evenly spread, and in step with no period."""
+"""Fractions from 0 to 1. However few are taken, they are evenly spread, and follow no period."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,10 @@ class Run:
 
 
 def suspects(dealing: Dealing, values: Mapping[str, Any]) -> Iterator[tuple[list[Run], float]]:
-    """Each core that may be the slowest, and its true work over the work of those runs."""
+    """The runs of each core that may be the slowest, and a factor for their time.
+
+    The factor is the core's true work over the work of those runs, which may be a sample.
+    """
     cores, counts, periods = dealing.counts(values)
     if max(periods) == 1:
         return ((runs, 1.0) for runs in _uniform(cores, counts))
@@ -39,7 +42,11 @@ def suspects(dealing: Dealing, values: Mapping[str, Any]) -> Iterator[tuple[list
 
 
 def _uniform(cores: int, counts: list[int]) -> Iterator[list[Run]]:
-    """Shares change only where a group ends. One with no more of anything is no slower."""
+    """The cores to simulate where all the items of a group are alike.
+
+    A core's share differs from its neighbour's only where a group ends. A core is left out if an
+    earlier one has at least as many items of every group.
+    """
     ends = sorted({sum(counts[:group]) % cores for group in range(len(counts))})
     totals = [[len(items) for items in share(core, cores, counts)] for core in ends]
     for index, mine in enumerate(totals):
@@ -86,5 +93,5 @@ def _work(dealing: Dealing, values: Mapping[str, Any], group: int, shares: list[
     first, totals = np.array([(items.start, len(items)) for items in shares]).T[:, :, None]
     longest = totals.max()
     turns = np.arange(longest) if longest <= WEIGHED_ITEMS else (SPREAD * totals).astype(int)
-    work = dealing.work(group, first + turns * shares[0].step, values) * (turns < totals)
+    work = np.where(turns < totals, dealing.work(group, first + turns * shares[0].step, values), 0)
     return work.sum(axis=1) if longest <= WEIGHED_ITEMS else work.mean(axis=1) * totals[:, 0]

@@ -118,14 +118,14 @@ class Simulator:
 
     @property
     def compute_us(self) -> float:
-        """The needed work at the cube's peak."""
+        """The time for the needed work at the cube's peak."""
         kernel = self.model.kernel
         flops, dtype = kernel.flops.at(self.sizes), kernel.dtype
         return float(flops and flops / kernel.chip.peak_flops(dtype.name, dtype.size) * 1e6)
 
     @property
     def moving_us(self) -> float:
-        """The data, moved once."""
+        """The time to move the data once."""
         memory = self.model.memory
         cycles = (
             self.data_bytes / memory.l2_rate,
@@ -135,7 +135,7 @@ class Simulator:
 
     @property
     def roofline_us(self) -> float:
-        """What no kernel can beat."""
+        """The time that no kernel can beat."""
         return max(self.compute_us, self.moving_us)
 
 
@@ -222,7 +222,7 @@ class Batch:
         return phases
 
     def simulate(self, row: int, give_up: float = math.inf) -> Timing:
-        """If the cores take `give_up` cycles or more, the result is only known to be that slow."""
+        """Times one tiling. It may stop at `give_up` cycles: the true time is then no less."""
         cycles = 0.0
         busy: dict[str, float] = {}
         for stage, values in self.phases(row):
