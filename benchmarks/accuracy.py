@@ -16,7 +16,7 @@ from timing import Targets
 from tiler.inputs.chip_profile import bundled_chips
 from tiler.measure.measurements import read_measurements
 from tiler.measure.predict import Prediction, predict
-from tiler.measure.scores import errors, grouped, scorecard
+from tiler.measure.scores import group_by, scorecard, summarise_errors
 
 ROOT = Path(__file__).parent.parent
 TARGETS = {"time-matmul": (10, 30), "time-attention": (12, 35), "time-vector": (12, 40)}
@@ -51,12 +51,14 @@ def plot(files: dict[str, list[Prediction]]) -> str:
 
 
 def state_errors(predictions: Sequence[Prediction]) -> None:
-    by_chip = grouped(predictions, lambda row: row.problem.chip.name)
+    by_chip = group_by(predictions, lambda row: row.problem.chip.name)
     for chip in bundled_chips():
         file = ROOT / "chips" / f"{chip.name}.yaml"
         lines = []
-        for op, rows in sorted(grouped(by_chip[chip.name], lambda row: row.measurement.op).items()):
-            median, p90, _ = errors([row.error for row in rows]).values()
+        for op, rows in sorted(
+            group_by(by_chip[chip.name], lambda row: row.measurement.op).items()
+        ):
+            median, p90, _ = summarise_errors([row.error for row in rows]).values()
             if len(rows) >= STATED_FROM:
                 lines.append(
                     f"  {op}: {{rows: {len(rows)}, median_error: {median:.2f}, "
@@ -74,9 +76,9 @@ def main() -> int:
         print(f"{name}: {card['rows']} rows, {len(left)} not modelled; roofline {card['roofline']}")
         targets.at_most("  median error", 100 * card["median_error"], median, "%")
         targets.at_most("  90th percentile", 100 * card["p90_error"], p90, "%")
-        for source, rows in sorted(grouped(files[name], lambda p: p.measurement.source).items()):
+        for source, rows in sorted(group_by(files[name], lambda p: p.measurement.source).items()):
             if len(rows) >= LARGE_SOURCE:
-                error = errors([row.error for row in rows])["median_error"]
+                error = summarise_errors([row.error for row in rows])["median_error"]
                 targets.at_most(f"  median for {source}, {len(rows)} rows", 100 * error, 20, "%")
     card = scorecard(*predict(read_measurements([str(folder / "rank-matmul.csv")])))
     targets.at_most("rank-matmul: mean regret", 100 * card["regret"], 5, "%")

@@ -20,10 +20,10 @@ from timing import Targets
 
 import tiler
 from tiler.inputs.chip_settings import constants
-from tiler.measure.fit import HeldTilings, moved
+from tiler.measure.fit import HeldTilings, scale_rows
 from tiler.measure.measurements import read_measurements
 from tiler.measure.predict import Prediction, predict
-from tiler.measure.scores import errors, grouped, regrets
+from tiler.measure.scores import find_regrets, group_by, summarise_errors
 
 FOLDS = 5
 CONSTANTS = {
@@ -78,18 +78,23 @@ def fit(rows: Sequence[Prediction]) -> dict[str, float]:
 
 def cross_validated(rows: Sequence[Prediction]) -> list[Prediction]:
     """Each row as predicted by constants that were fitted without its shape."""
-    sizes = grouped(rows, lambda row: repr([row.problem.shape[name] for name in "mnk"]))
+    sizes = group_by(rows, lambda row: repr([row.problem.shape[name] for name in "mnk"]))
     order = sorted(sizes, key=lambda key: crc32(key.encode()))
     unseen = []
     for fold in range(FOLDS):
         out = order[fold::FOLDS]
         factors = fit([row for key in order if key not in out for row in sizes[key]])
-        unseen += predict(moved([row.measurement for key in out for row in sizes[key]], factors))[0]
+        unseen += predict(
+            scale_rows([row.measurement for key in out for row in sizes[key]], factors)
+        )[0]
     return unseen
 
 
 def report(targets: Targets, title: str, rows: Sequence[Prediction]) -> None:
-    lost, (median, p90, _) = regrets(rows), errors([row.error for row in rows]).values()
+    lost, (median, p90, _) = (
+        find_regrets(rows),
+        summarise_errors([row.error for row in rows]).values(),
+    )
     assert lost
     print(f"{title}: {len(rows):,} rows, {lost['groups']} shapes; errors {median:.1%}, {p90:.1%}")
     targets.at_most("  mean regret", 100 * lost["regret"], 7, "%")
@@ -99,7 +104,7 @@ def report(targets: Targets, title: str, rows: Sequence[Prediction]) -> None:
 def compare_steps(file: Path) -> None:
     """Where 256 x 128 tiles need one more wave: the predicted jump and the measured one."""
     with file.open(encoding="utf-8") as stream:
-        series = grouped(csv.DictReader(stream), lambda row: row["series"])
+        series = group_by(csv.DictReader(stream), lambda row: row["series"])
     for name in (name for name in series if name.startswith("wave")):
         points = []
         for row in sorted(series[name], key=lambda row: int(row["n"])):
@@ -107,7 +112,9 @@ def compare_steps(file: Path) -> None:
             tiling = {"BLOCK_M": 256, "BLOCK_N": 128, "split_k": 1}
             plan = tiler.plan("matmul", chip="a100", tiling=tiling, cache="warm", **shape)  # type: ignore[arg-type]
             points.append((shape["n"], plan.waves["count"], plan.time_us, float(row["time_us"])))
-        median, p90, _ = errors([mine / theirs - 1 for *_, mine, theirs in points]).values()
+        median, p90, _ = summarise_errors(
+            [mine / theirs - 1 for *_, mine, theirs in points]
+        ).values()
         print(f"{name}: {len(points)} rows; errors {median:.1%}, {p90:.1%}")
         for (n, waves, mine, theirs), after in pairwise(points):
             if after[1] != waves or (waves > 1 and after[3] > JUMP * theirs):
@@ -121,7 +128,7 @@ def main() -> int:
     folder, targets = Path(sys.argv[1]), Targets()
     predictions, left = predict(read_measurements([str(folder / "rank-gpu.csv")]))
     targets.at_most("rows not modelled", len(left), 0, "")
-    for name, rows in sorted(grouped(predictions, lambda row: row.problem.chip.name).items()):
+    for name, rows in sorted(group_by(predictions, lambda row: row.problem.chip.name).items()):
         report(targets, name, rows)
         if "--fit" in sys.argv:
             now = dict(constants(rows[0].problem.chip))

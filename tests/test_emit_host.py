@@ -13,7 +13,7 @@ from problems import OPS, problem_of
 
 import tiler
 from tiler.emit.binary import encode
-from tiler.emit.formulas import Body, Code, helpers_for
+from tiler.emit.formulas import Body, Code, write_helpers
 from tiler.frontends.targets import open_target
 from tiler.inputs.operators import all_operators
 from tiler.inputs.request import Request
@@ -175,7 +175,7 @@ def test_printed_arithmetic_is_pythons(cpp, tmp_path):
         body.add(f'printf("%ld ", static_cast<int64_t>({body(formula)}));')
     function = body.function("void Show(int64_t a, int64_t b, int64_t c)")
     includes = "#include <cstdint>\n#include <cstdio>\n"
-    (tmp_path / "show.h").write_text(f"{includes}{helpers_for(function)}\n{function}")
+    (tmp_path / "show.h").write_text(f"{includes}{write_helpers(function)}\n{function}")
     points = [{name: rng.randint(*ends) for name, ends in ranges.items()} for _ in range(40)]
     printed = cpp(["show.h"], "".join("Show({a}, {b}, {c});".format(**p) for p in points))
     assert list(map(int, printed.split())) == [f.at(p) for p in points for f in formulas]

@@ -4,7 +4,7 @@ import pytest
 from problems import problem_of
 
 from tiler.emit import cpp as names
-from tiler.emit.host import Served, host_code
+from tiler.emit.host import Served, write_host
 from tiler.search.exact import search
 from tiler.sim.estimate import Estimate
 from tiler.sim.memory import MemorySystem
@@ -50,7 +50,7 @@ def test_with_equal_tiles_only_the_schedule_differs(planned):
 def test_host_code_computes_the_formula(planned, cpp, tmp_path):
     problem, tiling, timing, estimate, values = planned
     ranges = {name: (1, size) for name, size in problem.sizes.items()}
-    (tmp_path / "host.h").write_text(host_code(Served(problem, ranges, [tiling], "")))
+    (tmp_path / "host.h").write_text(write_host(Served(problem, ranges, [tiling], "")))
     chip, sizes = problem.chip, ", ".join(map(str, problem.sizes.values()))
     platform = f"{chip.cores}, {chip.vector_cores}, {chip.memory('ub').capacity}, 0"
     statements = f"""using namespace {names.namespace(problem, "host")};

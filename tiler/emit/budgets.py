@@ -9,7 +9,7 @@ from tiler.ir.plan import Plan
 from tiler.ir.program import Buffer
 
 
-def buffer_names(buffers: list[Buffer]) -> dict[Buffer, str]:
+def name_buffers(buffers: list[Buffer]) -> dict[Buffer, str]:
     """A C++ name for each buffer, such as `UbLogits`.
 
     Two of an operator's buffers may share a name, as they are then never in use together.
@@ -17,7 +17,7 @@ def buffer_names(buffers: list[Buffer]) -> dict[Buffer, str]:
     names: dict[Buffer, str] = {}
     for buffer in buffers:
         if buffer.place:
-            cpp.identifier(buffer.name, "buffer", buffer.place, prefixed=True)
+            cpp.check_identifier(buffer.name, "buffer", buffer.place, prefixed=True)
         name = cpp.camel(buffer.memory) + cpp.camel(buffer.name)
         if buffer.place and name in names.values():
             raise InputError(
@@ -28,7 +28,7 @@ def buffer_names(buffers: list[Buffer]) -> dict[Buffer, str]:
     return names
 
 
-def plan_constants(plan: Plan) -> Iterator[str]:
+def write_constants(plan: Plan) -> Iterator[str]:
     kernel, values = plan.basis.problem.kernel, plan.basis.values
     if kernel.phases or kernel.block_dim_place:
         lines = [f"constexpr uint32_t kBlockDim = {plan.block_dim};"]
@@ -37,13 +37,13 @@ def plan_constants(plan: Plan) -> Iterator[str]:
             lines.append(f"constexpr uint64_t kTilingKey = {plan.tiling_key};")
             lines.append(f"constexpr uint64_t kWorkspaceBytes = {workspace};  // with the system's")
         yield "\n".join(lines)
-    names = buffer_names([b for b in kernel.buffers if b.count.at(values)])
+    names = name_buffers([b for b in kernel.buffers if b.count.at(values)])
     for memory, use in plan.memory.items():
         if use["used"]:
-            yield "\n".join(_memory(plan, memory, names))
+            yield "\n".join(_write_memory(plan, memory, names))
 
 
-def _memory(plan: Plan, memory: str, names: dict[Buffer, str]) -> Iterator[str]:
+def _write_memory(plan: Plan, memory: str, names: dict[Buffer, str]) -> Iterator[str]:
     use, title, values = plan.memory[memory], memory_title(memory), plan.basis.values
     yield f"// {title}: {use['used']:,} of {use['capacity']:,} B"
     for buffer, name in names.items():

@@ -9,7 +9,7 @@ from tiler.ir import expr as e
 from tiler.ir.chip import Chip
 from tiler.ir.expr import Expr, Value
 from tiler.ir.program import Copy, Phase, Tensor
-from tiler.sim.costs import miss_name, share_name, step_cycles
+from tiler.sim.costs import miss_name, price_step, share_name
 from tiler.sim.estimate import Estimate
 from tiler.sim.memory import MemorySystem
 from tiler.sim.wiring import Op
@@ -64,6 +64,6 @@ class CppEstimate(Estimate):
         known[miss_name(tensor)] = Code("miss", 0, 1, "double")
         known[share_name(tensor)] = Code("share", 0, 1e30, "double")
         body = Body(known)
-        body.add(f"return {body(step_cycles(general, self._chip, 1))};")
+        body.add(f"return {body(price_step(general, self._chip, 1))};")
         taken = ", ".join(f"int64_t {each}" for each in numbers)
         return body.function(f"inline double {name}({taken}, double miss, double share)")

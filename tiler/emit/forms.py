@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from tiler.emit.binary import encode
 from tiler.emit.drop_in import hold_to_vendor
-from tiler.emit.macro import macro_header
-from tiler.emit.struct import struct_header, structs
+from tiler.emit.macro import write_macro_header
+from tiler.emit.struct import structs, write_struct_header
 from tiler.inputs.operators import all_operators
 from tiler.inputs.request import Request
 from tiler.ir.errors import InputError
@@ -26,24 +26,24 @@ def emitted(request: Request, form: str, layout: str, variants: int) -> str | by
     if form != "triton" and request.chip and (chip := request.one_chip()).gpu:
         raise InputError(f"the form {form} is for Ascend chips. On {chip.name}, use --as triton.")
     if form == "host":
-        from tiler.emit.host_form import host_header
+        from tiler.emit.host_form import write_host_header
 
-        return host_header(request, variants)
+        return write_host_header(request, variants)
     if form == "triton" and operator.triton:
-        from tiler.emit.triton import triton_configs
+        from tiler.emit.triton import write_triton_configs
 
-        return triton_configs(request.problem())
+        return write_triton_configs(request.problem())
     if form not in COMMON_FORMS:
         from tiler.emit.library import write_library_header
 
         describe_form = _find_library(operator, form)
         problem = request.problem()
         return write_library_header(problem, form, describe_form(problem))
-    plan = _one_plan(request)
+    plan = _find_one_plan(request)
     if form == "bin":
         structs(plan.basis.problem)
         return encode(plan.basis.problem.kernel.fields, plan.basis.values, layout)
-    return struct_header(plan) if form == "struct" else macro_header(plan)
+    return write_struct_header(plan) if form == "struct" else write_macro_header(plan)
 
 
 def _find_library(operator: Operator, form: str) -> Callable[[Problem], LibraryForm]:
@@ -59,7 +59,7 @@ def _find_library(operator: Operator, form: str) -> Callable[[Problem], LibraryF
     raise InputError(f"{operator.name} has no form {form}. Choose from: {', '.join(usable)}.")
 
 
-def _one_plan(request: Request) -> Plan:
+def _find_one_plan(request: Request) -> Plan:
     plan = find_plan(request)
     if plan.basis.served:
         name = min(plan.basis.served)

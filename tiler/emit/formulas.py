@@ -47,7 +47,7 @@ class TooWideError(InputError):
     """Over the given ranges, some value could pass the 64 bits that C++ computes with."""
 
 
-def helpers_for(code: str) -> str:
+def write_helpers(code: str) -> str:
     used: list[str] = []
     for name, definition in reversed(HELPERS.items()):
         if re.search(rf"\b{name}\(", "\n".join([code, *used])):
@@ -105,7 +105,7 @@ class Body:
 
     def add(self, statement: str, declares: str = "") -> None:
         indent = self.indent + len(statement) - len(statement.lstrip())
-        self._lines.append((statement and cpp.wrapped(statement.lstrip(), indent), declares))
+        self._lines.append((statement and cpp.wrap(statement.lstrip(), indent), declares))
 
     def add_if(self, condition: str, statement: str) -> None:
         line = statement if condition == "true" else f"if ({condition}) {statement}"
@@ -139,7 +139,7 @@ class Body:
             return found[0] if _uses(body, found[1]) else found[2]
 
         head = re.sub(r" (\w+)([,)])", parameter, head)
-        return f"{cpp.wrapped(head, 0)}\n{{\n{body}\n}}"
+        return f"{cpp.wrap(head, 0)}\n{{\n{body}\n}}"
 
     def __call__(self, value: Value) -> str:
         return self.code(as_expr(value)).text

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 
 from tiler.checks.rules import all_checks
 from tiler.emit import cpp
-from tiler.emit.budgets import buffer_names
+from tiler.emit.budgets import name_buffers
 from tiler.emit.drop_in import find_drop_in
 from tiler.emit.estimate import CppEstimate
-from tiler.emit.formulas import Body, Code, helpers_for
-from tiler.emit.struct import definitions, literal
-from tiler.emit.tiling_func import tiling_func
+from tiler.emit.formulas import Body, Code, write_helpers
+from tiler.emit.struct import format_literal, write_definitions
+from tiler.emit.tiling_func import write_tiling_func
 from tiler.ir.check import Check
 from tiler.ir.errors import InputError, NoTilingError
 from tiler.ir.expr import Expr, as_expr, let, maximum, minimum, var, walk
@@ -60,7 +60,7 @@ class Served:
     command: str
 
 
-def host_code(served: Served) -> str:
+def write_host(served: Served) -> str:
     return _Host(served).code()
 
 
@@ -70,7 +70,7 @@ class _Host:
         self.struct = cpp.struct_name(self.problem)
         place = self.problem.operator.file and f"{self.problem.operator.file}:1"
         for name in (*served.ranges, *(param.name for param in self.kernel.params)):
-            cpp.identifier(name, "parameter", place or "")
+            cpp.check_identifier(name, "parameter", place or "")
             if name in ("Shape", "Tiling"):
                 raise InputError(f"{place}: the host code has a struct called {name}. Rename it.")
         self.open = [p for p in self.kernel.params if p.name not in served.variants[0]]
@@ -84,28 +84,34 @@ class _Host:
             "capacity(ub)": Code("platform.ubBytes", 1, LARGEST_PARAM),
         }
         for param in self.open:
-            codes = [Body(self.known).code(_clipped(param, c)) for c in param.choices]
+            codes = [Body(self.known).code(_clip(param, c)) for c in param.choices]
             low, high = min(code.low for code in codes), max(code.high for code in codes)
             self.known[param.name] = Code(f"tiling.{param.name}", low, high)
         self.members: dict[Buffer, str] = {}
         self.key_step = KEY_STEP if len(served.variants) > 1 and not self.kernel.drop_in else 0
         self.names = {leaf.value: leaf.name for leaf in leaves(self.kernel.fields)}
 
-    def body(self) -> Body:
+    def start_body(self) -> Body:
         return Body(self.known, self.names)
 
     def code(self) -> str:
         problem, space = self.problem, cpp.namespace(self.problem, "host")
-        estimate = list(self.estimate()) if self.kernel.phases else []
-        functions = [*self.buffers(), self.legal(), *estimate, self.fill(), *self.choose()]
+        estimate = list(self.write_estimate()) if self.kernel.phases else []
+        functions = [
+            *self.write_buffers(),
+            self.write_is_legal(),
+            *estimate,
+            self.write_launch(),
+            *self.write_chooser(),
+        ]
         sections = [
-            *definitions(problem, "initializer_list"),
+            *write_definitions(problem, "initializer_list"),
             f"namespace {space} {{",
-            *self.types(),
-            helpers_for("\n".join(functions)),
+            *self.write_types(),
+            write_helpers("\n".join(functions)),
             *functions,
             f"}}  // namespace {space}",
-            tiling_func(problem, self.served.ranges, space),
+            write_tiling_func(problem, self.served.ranges, space),
         ]
         fixed = ", ".join(
             f"{n}={v}" for n, v in problem.shape.items() if n not in self.served.ranges and v
@@ -119,20 +125,20 @@ class _Host:
             "with AICore().SetTiling(optiling::TilingFunc).",
             find_drop_in(problem).claim,
         ]
-        return cpp.header(cpp.heading(about, self.served.command), space, sections)
+        return cpp.write_header(cpp.write_heading(about, self.served.command), space, sections)
 
-    def types(self) -> Iterator[str]:
+    def write_types(self) -> Iterator[str]:
         sizes = [
             (f"int64_t {name};", f"{low:,} to {high:,}" if low < high else f"{low:,}")
             for name, (low, high) in self.served.ranges.items()
         ]
-        yield _struct("Shape", sizes)
+        yield _write_struct("Shape", sizes)
         platform = [("cubeCores", ""), ("vectorCores", ""), ("ubBytes", "")]
         platform.append(("systemWorkspace", "bytes that the vendor's libraries ask for"))
-        yield _struct("Platform", [(f"int64_t {name};", help) for name, help in platform])
-        yield _struct("Tiling", [(f"int64_t {p.name};", p.help) for p in self.kernel.params])
+        yield _write_struct("Platform", [(f"int64_t {name};", help) for name, help in platform])
+        yield _write_struct("Tiling", [(f"int64_t {p.name};", p.help) for p in self.kernel.params])
         about_key = f"{KEY_STEP} x the index in kTilings + the kernel's own"
-        yield _struct(
+        yield _write_struct(
             "Launch",
             [
                 (f"{self.struct} data;", ""),
@@ -153,14 +159,14 @@ class _Host:
             comments.append(cpp.comment(", ".join(p.name for p in self.kernel.params)))
         yield "\n".join([*comments, "constexpr Tiling kTilings[] = {", *rows, "};"])
 
-    def buffers(self) -> Iterator[str]:
-        body = self.body()
-        for buffer, name in buffer_names(self.kernel.buffers).items():
+    def write_buffers(self) -> Iterator[str]:
+        body = self.start_body()
+        for buffer, name in name_buffers(self.kernel.buffers).items():
             name = name[0].lower() + name[1:]
             repeats = sum(other.rstrip("0123456789") == name for other in self.members.values())
             self.members[buffer] = f"{name}{repeats + 1}" if name in self.members.values() else name
         yield "struct Buffer {\n    int64_t slots;\n    int64_t bytes;  // of one slot\n};"
-        yield _struct("Buffers", [(f"Buffer {name};", "") for name in self.members.values()])
+        yield _write_struct("Buffers", [(f"Buffer {name};", "") for name in self.members.values()])
         sizes = {name: (body(b.count), body(b.bytes)) for b, name in self.members.items()}
         body.add("Buffers buffers{};")
         for name, (slots, size) in sizes.items():
@@ -170,9 +176,9 @@ class _Host:
         function = body.function(f"Buffers BuffersOf({_ARGUMENTS})")
         yield f"// What the kernel passes to InitBuffer.\n{_CONSTEXPR_FROM_14}\n{function}"
 
-    def body_with_totals(self) -> Body:
+    def start_body_with_totals(self) -> Body:
         """A function body that calls `BuffersOf`, and sums each memory's buffers only once."""
-        known, bounds, named = dict(self.known), self.body(), {}
+        known, bounds, named = dict(self.known), self.start_body(), {}
         for buffer, name in self.members.items():
             slots, size = f"buffers.{name}.slots", f"buffers.{name}.bytes"
             for text, code in (
@@ -198,7 +204,7 @@ class _Host:
         """Raises NoTilingError if the check plainly fails for every shape in the range."""
         values = {name: int(code.low) for name, code in self.known.items()}
         values |= self.served.variants[0]
-        decided = self.is_settled(check) or not self.body().code(check.holds).high
+        decided = self.is_settled(check) or not self.start_body().code(check.holds).high
         if decided and not check.holds.at(values):
             breach = check.explain(values)
             prefix = f"{check.place}: " if check.place else ""
@@ -206,8 +212,8 @@ class _Host:
                 f"{prefix}no shape in the range is legal: {breach.message}.\nFix: {breach.fix}"
             )
 
-    def legal(self) -> str:
-        kernel, body = self.kernel, self.body_with_totals()
+    def write_is_legal(self) -> str:
+        kernel, body = self.kernel, self.start_body_with_totals()
         tests: list[tuple[Expr, str]] = []
         for check in all_checks(kernel, self.problem.reserve):
             if check.severity == "error":
@@ -229,14 +235,14 @@ class _Host:
         body.add("return true;")
         return body.function(f"inline bool IsLegal({_ARGUMENTS})")
 
-    def estimate(self) -> Iterator[str]:
-        memory, total = MemorySystem(self.kernel, self.problem.cache), self.body()
+    def write_estimate(self) -> Iterator[str]:
+        memory, total = MemorySystem(self.kernel, self.problem.cache), self.start_body()
         total.add(f"double cycles = {total(launch_cycles(self.kernel))};")
         functions: dict[str, str] = {}
         phases: list[str] = []
         for phase in self.kernel.phases:
             if (when := total(phase.when)) != "false":
-                body, name = self.body(), f"Phase{len(phases) + 1}Cycles"
+                body, name = self.start_body(), f"Phase{len(phases) + 1}Cycles"
                 estimate = CppEstimate(phase, self.kernel.chip, memory)
                 body.add(f"return {body(estimate.build_cycles())};")
                 functions |= estimate.functions
@@ -252,8 +258,8 @@ class _Host:
         yield from phases
         yield total.function(f"inline double EstimateCycles({_ARGUMENTS})")
 
-    def fill(self) -> str:
-        kernel, body = self.kernel, self.body()
+    def write_launch(self) -> str:
+        kernel, body = self.kernel, self.start_body()
         values = {leaf: body.code(leaf.value) for leaf in leaves(kernel.fields)}
         block_dim, key, workspace = map(
             body, (kernel.block_dim, kernel.tiling_key, kernel.workspace)
@@ -266,7 +272,7 @@ class _Host:
                     f"launch.data.{leaf.name} = {code.text if code.type == leaf.type else text};"
                 )
             elif leaf.value.value:
-                body.add(f"launch.data.{leaf.name} = {literal(leaf.at({}), leaf.type)};")
+                body.add(f"launch.data.{leaf.name} = {format_literal(leaf.at({}), leaf.type)};")
         body.add("launch.tiling = tiling;")
         cast = block_dim if block_dim.isdecimal() else f"static_cast<uint32_t>({block_dim})"
         body.add(f"launch.blockDim = {cast};")
@@ -276,15 +282,15 @@ class _Host:
         body.add("return launch;")
         return body.function(f"inline Launch LaunchOf({_ARGUMENTS})")
 
-    def choose(self) -> Iterator[str]:
-        lists = [self.choices(param) for param in self.open]
+    def write_chooser(self) -> Iterator[str]:
+        lists = [self.write_choices(param) for param in self.open]
         if lists:
             yield _CHOICES % max(most for _, most in lists)
             yield from (function for function, _ in lists)
         limits = {f"shape.{name}": ends for name, ends in self.served.ranges.items()}
         limits |= {"platform.cubeCores": (1, MOST_CORES), "platform.vectorCores": (1, MOST_CORES)}
         limits["platform.ubBytes"] = (1, LARGEST_PARAM)
-        body = self.body()
+        body = self.start_body()
         for name, (low, high) in limits.items():
             body.add_if(
                 f"{name} != {low}" if low == high else f"{name} < {low} || {name} > {high}",
@@ -297,7 +303,7 @@ class _Host:
         body.indent += 4
         body.add("Tiling tiling = planned;")
         for param in self.open:
-            body.add(f"for (int64_t value : {_lister(param)}(shape, tiling, platform)) {{")
+            body.add(f"for (int64_t value : {_name_lister(param)}(shape, tiling, platform)) {{")
             body.indent += 4
             body.add(f"tiling.{param.name} = value;")
         body.add("if (!IsLegal(shape, tiling, platform)) continue;")
@@ -317,13 +323,13 @@ class _Host:
             body.function(f"inline bool ChooseTiling({_SHAPE}, {_PLATFORM}, Launch& launch)")
         )
 
-    def choices(self, param: Param) -> tuple[str, int]:
+    def write_choices(self, param: Param) -> tuple[str, int]:
         """The C++ function that lists a parameter's values, and how many there can be."""
-        body, most = self.body(), 0
+        body, most = self.start_body(), 0
         adds = {}
         for choice in param.choices:
             numbers = next((node.value for node in walk([choice]) if node.op == "each"), ())
-            adds[f"choices.Add({body(_clipped(param, choice))});"] = numbers
+            adds[f"choices.Add({body(_clip(param, choice))});"] = numbers
         body.add("Choices choices;")
         for add, numbers in adds.items():
             most += max(len(numbers), 1)
@@ -334,16 +340,16 @@ class _Host:
             else:
                 body.add(add)
         body.add("return choices;")
-        return body.function(f"inline Choices {_lister(param)}({_ARGUMENTS})"), most
+        return body.function(f"inline Choices {_name_lister(param)}({_ARGUMENTS})"), most
 
 
-def _lister(param: Param) -> str:
+def _name_lister(param: Param) -> str:
     return f"{cpp.camel(param.name)}Choices"
 
 
-def _clipped(param: Param, choice: Expr) -> Expr:
+def _clip(param: Param, choice: Expr) -> Expr:
     return minimum(maximum(choice, param.least), as_expr(param.most))
 
 
-def _struct(name: str, members: list[tuple[str, str]]) -> str:
-    return "\n".join([f"struct {name} {{", *(cpp.remarked(members) if members else ()), "};"])
+def _write_struct(name: str, members: list[tuple[str, str]]) -> str:
+    return "\n".join([f"struct {name} {{", *(cpp.align_remarks(members) if members else ()), "};"])

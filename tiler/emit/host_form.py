@@ -9,7 +9,7 @@ from dataclasses import replace
 from tiler.emit import cpp
 from tiler.emit.drop_in import hold_to_vendor
 from tiler.emit.formulas import TooWideError
-from tiler.emit.host import Served, host_code
+from tiler.emit.host import Served, write_host
 from tiler.emit.struct import structs
 from tiler.inputs.cases import cases_of
 from tiler.inputs.request import Request
@@ -22,11 +22,11 @@ from tiler.search.served import variants_for
 Axes = Mapping[str, Sequence[int]]
 
 
-def host_header(request: Request, count: int) -> str:
+def write_host_header(request: Request, count: int) -> str:
     """With at most `count` variants."""
     served, axes = _serve(request, count)
     try:
-        return host_code(served)
+        return write_host(served)
     except TooWideError as error:
         fix = _advise_narrowing(request, count, served, axes)
         place = f"{request.file}:1: " if request.file else ""
@@ -48,7 +48,9 @@ def _serve(request: Request, count: int) -> tuple[Served, Axes]:
         values = find_plan(request).basis.values if problem.kernel.params else {}
         variants = [{param.name: values[param.name] for param in problem.kernel.params}]
     axes = {name: _axis_of(name, cases) for name in problem.sizes}
-    return Served(problem, _ranges_of(axes), variants, _command(request, cases, count)), axes
+    return Served(
+        problem, _find_ranges(axes), variants, _write_command(request, cases, count)
+    ), axes
 
 
 def _axis_of(name: str, cases: Sequence[Case]) -> Sequence[int]:
@@ -56,19 +58,19 @@ def _axis_of(name: str, cases: Sequence[Case]) -> Sequence[int]:
     axes = [case.grid.ranges[case.grid.same.get(name, name)] for case in cases]
     if len(axes) == 1:
         return axes[0]
-    ends = [end for axis in axes for end in _ends_of(axis)]
+    ends = [end for axis in axes for end in _find_ends(axis)]
     return range(min(ends), max(ends) + 1)
 
 
-def _ends_of(axis: Sequence[int]) -> tuple[int, int]:
+def _find_ends(axis: Sequence[int]) -> tuple[int, int]:
     return (axis[0], axis[-1]) if isinstance(axis, range) else (min(axis), max(axis))
 
 
-def _ranges_of(axes: Axes) -> dict[str, tuple[int, int]]:
-    return {name: _ends_of(axis) for name, axis in axes.items()}
+def _find_ranges(axes: Axes) -> dict[str, tuple[int, int]]:
+    return {name: _find_ends(axis) for name, axis in axes.items()}
 
 
-def _command(request: Request, cases: Sequence[Case], count: int) -> str:
+def _write_command(request: Request, cases: Sequence[Case], count: int) -> str:
     problem, grid = cases[0].problem, cases[0].grid
     shape: dict[str, object]
     if len(cases) > 1:  # only the file can list them
@@ -76,7 +78,7 @@ def _command(request: Request, cases: Sequence[Case], count: int) -> str:
         shape = {each.name: str(each.value) for each in request.shape if not each.place}
     else:
         shape = {
-            name: _written(grid.ranges[name]) if name in problem.sizes else value
+            name: _format_values(grid.ranges[name]) if name in problem.sizes else value
             for name, value in problem.shape.items()
             if name not in grid.same
         }
@@ -88,7 +90,7 @@ def _command(request: Request, cases: Sequence[Case], count: int) -> str:
     return cpp.command(problem, {**shape, **pins}, "host", "--variants", str(count))
 
 
-def _written(axis: Sequence[int]) -> str:
+def _format_values(axis: Sequence[int]) -> str:
     if isinstance(axis, range) and len(axis) > 1:
         step = f":{axis.step}" if axis.step > 1 else ""
         return f"{axis[0]}:{axis[-1]}{step}"
@@ -97,12 +99,12 @@ def _written(axis: Sequence[int]) -> str:
 
 def _advise_narrowing(request: Request, count: int, served: Served, axes: Axes) -> str:
     """Names narrower ranges, after emitting with them to see that they work."""
-    for cut in _cuts(axes):
+    for cut in _list_cuts(axes):
         try:
-            host_code(replace(served, ranges=_ranges_of({**axes, **cut})))  # a quick first test
-            written = {name: _written(axis) for name, axis in cut.items()}
+            write_host(replace(served, ranges=_find_ranges({**axes, **cut})))  # a quick first test
+            written = {name: _format_values(axis) for name, axis in cut.items()}
             served, _ = _serve(request.overridden(shape=written), count)
-            host_code(served)
+            write_host(served)
         except (InputError, NoTilingError):
             continue
         words = []
@@ -112,16 +114,16 @@ def _advise_narrowing(request: Request, count: int, served: Served, axes: Axes) 
     return "Narrower ranges do not help. Use smaller numbers in the kernel's formulas."
 
 
-def _cuts(axes: Axes) -> list[Axes]:
+def _list_cuts(axes: Axes) -> list[Axes]:
     """Ways to narrow one size or all of them, from the fewest halvings to the most."""
-    bits = {name: (max(map(abs, _ends_of(axis))) - 1).bit_length() for name, axis in axes.items()}
+    bits = {name: (max(map(abs, _find_ends(axis))) - 1).bit_length() for name, axis in axes.items()}
     widest_first = sorted(axes, key=bits.__getitem__, reverse=True)
     cuts: list[tuple[int, Axes]] = []
     for halvings in range(1, max(bits.values(), default=0) + 1):
         each = {}
         for name in widest_first:
             if halvings < bits[name]:
-                kept = _within(axes[name], 1 << (bits[name] - halvings))
+                kept = _keep_within(axes[name], 1 << (bits[name] - halvings))
                 if kept:
                     each[name] = kept
         cuts += [(halvings, {name: kept}) for name, kept in each.items()]
@@ -131,7 +133,7 @@ def _cuts(axes: Axes) -> list[Axes]:
     return [cut for _, cut in cuts]
 
 
-def _within(axis: Sequence[int], most: int) -> Sequence[int]:
+def _keep_within(axis: Sequence[int], most: int) -> Sequence[int]:
     """Those values that are no further than `most` from zero."""
     if not isinstance(axis, range):
         return [value for value in axis if abs(value) <= most]

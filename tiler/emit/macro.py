@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from tiler.emit import cpp
-from tiler.emit.budgets import plan_constants
+from tiler.emit.budgets import write_constants
 from tiler.emit.drop_in import find_drop_in
-from tiler.emit.struct import has_tcube, literal, structs
+from tiler.emit.struct import format_literal, has_tcube, structs
 from tiler.ir.errors import InputError
 from tiler.ir.fields import TCUBE, Field, layout_of
 from tiler.ir.plan import Plan
@@ -23,7 +23,7 @@ _NO_PARENTHESES = str.maketrans("()", "[]")
 """CANN 8.1's build takes a field from its line's first ( to its last ), even in a comment."""
 
 
-def macro_header(plan: Plan) -> str:
+def write_macro_header(plan: Plan) -> str:
     problem = plan.basis.problem
     name, space = cpp.struct_name(problem), cpp.namespace(problem, "macro")
     fields = problem.kernel.fields
@@ -34,23 +34,23 @@ def macro_header(plan: Plan) -> str:
     sections = ["#include <cstdint>", "\n".join(includes), "namespace optiling {"]
     for struct, members in structs(problem).items():
         owner = op_type if struct == name else f"{struct}Op"
-        rows = [(_definition(f, members), f.help.translate(_NO_PARENTHESES)) for f in members]
+        rows = [(_define_field(f, members), f.help.translate(_NO_PARENTHESES)) for f in members]
         lines = [
             f"BEGIN_TILING_DATA_DEF({struct})",
-            *cpp.remarked(rows),
+            *cpp.align_remarks(rows),
             "END_TILING_DATA_DEF",
             "",
             f"REGISTER_TILING_DATA_CLASS({owner}, {struct})",
         ]
         sections.append("\n".join(lines))
     inner = cpp.namespace(problem, "plan")
-    setters = [f"    {line}" for line in _setters(fields, "tiling", plan)]
+    setters = [f"    {line}" for line in _write_setters(fields, "tiling", plan)]
     sections += [
         f"namespace {inner} {{",
         "// Sets the planned values. Then call SaveToBuffer, and SetDataSize with GetDataSize().\n"
         + "\n".join([f"inline void Fill({name}& tiling)", "{", *setters, "}"]),
         f"constexpr uint32_t kTilingDataBytes = {layout_of(fields, 'macro').size};",
-        *plan_constants(plan),
+        *write_constants(plan),
         f"}}  // namespace {inner}\n}}  // namespace optiling",
     ]
     about = f"TilingData for {plan.op} on {plan.chip}. {problem.kernel.structure}"
@@ -58,12 +58,12 @@ def macro_header(plan: Plan) -> str:
         f"This is for op_host; the build makes the kernel's copy. It is registered for the "
         f"operator type {op_type}."
     )
-    paragraphs = [about, usage, find_drop_in(problem).claim, *cpp.remarks(plan)]
-    top = cpp.heading(paragraphs, cpp.plan_command(plan, "macro"))
-    return cpp.header(top, space, sections)
+    paragraphs = [about, usage, find_drop_in(problem).claim, *cpp.list_remarks(plan)]
+    top = cpp.write_heading(paragraphs, cpp.write_plan_command(plan, "macro"))
+    return cpp.write_header(top, space, sections)
 
 
-def _definition(field: Field, siblings: Sequence[Field]) -> str:
+def _define_field(field: Field, siblings: Sequence[Field]) -> str:
     """The macros end in their own semicolon, and C++11 with -pedantic rejects a second."""
     taken = {
         *_BASE_MEMBERS,
@@ -85,15 +85,19 @@ def _definition(field: Field, siblings: Sequence[Field]) -> str:
     return f"TILING_DATA_FIELD_DEF({field.type}, {field.name})"
 
 
-def _setters(fields: Sequence[Field], owner: str, plan: Plan, zeros: bool = True) -> Iterator[str]:
+def _write_setters(
+    fields: Sequence[Field], owner: str, plan: Plan, zeros: bool = True
+) -> Iterator[str]:
     for field in fields:
         value = field.at(plan.basis.values)
         if field.members:
-            yield from _setters(field.members, f"{owner}.{field.name}", plan, field.type != TCUBE)
+            yield from _write_setters(
+                field.members, f"{owner}.{field.name}", plan, field.type != TCUBE
+            )
         elif field.items:
             yield "{"
-            yield cpp.wrapped(f"{field.type} values[] = {literal(value, field.type)};")
+            yield cpp.wrap(f"{field.type} values[] = {format_literal(value, field.type)};")
             yield f"    {owner}.set_{field.name}(values);"
             yield "}"
         elif value or zeros:
-            yield f"{owner}.set_{field.name}({literal(value, field.type)});"
+            yield f"{owner}.set_{field.name}({format_literal(value, field.type)});"

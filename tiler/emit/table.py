@@ -16,11 +16,13 @@ def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
     columns = list(dict.fromkeys(name for row in rows for name in row))
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
-    writer.writerows(map(_cell, row) for row in (columns, *(map(r.get, columns) for r in rows)))
+    writer.writerows(
+        map(_format_cell, row) for row in (columns, *(map(r.get, columns) for r in rows))
+    )
     return out.getvalue()
 
 
-def _cell(value: Any) -> Any:
+def _format_cell(value: Any) -> Any:
     if isinstance(value, str):
         formula = re.match(r"\s*[-+=@]|[\t\r]", value) and not re.fullmatch(r"-?[\d.]+", value)
         return f"'{value}" if formula else value
@@ -70,7 +72,7 @@ def add_rows(text: str, file: str, rows: Sequence[Mapping[str, Any]]) -> str:
     # A resumed study gives its earlier trials again.
     present = {frozenset(row.values.items()) for row in table.rows}
     for row in rows:
-        cells = {name: str(_cell(value)) for name, value in row.items()}
+        cells = {name: str(_format_cell(value)) for name, value in row.items()}
         if frozenset(cells.items()) not in present:
             writer.writerow(cells.get(name, "") for name in (*table.columns, *missing))
     return out.getvalue()

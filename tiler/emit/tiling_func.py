@@ -62,10 +62,10 @@ _PLATFORM = """
 #endif  // CANN"""
 
 
-def tiling_func(problem: Problem, ranges: Mapping[str, tuple[int, int]], space: str) -> str:
+def write_tiling_func(problem: Problem, ranges: Mapping[str, tuple[int, int]], space: str) -> str:
     """A size comes from the first tensor that has it as a side, or else from an attribute."""
     side, holds = (f"{cpp.op_type(problem)}{helper}" for helper in ("Side", "InputIs"))
-    lines = list(_reading(problem, ranges, side, holds))
+    lines = list(_write_reads(problem, ranges, side, holds))
     parts = [_TOP]
     for name, helper in ((side, _SIDE), (holds, _HOLDS)):
         if any(f"{name}(" in line for line in lines):
@@ -82,7 +82,7 @@ def tiling_func(problem: Problem, ranges: Mapping[str, tuple[int, int]], space: 
     return "\n\n".join(parts)
 
 
-def _getter(drop_in: DropIn, name: str, what: str) -> str:
+def _write_getter(drop_in: DropIn, name: str, what: str) -> str:
     """CANN's plain getters count only the inputs that are present."""
     kind = "OptionalInput" if name in drop_in.optional else "Input"
     return f"context->Get{kind}{what}({drop_in.inputs[name]})"
@@ -95,7 +95,7 @@ def _fail_if(condition: str) -> str:
     return f"    if ({condition}) {{\n        return ge::GRAPH_FAILED;\n    }}"
 
 
-def _reading(
+def _write_reads(
     problem: Problem, ranges: Mapping[str, tuple[int, int]], side: str, holds: str
 ) -> Iterator[str]:
     read: set[str] = set()
@@ -105,7 +105,7 @@ def _reading(
         for index, tensor in enumerate(tensors):
             shape = f"context->GetOutputShape({index})"
             if role == "input":
-                shape = _getter(drop_in, tensor.name, "Shape")
+                shape = _write_getter(drop_in, tensor.name, "Shape")
             sides = {
                 at: s.value
                 for at, s in enumerate(tensor.shape)
@@ -113,7 +113,7 @@ def _reading(
             }
             if not sides or (role == "output" and read.issuperset(sides.values())):
                 continue
-            yield f"    // {cpp.plain_text(tensor.name)}: {' x '.join(map(str, tensor.shape))}"
+            yield f"    // {cpp.make_plain(tensor.name)}: {' x '.join(map(str, tensor.shape))}"
             for axis, name in sides.items():
                 value = f"{side}({shape}, {len(tensor.shape)}, {axis})"
                 if name in read:
@@ -123,13 +123,13 @@ def _reading(
                 read.add(name)
             if role == "input" and problem.operator.dtypes:
                 kind = _DATA_TYPES.get(tensor.dtype, tensor.dtype.name.upper())
-                description = _getter(drop_in, tensor.name, "Desc")
+                description = _write_getter(drop_in, tensor.name, "Desc")
                 yield _fail_if(f"!{holds}({description}, ge::DT_{kind})")
     described = {tensor.name for tensor in problem.kernel.tensors}
     for name in drop_in.optional:
         if name not in described:
             yield f"    // This tiling is for a call without {name}."
-            yield _fail_if(f"{_getter(drop_in, name, 'Shape')} != nullptr")
+            yield _fail_if(f"{_write_getter(drop_in, name, 'Shape')} != nullptr")
     attributes = [name for name, (low, high) in ranges.items() if name not in read and low < high]
     yield from (f"    shape.{n} = {ranges[n][0]};" for n in ranges if n not in (*read, *attributes))
     if attributes:

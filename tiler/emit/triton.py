@@ -49,11 +49,11 @@ def _hold_to_triton(problem: Problem) -> Problem:
         room = problem.chip.memory("l0c").capacity
         needs["a block of fp32 results that fits L0C"] = rows * cols * 4 <= room
         room = problem.chip.memory("l1").capacity
-        needs["blocks of inputs that fit L1"] = _l1_bytes(problem, copies=1) <= room
+        needs["blocks of inputs that fit L1"] = _count_l1_bytes(problem, copies=1) <= room
     return narrowed(problem, "Triton", choices, needs)
 
 
-def _l1_bytes(problem: Problem, copies: int) -> Expr:
+def _count_l1_bytes(problem: Problem, copies: int) -> Expr:
     """What Triton-Ascend puts in L1, with so many copies of each block that the loop loads."""
     blocks = {name: var(param) for name, param in problem.operator.triton}
     size = problem.kernel.dtype.size
@@ -65,7 +65,7 @@ def _l1_bytes(problem: Problem, copies: int) -> Expr:
     return as_expr(0)  # a plug-in's kernel, of which only its own buffers are known
 
 
-def triton_configs(problem: Problem) -> str:
+def write_triton_configs(problem: Problem) -> str:
     names, kernel, gpu = dict(problem.operator.triton), problem.kernel, problem.chip.gpu
     held = _hold_to_triton(problem)
     held.check_shape()
@@ -79,7 +79,7 @@ def triton_configs(problem: Problem) -> str:
             options = f", num_stages={tiling['stages']}, num_warps={tiling['warps']}"
         else:
             several = any(tiling[p.name] > 1 for p in kernel.params if p.role == "depth")
-            doubled = _l1_bytes(problem, copies=2).at(plan.basis.values)
+            doubled = _count_l1_bytes(problem, copies=2).at(plan.basis.values)
             fits = doubled <= problem.chip.memory("l1").capacity
             blocks.append(f'"multibuffer": {several and fits}')
             crowded |= plan.waves["tiles"] > MOST_PROGRAMS
@@ -98,5 +98,5 @@ def triton_configs(problem: Problem) -> str:
             f"A grid may hold {MOST_PROGRAMS:,} programs, and some of these have more blocks: let "
             "each program loop over several."
         )
-    top = cpp.heading(about, cpp.command(problem, {**problem.shape, **pins}, "triton"), "#")
+    top = cpp.write_heading(about, cpp.command(problem, {**problem.shape, **pins}, "triton"), "#")
     return "\n".join([top, "", "import triton", "", "CONFIGS = [", *lines, "]", ""])

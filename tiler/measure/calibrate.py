@@ -15,10 +15,10 @@ from tiler.inputs.chip_settings import constants
 from tiler.inputs.files import path_from
 from tiler.ir.chip import Chip
 from tiler.ir.errors import InputError, unknown
-from tiler.measure.fit import CONSTANTS, fit, moved, scaled
+from tiler.measure.fit import CONSTANTS, fit, scale_chip, scale_rows
 from tiler.measure.measurements import Measurement, list_ignored
 from tiler.measure.predict import Prediction, predict
-from tiler.measure.scores import errors, grouped
+from tiler.measure.scores import group_by, summarise_errors
 
 HELD_OUT = 3
 """One shape in this many is kept from the fit."""
@@ -46,7 +46,7 @@ class Calibration:
 
 
 def calibrate(rows: Sequence[Measurement], chip: Chip, keys: Sequence[str] = ()) -> Calibration:
-    values = {key: value for key, value in constants(chip) if _continuous(chip, key, value)}
+    values = {key: value for key, value in constants(chip) if _is_continuous(chip, key, value)}
     for key in keys:
         if key not in values:
             raise unknown("constant to fit", key, values, "--fit")
@@ -62,9 +62,9 @@ def calibrate(rows: Sequence[Measurement], chip: Chip, keys: Sequence[str] = ())
         )
     fitted, held = _split(predictions)
     result = fit(fitted, list(dict.fromkeys(keys or CONSTANTS)))
-    new = dict(constants(scaled(chip, result.factors)))
-    after, _ = predict(moved([row.measurement for row in held], result.factors))
-    by_op = [grouped(each, lambda row: row.measurement.op) for each in (held, after)]
+    new = dict(constants(scale_chip(chip, result.factors)))
+    after, _ = predict(scale_rows([row.measurement for row in held], result.factors))
+    by_op = [group_by(each, lambda row: row.measurement.op) for each in (held, after)]
     return Calibration(
         chip.name,
         len(fitted),
@@ -76,17 +76,17 @@ def calibrate(rows: Sequence[Measurement], chip: Chip, keys: Sequence[str] = ())
             for key in result.factors
         },
         left_alone=result.left_alone,
-        before=_errors(held),
-        after=_errors(after),
+        before=_score(held),
+        after=_score(after),
         operators={
-            op: {"rows": len(each), "before": _errors(each), "after": _errors(by_op[1][op])}
+            op: {"rows": len(each), "before": _score(each), "after": _score(by_op[1][op])}
             for op, each in sorted(by_op[0].items())
         },
         ignored_columns=list_ignored(rows),
     )
 
 
-def _continuous(chip: Chip, key: str, value: object) -> bool:
+def _is_continuous(chip: Chip, key: str, value: object) -> bool:
     """Whether it can be fitted. Counts and sizes are facts; whole cycles are too coarse."""
     *groups, name = key.split(".")
     record: Any = chip
@@ -95,8 +95,8 @@ def _continuous(chip: Chip, key: str, value: object) -> bool:
     return isinstance(record, dict) or type(record).__annotations__[name] is float
 
 
-def _errors(rows: Sequence[Prediction]) -> dict[str, float]:
-    return errors([row.error for row in rows])
+def _score(rows: Sequence[Prediction]) -> dict[str, float]:
+    return summarise_errors([row.error for row in rows])
 
 
 def _split(predictions: Sequence[Prediction]) -> tuple[list[Prediction], list[Prediction]]:
@@ -104,9 +104,9 @@ def _split(predictions: Sequence[Prediction]) -> tuple[list[Prediction], list[Pr
 
     Whole shapes are held out or, where there are few (as after `tune`), whole tilings.
     """
-    units = grouped(predictions, lambda row: repr(row.measurement.shape_key))
+    units = group_by(predictions, lambda row: repr(row.measurement.shape_key))
     if len(units) < HELD_OUT:
-        units = grouped(predictions, lambda row: repr((row.measurement.shape_key, row.tiling)))
+        units = group_by(predictions, lambda row: repr((row.measurement.shape_key, row.tiling)))
     if len(units) < HELD_OUT:
         raise InputError(f"a fit needs at least {HELD_OUT} different shapes or tilings. Add some.")
     order = sorted(units, key=lambda key: crc32(key.encode()))

@@ -97,23 +97,23 @@ class Survey:
 def survey(file: str, chip: Chip | None = None) -> Survey:
     """Without `chip`, it is inferred. Raises InputError if the capture leaves that in doubt."""
     calls = read_calls(file)
-    clock, notes = _clock(calls), []
+    clock, notes = _find_clock(calls), []
     chosen, alike = (chip, []) if chip else _infer_chip(file, calls)
     if alike:
         notes.append(
-            f"the chip is taken as {chosen.name}, but {_evidence(calls)} fit "
+            f"the chip is taken as {chosen.name}, but {_describe_evidence(calls)} fit "
             f"{_name_chips(alike)} just as well; name yours with --chip"
         )
     elif chip is None:
-        notes.append(f"the chip is inferred from {_evidence(calls)}; --chip overrides it")
-    elif clock and not _same(clock, chip.clock_mhz):
+        notes.append(f"the chip is inferred from {_describe_evidence(calls)}; --chip overrides it")
+    elif clock and not _is_same_clock(clock, chip.clock_mhz):
         notes.append(
             f"the profile ran at {clock:.0f} MHz, but {chip.name} has {chip.clock_mhz:.0f} MHz"
         )
     kernels = []
     left: dict[str, list[Call]] = defaultdict(list)
-    for found, group in _groups(calls):
-        kernel = found if isinstance(found, str) else _planned(found, group, chosen)
+    for found, group in _group_calls(calls):
+        kernel = found if isinstance(found, str) else _plan_calls(found, group, chosen)
         if isinstance(kernel, str):
             left[kernel] += group
         else:
@@ -134,7 +134,7 @@ def measurement_rows(file: str, chip: Chip | None = None) -> list[Row]:
         logging.getLogger("tiler").warning("note: %s: %s.", file, note)
     common = {"chip": result.chip.file or result.chip.name, "source": os.path.basename(file)}
     described = [(each.calls, {"reason": each.reason}) for each in result.unmodelled]
-    described += [(kernel.calls, _cells(kernel)) for kernel in result.kernels]
+    described += [(kernel.calls, _make_cells(kernel)) for kernel in result.kernels]
     rows = []
     for calls, cells in described:
         for call in calls:
@@ -146,14 +146,14 @@ def measurement_rows(file: str, chip: Chip | None = None) -> list[Row]:
     return sorted(rows, key=lambda row: int(row.place.rpartition(":")[2]))
 
 
-def _cells(kernel: CallGroup) -> dict[str, str]:
+def _make_cells(kernel: CallGroup) -> dict[str, str]:
     if not kernel.match.known_work:
         return {"reason": "the amount of work is not recorded"}
     cells = {name: str(int(v) if isinstance(v, bool) else v) for name, v in kernel.shape.items()}
     return {"op": kernel.match.op, **cells}
 
 
-def _groups(calls: Sequence[Call]) -> Iterator[tuple[Match | str, list[Call]]]:
+def _group_calls(calls: Sequence[Call]) -> Iterator[tuple[Match | str, list[Call]]]:
     groups: dict[tuple[str, str], tuple[Match | str, list[Call]]] = {}
     for call in calls:
         found = match(call)
@@ -161,7 +161,7 @@ def _groups(calls: Sequence[Call]) -> Iterator[tuple[Match | str, list[Call]]]:
     yield from groups.values()
 
 
-def _planned(found: Match, calls: list[Call], chip: Chip) -> CallGroup | str:
+def _plan_calls(found: Match, calls: list[Call], chip: Chip) -> CallGroup | str:
     """Plans each shape that the calls may have had, and keeps the slowest."""
     kernels = []
     for shape in found.shapes:
@@ -177,31 +177,36 @@ def _planned(found: Match, calls: list[Call], chip: Chip) -> CallGroup | str:
     return max(kernels, key=lambda kernel: kernel.plan.time_us)
 
 
-def _same(clock: float, other: float) -> bool:
+def _is_same_clock(clock: float, other: float) -> bool:
     return abs(clock - other) <= SAME_CLOCK * other
 
 
-def _clock(calls: Sequence[Call]) -> float:
+def _find_clock(calls: Sequence[Call]) -> float:
     """0 if no cycles were counted."""
     clocks = [launch.clock_mhz for call in calls for launch in call.launches]
     return median_high(clocks) if clocks else 0.0
 
 
-def _launches(calls: Sequence[Call]) -> list[tuple[str, Launch]]:
+def _list_launches(calls: Sequence[Call]) -> list[tuple[str, Launch]]:
     """The launches that had a core for each block, with their kernel's type.
 
     They are known by their clock: where blocks outnumber cores, the clock appears lower.
     """
-    clock = _clock(calls)
-    return [(c.type, each) for c in calls for each in c.launches if _same(each.clock_mhz, clock)]
+    clock = _find_clock(calls)
+    return [
+        (c.type, each)
+        for c in calls
+        for each in c.launches
+        if _is_same_clock(each.clock_mhz, clock)
+    ]
 
 
-def _evidence(calls: Sequence[Call]) -> str:
+def _describe_evidence(calls: Sequence[Call]) -> str:
     widest: Counter[str] = Counter()
-    for _, launch in _launches(calls):
+    for _, launch in _list_launches(calls):
         widest[launch.unit] = max(widest[launch.unit], launch.blocks)
     blocks = " and ".join(f"{count} {unit}" for unit, count in sorted(widest.items()))
-    return f"up to {blocks} blocks at {_clock(calls):.0f} MHz"
+    return f"up to {blocks} blocks at {_find_clock(calls):.0f} MHz"
 
 
 def _name_chips(chips: Sequence[Chip]) -> str:
@@ -214,11 +219,13 @@ def _name_chips(chips: Sequence[Chip]) -> str:
 def _infer_chip(file: str, calls: Sequence[Call]) -> tuple[Chip, list[Chip]]:
     """The chip, and the other parts that fit as well. A main chip goes before those."""
     main = bundled_chips()
-    launches, clock = _launches(calls), _clock(calls)
+    launches, clock = _list_launches(calls), _find_clock(calls)
     possible, filled = [], []
     for chip in (chip for chip in main + bundled_parts() if not chip.gpu):
         cores = {"cube": chip.cores, "vector": chip.vector_cores}
-        if _same(clock, chip.clock_mhz) and all(x.blocks <= cores[x.unit] for _, x in launches):
+        if _is_same_clock(clock, chip.clock_mhz) and all(
+            x.blocks <= cores[x.unit] for _, x in launches
+        ):
             possible.append(chip)
             # One type of kernel may well stop short of a larger chip's cores.
             if len({kind for kind, x in launches if x.blocks == cores[x.unit]}) > 1:
@@ -231,7 +238,7 @@ def _infer_chip(file: str, calls: Sequence[Call]) -> tuple[Chip, list[Chip]]:
         why = "it counts no cycles"
     else:
         fits = f"may be {_name_chips(candidates)}" if candidates else "fits no bundled chip"
-        why = f"it has {_evidence(calls)}, which {fits}"
+        why = f"it has {_describe_evidence(calls)}, which {fits}"
     example = candidates[0].name if candidates else "910b"
     raise InputError(
         f"{file}: cannot tell the chip: {why}. "

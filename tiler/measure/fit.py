@@ -17,8 +17,8 @@ from scipy.optimize import least_squares
 from tiler.inputs.chip_settings import constants
 from tiler.ir.chip import Chip
 from tiler.measure.measurements import Measurement
-from tiler.measure.predict import Prediction, on_chip, predict
-from tiler.measure.scores import grouped
+from tiler.measure.predict import Prediction, move_to_chip, predict
+from tiler.measure.scores import group_by
 from tiler.search.space import Tilings
 from tiler.sim.simulator import Simulator
 
@@ -55,29 +55,32 @@ class Fit:
     at_bound: list[str]
 
 
-def scaled(chip: Chip, factors: Mapping[str, float]) -> Chip:
-    def changed(record: Any, names: list[str], factor: float) -> Any:
+def scale_chip(chip: Chip, factors: Mapping[str, float]) -> Chip:
+    def change(record: Any, names: list[str], factor: float) -> Any:
         if not names:
             return float(f"{record * factor:.4g}")
         name, *rest = names
         if isinstance(record, Mapping):
-            return {**record, name: changed(record[name], rest, factor)}
-        value = changed(getattr(record, name), rest, factor)
+            return {**record, name: change(record[name], rest, factor)}
+        value = change(getattr(record, name), rest, factor)
         whole = type(record).__annotations__[name] is int
         return replace(record, **{name: round(value) if whole else value})
 
     for key, factor in factors.items():
-        chip = changed(chip, key.split("."), factor)
+        chip = change(chip, key.split("."), factor)
     return chip
 
 
-def moved(rows: Sequence[Measurement], factors: Mapping[str, float]) -> list[Measurement]:
+def scale_rows(rows: Sequence[Measurement], factors: Mapping[str, float]) -> list[Measurement]:
     """The same rows, with each one's chip scaled."""
     chips = {
-        chip: scaled(chip, factors) for chip in {row.problem.chip for row in rows if row.problem}
+        chip: scale_chip(chip, factors)
+        for chip in {row.problem.chip for row in rows if row.problem}
     }
     return [
-        replace(r, problem=on_chip(r.problem, chips[r.problem.chip])) for r in rows if r.problem
+        replace(r, problem=move_to_chip(r.problem, chips[r.problem.chip]))
+        for r in rows
+        if r.problem
     ]
 
 
@@ -86,7 +89,7 @@ class HeldTilings:
 
     def __init__(self, predictions: Sequence[Prediction], keys: Sequence[str]) -> None:
         self.keys, self._rows = keys, predictions
-        alike = grouped(
+        alike = group_by(
             range(len(predictions)),
             lambda at: (predictions[at].problem.kernel, predictions[at].problem.cache),
         )
@@ -103,10 +106,14 @@ class HeldTilings:
 
     def _bounds(self, factors: Mapping[str, float]) -> Any:
         logs = np.empty(len(self._rows))
-        chips = {chip: scaled(chip, factors) for chip in {row.problem.chip for row in self._rows}}
+        chips = {
+            chip: scale_chip(chip, factors) for chip in {row.problem.chip for row in self._rows}
+        }
         for rows, tilings in self._batches:
             problem = self._rows[rows[0]].problem
-            simulator = Simulator(on_chip(problem, chips[problem.chip]).kernel, {}, problem.cache)
+            simulator = Simulator(
+                move_to_chip(problem, chips[problem.chip]).kernel, {}, problem.cache
+            )
             logs[rows] = np.log(simulator.batch(tilings.columns, tilings.length).least_us())
         return logs
 
@@ -121,7 +128,7 @@ class HeldTilings:
         )
 
 
-def determined(
+def choose_constants(
     predictions: Sequence[Prediction], keys: Sequence[str]
 ) -> tuple[list[str], dict[str, str]]:
     """The constants that these rows can fit, and the reason for each one that they cannot.
@@ -152,28 +159,30 @@ def fit(predictions: Sequence[Prediction], keys: Sequence[str], rounds: int = RO
 
     Rows are weighted, so that a large source of measurements does not drown a small one.
     """
-    keys, left = determined(predictions, keys)
+    keys, left = choose_constants(predictions, keys)
     rows, logs = [row.measurement for row in predictions], np.zeros(len(keys))
     low, high = np.log([CONSTANTS.get(key, OTHER_BOUNDS) for key in keys]).reshape(-1, 2).T
     for turn in range(rounds if keys else 0):
         if turn:
-            predictions = predict(moved(rows, dict(zip(keys, np.exp(logs), strict=True))))[0]
-        logs = logs + _step(HeldTilings(predictions, keys), _weights(predictions), logs, low, high)
+            predictions = predict(scale_rows(rows, dict(zip(keys, np.exp(logs), strict=True))))[0]
+        logs = logs + _find_step(
+            HeldTilings(predictions, keys), _weigh_rows(predictions), logs, low, high
+        )
     ends = [
         key for key, *each in zip(keys, logs - low, high - logs, strict=True) if min(each) < 0.01
     ]
     return Fit(dict(zip(keys, np.exp(logs).tolist(), strict=True)), left, ends)
 
 
-def _weights(predictions: Sequence[Prediction]) -> Any:
-    sources = grouped(predictions, lambda row: (row.measurement.source, row.measurement.op))
+def _weigh_rows(predictions: Sequence[Prediction]) -> Any:
+    sources = group_by(predictions, lambda row: (row.measurement.source, row.measurement.op))
     weights = np.array(
         [len(sources[p.measurement.source, p.measurement.op]) ** -0.5 for p in predictions]
     )
     return weights / weights.mean()
 
 
-def _step(held: HeldTilings, weights: Any, so_far: Any, low: Any, high: Any) -> Any:
+def _find_step(held: HeldTilings, weights: Any, so_far: Any, low: Any, high: Any) -> Any:
     """How far to move the log of each factor.
 
     Errors count by their size, not its square, so that a few odd rows cannot steer the fit.

@@ -61,7 +61,9 @@ class Measurement:
     def pipes(self) -> dict[str, float]:
         """The busy times that it gives."""
         given = {**self.row.extra, **self.row.values}
-        cells = {pipe: _number(given.get(column, "")) for column, pipe in PIPE_COLUMNS.items()}
+        cells = {
+            pipe: _parse_number(given.get(column, "")) for column, pipe in PIPE_COLUMNS.items()
+        }
         return {pipe: us for pipe, us in cells.items() if us > 0}
 
 
@@ -77,16 +79,16 @@ def read_measurements(files: Sequence[str], chip: Chip | None = None) -> list[Me
         if is_capture(file):
             from tiler.measure.capture import measurement_rows
 
-            found += [_measurement(row, file, chip) for row in measurement_rows(file, chip)]
+            found += [_read_row(row, file, chip) for row in measurement_rows(file, chip)]
             continue
-        table = read_table(file, _known_columns())
+        table = read_table(file, _list_known_columns())
         for column in ("op", "time_us") if chip else ("op", "time_us", "chip"):
             if column not in table.columns:
                 fix = ", or give --chip" if column == "chip" else ""
                 place = f"{file}:{table.header_line + 1}"
                 raise InputError(f"{place}: there is no column {column}. Add it{fix}.")
         for row in table.rows:
-            found.append(replace(_measurement(row, file, chip), ignored=_find_ignored(row)))
+            found.append(replace(_read_row(row, file, chip), ignored=_find_ignored(row)))
     return found
 
 
@@ -97,19 +99,19 @@ def list_ignored(rows: Sequence[Measurement]) -> list[dict[str, Any]]:
         for column in row.ignored:
             places.setdefault(column, []).append(row.row.place)
     return [
-        {"column": column, "rows": len(each), "first": each[0], "reason": _why_ignored(column)}
+        {"column": column, "rows": len(each), "first": each[0], "reason": _explain_ignored(column)}
         for column, each in places.items()
     ]
 
 
-def _why_ignored(column: str) -> str:
+def _explain_ignored(column: str) -> str:
     if column in PIPE_COLUMNS:
         return "it holds no number of microseconds, such as 12.5"
-    near = nearest(column, _known_columns(), closeness=0.8)
+    near = nearest(column, _list_known_columns(), closeness=0.8)
     return f"no operator has it; did you mean {near!r}?" if near else "no operator has it"
 
 
-def _known_columns() -> list[str]:
+def _list_known_columns() -> list[str]:
     names = {name for operator in all_operators().values() for name in operator.options}
     names |= {p.name for operator in all_operators().values() for p in described_params(operator)}
     return [*ABOUT, *SETTINGS, *sorted(names)]
@@ -117,18 +119,20 @@ def _known_columns() -> list[str]:
 
 def _find_ignored(row: Row) -> tuple[str, ...]:
     unknown = [name for name, cell in row.extra.items() if cell.strip() and name not in PREDICTED]
-    unreadable = [name for name in PIPE_COLUMNS if not _number(row.values.get(name, "0")) >= 0]
+    unreadable = [
+        name for name in PIPE_COLUMNS if not _parse_number(row.values.get(name, "0")) >= 0
+    ]
     return (*unknown, *unreadable)
 
 
-def _number(text: str) -> float:
+def _parse_number(text: str) -> float:
     try:
         return float(text)
     except ValueError:
         return math.nan
 
 
-def _chip(name: str | None, default: Chip | None) -> Chip | None:
+def _choose_chip(name: str | None, default: Chip | None) -> Chip | None:
     if name is None or (default and name == default.name):
         return default
     named = load_chip(name)
@@ -138,8 +142,8 @@ def _chip(name: str | None, default: Chip | None) -> Chip | None:
     return named
 
 
-def _measurement(row: Row, file: str, chip: Chip | None) -> Measurement:
-    cells, us = row.values, _number(row.values.get("time_us", ""))
+def _read_row(row: Row, file: str, chip: Chip | None) -> Measurement:
+    cells, us = row.values, _parse_number(row.values.get("time_us", ""))
     try:
         if "op" not in cells:
             raise InputError(cells.get("reason", "it names no op"))
@@ -159,7 +163,7 @@ def _measurement(row: Row, file: str, chip: Chip | None) -> Measurement:
         }
         settings = {"cache": UNKNOWN_CACHE, **{n: cells[n] for n in SETTINGS if n in cells}}
         request = Request(operator).overridden(
-            _chip(cells.get("chip"), chip), shape, tiling, settings, row.place
+            _choose_chip(cells.get("chip"), chip), shape, tiling, settings, row.place
         )
         problem = request.problem()
         problem.check_shape()

@@ -35,7 +35,7 @@ class Prediction:
         return self.timing.us / self.measurement.time_us - 1
 
 
-def on_chip(problem: Problem, chip: Chip) -> Problem:
+def move_to_chip(problem: Problem, chip: Chip) -> Problem:
     return replace(problem, kernel=problem.operator.kernel(chip, problem.shape, problem.policy))
 
 

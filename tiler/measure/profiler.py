@@ -97,11 +97,12 @@ def is_capture(file: str | os.PathLike[str]) -> bool:
     except OSError:
         return False
     for line in head.splitlines()[:100]:
-        cells = set(map(_letters, re.split(r"[,;\t|]", line)))
+        cells = set(map(_keep_letters, re.split(r"[,;\t|]", line)))
         if "timeus" in cells:
             return False
         named, timed, per_core = (
-            not cells.isdisjoint(map(_letters, names)) for names in (NAME, DURATION, [PER_CORE])
+            not cells.isdisjoint(map(_keep_letters, names))
+            for names in (NAME, DURATION, [PER_CORE])
         )
         if per_core or (named and timed):
             return True
@@ -114,7 +115,7 @@ def read_calls(path: str | os.PathLike[str]) -> list[Call]:
     columns = set(table.columns)
     if columns & {PER_CORE, "Rated Freq"}:
         raise InputError(f"{file}: `msprof op` records no shapes, which are needed. {_RECAPTURE}")
-    if not any(_text(row, "Input Shapes") for row in table.rows):
+    if not any(_read_text(row, "Input Shapes") for row in table.rows):
         raise InputError(f"{file}: no shapes are recorded, as in a level-0 capture. {_RECAPTURE}")
     for names in (TYPE, DURATION, ["Input Data Types"], ["Output Shapes"]):
         if columns.isdisjoint(names):
@@ -126,30 +127,30 @@ def read_calls(path: str | os.PathLike[str]) -> list[Call]:
     if unused:
         warn(f"{file}: these columns are not used: {', '.join(unused)}.")
     coupled = "total_cycles" in columns
-    calls = [_call(row, coupled) for row in table.rows]
-    return _joined(calls, table.rows) if any(call.stand_alone for call in calls) else calls
+    calls = [_read_call(row, coupled) for row in table.rows]
+    return _join_rows(calls, table.rows) if any(call.stand_alone for call in calls) else calls
 
 
-def _call(row: Row, coupled: bool) -> Call:
-    core = _text(row, *CORE).upper()
+def _read_call(row: Row, coupled: bool) -> Call:
+    core = _read_text(row, *CORE).upper()
     return Call(
         place=row.place,
-        name=_text(row, *NAME),
-        type=_text(row, *TYPE),
+        name=_read_text(row, *NAME),
+        type=_read_text(row, *TYPE),
         core=core,
-        time_us=_number(row, *DURATION),
-        inputs=_operands(row, "Input"),
-        outputs=_operands(row, "Output"),
-        pipes=_pipes(row),
-        launches=_launches(row, core),
+        time_us=_read_number(row, *DURATION),
+        inputs=_read_tensors(row, "Input"),
+        outputs=_read_tensors(row, "Output"),
+        pipes=_read_pipes(row),
+        launches=_read_launches(row, core),
         stand_alone=coupled and core == "AI_VECTOR_CORE",
     )
 
 
-def _operands(row: Row, side: str) -> tuple[CapturedTensor, ...]:
-    if not _text(row, f"{side} Shapes"):
+def _read_tensors(row: Row, side: str) -> tuple[CapturedTensor, ...]:
+    if not _read_text(row, f"{side} Shapes"):
         return ()
-    shapes, dtypes, layouts = (_text(row, f"{side} {p}").strip('"').split(";") for p in _PARTS)
+    shapes, dtypes, layouts = (_read_text(row, f"{side} {p}").strip('"').split(";") for p in _PARTS)
     operands = []
     for shape, dtype, layout in zip(
         shapes, dtypes + [""] * len(shapes), layouts + [""] * len(shapes), strict=False
@@ -168,32 +169,32 @@ def _operands(row: Row, side: str) -> tuple[CapturedTensor, ...]:
     return tuple(operands)
 
 
-def _pipes(row: Row) -> dict[str, float]:
-    busy = {pipe: max(_number(row, name) for name in names) for pipe, names in PIPES.items()}
+def _read_pipes(row: Row) -> dict[str, float]:
+    busy = {pipe: max(_read_number(row, name) for name in names) for pipe, names in PIPES.items()}
     if not busy["mte2"] and not busy["cube"]:
         busy["mte2"] = busy.pop("vector_mte2")
     return {pipe: us for pipe, us in busy.items() if us}
 
 
-def _launches(row: Row, core: str) -> tuple[Launch, ...]:
+def _read_launches(row: Row, core: str) -> tuple[Launch, ...]:
     launches = []
     for unit, (time, *counts) in CYCLES.items():
         second = (core, unit) in (("MIX_AIC", "vector"), ("MIX_AIV", "cube"))
-        blocks = int(_number(row, *(MIX_BLOCKS if second else BLOCKS)))
-        us, cycles = _number(row, time), _number(row, *counts)
+        blocks = int(_read_number(row, *(MIX_BLOCKS if second else BLOCKS)))
+        us, cycles = _read_number(row, time), _read_number(row, *counts)
         if blocks and us and cycles:
             launches.append(Launch(unit, blocks, cycles / us / blocks))
     return tuple(launches)
 
 
-def _joined(calls: list[Call], rows: tuple[Row, ...]) -> list[Call]:
+def _join_rows(calls: list[Call], rows: tuple[Row, ...]) -> list[Call]:
     """A kernel that runs on AI Cores and vector cores at once has two rows, and is one call."""
-    starts = [_start(row) for row in rows]
+    starts = [_read_start(row) for row in rows]
     joined = dict(enumerate(calls))
     waiting: dict[object, int] = {}
     for index in sorted(joined, key=starts.__getitem__):
         call = calls[index]
-        key = (_text(rows[index], "Device_id"), call.name, call.inputs)
+        key = (_read_text(rows[index], "Device_id"), call.name, call.inputs)
         first = waiting.pop(key, index)
         later = float(starts[index] - starts[first])
         if calls[first].stand_alone != call.stand_alone and later < calls[first].time_us:
@@ -206,34 +207,34 @@ def _joined(calls: list[Call], rows: tuple[Row, ...]) -> list[Call]:
     return list(joined.values())
 
 
-def _start(row: Row) -> Decimal:
+def _read_start(row: Row) -> Decimal:
     """The start time, as a Decimal because it has too many digits for a float."""
-    _number(row, *START)
+    _read_number(row, *START)
     try:
-        return Decimal(_text(row, *START).replace(",", ""))
+        return Decimal(_read_text(row, *START).replace(",", ""))
     except InvalidOperation:
         return Decimal(0)
 
 
-def _text(row: Row, *names: str) -> str:
+def _read_text(row: Row, *names: str) -> str:
     texts = (row.values.get(name, "") for name in names)
     return next((text for text in texts if text and text.upper() not in _MISSING), "")
 
 
-def _number(row: Row, *names: str) -> float:
+def _read_number(row: Row, *names: str) -> float:
     """The number in the first of those columns that has a value, or 0."""
-    text = _text(row, *names)
+    text = _read_text(row, *names)
     try:
         value = float(text.replace(",", "") if _GROUPED.fullmatch(text) else text or 0)
     except ValueError:
         value = math.nan
     if not 0 <= value < 1e30:
-        name = next(name for name in names if _text(row, name))
+        name = next(name for name in names if _read_text(row, name))
         raise InputError(
             f"{row.place}: {name} is {text[:40]!r}. Write a number of 0 or more, as in: 1892.92"
         )
     return value
 
 
-def _letters(text: str) -> str:
+def _keep_letters(text: str) -> str:
     return re.sub("[^a-z]", "", text.lower())

@@ -20,14 +20,14 @@ ROOFLINE_ROWS = 8
 _Item = TypeVar("_Item")
 
 
-def grouped(items: Iterable[_Item], key: Callable[[_Item], Hashable]) -> dict[Any, list[_Item]]:
+def group_by(items: Iterable[_Item], key: Callable[[_Item], Hashable]) -> dict[Any, list[_Item]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)
     return groups
 
 
-def errors(relative: Any) -> dict[str, float]:
+def summarise_errors(relative: Any) -> dict[str, float]:
     """`bias` is the median with its sign: above zero, predictions are too slow."""
     sizes = np.abs(relative)
     return {
@@ -37,7 +37,7 @@ def errors(relative: Any) -> dict[str, float]:
     }
 
 
-def roofline_errors(predictions: Sequence[Prediction]) -> dict[Prediction, float]:
+def fit_roofline(predictions: Sequence[Prediction]) -> dict[Prediction, float]:
     """Each row's error under a roofline that is fitted to the rows of its file and operator.
 
     The fit has three constants: a launch cost, and shares of the peak and of the bandwidth.
@@ -45,10 +45,10 @@ def roofline_errors(predictions: Sequence[Prediction]) -> dict[Prediction, float
     from scipy.optimize import least_squares
 
     found: dict[Prediction, float] = {}
-    for rows in grouped(predictions, lambda p: (p.measurement.file, p.measurement.op)).values():
+    for rows in group_by(predictions, lambda p: (p.measurement.file, p.measurement.op)).values():
         if len(rows) < ROOFLINE_ROWS:
             continue
-        compute, moving, measured = np.array([_roofline_terms(row) for row in rows]).T
+        compute, moving, measured = np.array([_list_roofline_terms(row) for row in rows]).T
 
         def misfit(
             logs: Any, compute: Any = compute, moving: Any = moving, us: Any = measured
@@ -61,23 +61,23 @@ def roofline_errors(predictions: Sequence[Prediction]) -> dict[Prediction, float
     return found
 
 
-def _roofline_terms(row: Prediction) -> tuple[float, float, float]:
+def _list_roofline_terms(row: Prediction) -> tuple[float, float, float]:
     simulator = Simulator(row.problem.kernel, row.problem.sizes, row.problem.cache)
     return simulator.compute_us, simulator.moving_us, row.measurement.time_us
 
 
-def regrets(
+def find_regrets(
     predictions: Sequence[Prediction], left: Sequence[Measurement] = ()
 ) -> dict[str, float] | None:
     """How much slower the predicted best of a group ran than its true best, on average.
 
     A row that cannot be modelled may be the best, but is never picked.
     """
-    unpicked = grouped(
+    unpicked = group_by(
         left, lambda row: (row.row.values.get("group"), row.source, row.row.values.get("chip"))
     )
     lost = []
-    for key, rows in grouped(predictions, lambda p: p.measurement.group).items():
+    for key, rows in group_by(predictions, lambda p: p.measurement.group).items():
         times = [p.measurement.time_us for p in sorted(rows, key=lambda p: p.timing.us)]
         others = (
             unpicked.get((*key[:2], rows[0].measurement.row.values.get("chip")), ()) if key else ()
@@ -96,29 +96,29 @@ def regrets(
 
 def scorecard(predictions: Sequence[Prediction], left: Sequence[Measurement]) -> dict[str, Any]:
     """What `tiler validate --json` prints."""
-    roofline = roofline_errors(predictions)
+    roofline = fit_roofline(predictions)
 
     def score(rows: Sequence[Prediction]) -> dict[str, Any]:
         baseline = [roofline[row] for row in rows if row in roofline]
         return {
             "rows": len(rows),
-            **(errors([row.error for row in rows]) if rows else {}),
-            "roofline": errors(baseline) if baseline else None,
-            **(regrets(rows, left) or {}),
+            **(summarise_errors([row.error for row in rows]) if rows else {}),
+            "roofline": summarise_errors(baseline) if baseline else None,
+            **(find_regrets(rows, left) or {}),
         }
 
-    by_source = grouped(predictions, lambda p: (p.measurement.op, p.measurement.source))
-    by_op = grouped(predictions, lambda p: p.measurement.op)
+    by_source = group_by(predictions, lambda p: (p.measurement.op, p.measurement.source))
+    by_op = group_by(predictions, lambda p: p.measurement.op)
     worst = sorted(predictions, key=lambda p: -abs(np.log1p(p.error)))[:WORST]
-    reasons = grouped(left, lambda row: re.sub(r"\b\d[\d,]*\b", "N", row.reason))
+    reasons = group_by(left, lambda row: re.sub(r"\b\d[\d,]*\b", "N", row.reason))
     return {
         **score(predictions),
         "operators": [{"op": op, **score(rows)} for op, rows in sorted(by_op.items())],
         "sources": [
             {"op": op, "source": s, **score(rows)} for (op, s), rows in sorted(by_source.items())
         ],
-        "pipes": _pipe_scores(predictions),
-        "worst": list(map(described, worst)),
+        "pipes": _score_pipes(predictions),
+        "worst": list(map(describe_row, worst)),
         "ignored_columns": list_ignored([*(p.measurement for p in predictions), *left]),
         "unmodelled_rows": len(left),
         "unmodelled": [
@@ -128,17 +128,20 @@ def scorecard(predictions: Sequence[Prediction], left: Sequence[Measurement]) ->
     }
 
 
-def _pipe_scores(predictions: Sequence[Prediction]) -> dict[str, dict[str, float]]:
+def _score_pipes(predictions: Sequence[Prediction]) -> dict[str, dict[str, float]]:
     ratios = defaultdict(list)
     for row in predictions:
         for pipe, us in row.measurement.pipes.items():
             if pipe in row.timing.busy:
                 ratios[pipe].append(row.timing.busy[pipe] / row.timing.clock_mhz / us - 1)
     counts = Counter({pipe: len(each) for pipe, each in ratios.items()})
-    return {pipe: {"rows": count, **errors(ratios[pipe])} for pipe, count in counts.most_common()}
+    return {
+        pipe: {"rows": count, **summarise_errors(ratios[pipe])}
+        for pipe, count in counts.most_common()
+    }
 
 
-def described(row: Prediction) -> dict[str, Any]:
+def describe_row(row: Prediction) -> dict[str, Any]:
     problem = row.problem
     return {
         "place": row.measurement.row.place,

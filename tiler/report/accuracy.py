@@ -16,11 +16,11 @@ if TYPE_CHECKING:
 Score = Mapping[str, Any]
 
 
-def _title(text: str) -> list[Line]:
+def _show_title(text: str) -> list[Line]:
     return [[], [(text, "bold")]]
 
 
-def _both(score: Score | None) -> str:
+def _format_errors(score: Score | None) -> str:
     return f"{score['median_error']:.0%}, {score['p90_error']:.0%}" if score else ""
 
 
@@ -38,7 +38,7 @@ def validation_screen(card: Score) -> list[Line]:
             f"{s['median_error']:.1%}",
             f"{s['p90_error']:.1%}",
             f"{s['bias']:+.1%}",
-            _both(s["roofline"]),
+            _format_errors(s["roofline"]),
         ]
         for name, s in scores
     ]
@@ -54,16 +54,19 @@ def validation_screen(card: Score) -> list[Line]:
         if "groups" in s
     ]
     if regrets:
-        lines += _title("Mean regret: measured time of the pick, over the group's best")
+        lines += _show_title("Mean regret: measured time of the pick, over the group's best")
         lines += table(["", "groups", "top pick", "best of top 3", "random pick"], regrets)
     if card["pipes"]:
         pipes = [
             [p, f"{s['rows']:,}", f"{s['median_error']:.0%}", f"{s['bias']:+.0%}"]
             for p, s in card["pipes"].items()
         ]
-        lines += [*_title("Busy time of each pipe"), *table(["", "rows", "median", "bias"], pipes)]
+        lines += [
+            *_show_title("Busy time of each pipe"),
+            *table(["", "rows", "median", "bias"], pipes),
+        ]
     if card["worst"]:
-        lines += _title("Worst rows")
+        lines += _show_title("Worst rows")
     for row in card["worst"]:
         times = (
             f"measured {duration(row['measured_us'])}, predicted {duration(row['predicted_us'])}"
@@ -73,31 +76,31 @@ def validation_screen(card: Score) -> list[Line]:
         )
         shape = packed([row["op"], row["chip"], *pairs(row["shape"])], WIDTH - 7, " ")
         lines += [[(f"{'':7}{printable(text)}", "dim")] for text in shape]
-    left_out = [*_unmodelled(card["unmodelled"]), *_ignored(card["ignored_columns"])]
+    left_out = [*_show_unmodelled(card["unmodelled"]), *_show_ignored(card["ignored_columns"])]
     return (lines if card["rows"] else []) + (left_out or [[], [("Every row was modelled.", "")]])
 
 
-def _ignored(columns: Sequence[Score]) -> list[Line]:
+def _show_ignored(columns: Sequence[Score]) -> list[Line]:
     if not columns:
         return []
-    lines = _title(f"Ignored: {plural(len(columns), 'column')}")
+    lines = _show_title(f"Ignored: {plural(len(columns), 'column')}")
     for each in columns:
         text = f"{each['column']}: {each['reason']} (first at {each['first']})"
-        lines += _counted(each["rows"], text)
+        lines += _show_count(each["rows"], text)
     return [*lines, [("If one changes a kernel's work, those rows' errors mean little.", "yellow")]]
 
 
-def _counted(rows: int, text: str) -> list[Line]:
+def _show_count(rows: int, text: str) -> list[Line]:
     lines = wrap(text, WIDTH - 7)
     return [[(f"{rows if at == 0 else '':>5}  {line}", "")] for at, line in enumerate(lines)]
 
 
-def _unmodelled(reasons: Sequence[Score]) -> list[Line]:
+def _show_unmodelled(reasons: Sequence[Score]) -> list[Line]:
     if not reasons:
         return []
-    lines = _title(f"Not modelled: {plural(sum(each['rows'] for each in reasons), 'row')}")
+    lines = _show_title(f"Not modelled: {plural(sum(each['rows'] for each in reasons), 'row')}")
     for each in reasons:
-        lines += _counted(each["rows"], f"{each['reason']} (first at {each['first']})")
+        lines += _show_count(each["rows"], f"{each['reason']} (first at {each['first']})")
     return lines
 
 
@@ -114,16 +117,19 @@ def calibration_screen(result: Calibration, file: str | None) -> list[Line]:
     scores = [(op, s["rows"], s["before"], s["after"]) for op, s in result.operators.items()]
     if len(scores) > 1:
         scores.append(("all", result.held_out_rows, result.before, result.after))
-    held = [[op, f"{count:,}", _both(before), _both(after)] for op, count, before, after in scores]
+    held = [
+        [op, f"{count:,}", _format_errors(before), _format_errors(after)]
+        for op, count, before, after in scores
+    ]
     worse = result.after["median_error"] > result.before["median_error"]
     return [
         [(printable(f"Calibration of {result.chip}"), "bold")],
         *section("Rows", [", ".join(rows)]),
         *section("Fitted", table(["", "before", "after", ""], fitted) if fitted else ["nothing"]),
         *section("Left alone", [f"{key}: {why}" for key, why in result.left_alone.items()]),
-        *_title("Median and 90th-percentile error, on the rows that were held out"),
+        *_show_title("Median and 90th-percentile error, on the rows that were held out"),
         *table(["", "rows", "before", "after"], held),
-        *_ignored(result.ignored_columns),
+        *_show_ignored(result.ignored_columns),
         [],
         *section(
             "Warning",

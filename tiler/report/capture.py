@@ -20,11 +20,11 @@ def capture_json(result: Survey) -> dict[str, Any]:
         "chip": result.chip.name,
         "chip_inferred": result.inferred,
         "notes": result.notes,
-        **_totals([*result.kernels, *result.unmodelled]),
+        **_sum_calls([*result.kernels, *result.unmodelled]),
         "gain_us": sum(kernel.gain_us for kernel in result.kernels),
         "kernels": [_kernel_json(kernel) for kernel in result.kernels],
         "unmodelled": [
-            {"reason": each.reason, **_totals([each]), "types": each.types}
+            {"reason": each.reason, **_sum_calls([each]), "types": each.types}
             for each in result.unmodelled
         ],
     }
@@ -37,7 +37,7 @@ def _kernel_json(kernel: CallGroup) -> dict[str, Any]:
         "op": kernel.match.op,
         "shape": kernel.shape,
         "assumed": list(kernel.match.assumed),
-        **_totals([kernel]),
+        **_sum_calls([kernel]),
         "measured_us": kernel.measured_us,
         "predicted_us": kernel.plan.time_us,
         "gain_us": kernel.gain_us,
@@ -50,15 +50,15 @@ def _kernel_json(kernel: CallGroup) -> dict[str, Any]:
     }
 
 
-def _totals(groups: Sequence[CallGroup | Unmodelled]) -> dict[str, Any]:
+def _sum_calls(groups: Sequence[CallGroup | Unmodelled]) -> dict[str, Any]:
     return {
         "calls": sum(len(group.calls) for group in groups),
         "total_us": sum(group.total_us for group in groups),
     }
 
 
-def _amount(groups: Sequence[CallGroup | Unmodelled]) -> str:
-    totals = _totals(groups)
+def _format_amount(groups: Sequence[CallGroup | Unmodelled]) -> str:
+    totals = _sum_calls(groups)
     return f"{plural(totals['calls'], 'call')}, {duration(totals['total_us'])}"
 
 
@@ -66,27 +66,27 @@ def capture_screen(result: Survey) -> list[Line]:
     kernels = result.kernels
     title = f"{os.path.basename(result.file)} on {result.chip.name}"
     gain = duration(sum(kernel.gain_us for kernel in kernels))
-    modelled = f"{_amount(kernels)}; the best plans are predicted to gain {gain}"
+    modelled = f"{_format_amount(kernels)}; the best plans are predicted to gain {gain}"
     assumed = list(dict.fromkeys(text for k in kernels[:SHOWN] for text in k.match.assumed))
     blocks = [
         [
             *([(text, "bold")] for text in wrap(title, WIDTH)),
-            *section("Measured", [_amount([*kernels, *result.unmodelled])]),
+            *section("Measured", [_format_amount([*kernels, *result.unmodelled])]),
             *section("Modelled", [modelled if kernels else "none"]),
             *section("Note", (f"{note}." for note in result.notes), "yellow"),
         ],
-        _kernels(kernels, assumed),
+        _show_kernels(kernels, assumed),
         section("Assumed", (f"[{i}] {text}." for i, text in enumerate(assumed, 1)), "yellow"),
-        section("Left out", map(_unmodelled, result.unmodelled)),
+        section("Left out", map(_describe_unmodelled, result.unmodelled)),
     ]
     return [line for block in blocks if block for line in ([], *block)][1:]
 
 
-def _kernels(kernels: Sequence[CallGroup], assumed: list[str]) -> list[Line]:
+def _show_kernels(kernels: Sequence[CallGroup], assumed: list[str]) -> list[Line]:
     if not kernels:
         return []
     shown, rest = kernels[:SHOWN], kernels[SHOWN:]
-    header, *rows = table(HEADER, [_cells(kernel) for kernel in shown])
+    header, *rows = table(HEADER, [_make_cells(kernel) for kernel in shown])
     names = header[0][0]
     over = (" " * names.index("measured") + "time of a call").ljust(names.rindex("measured"))
     lines: list[Line] = [[(f"{over}busiest pipe", "bold")], [(names.rstrip(), "bold")]]
@@ -102,22 +102,22 @@ def _kernels(kernels: Sequence[CallGroup], assumed: list[str]) -> list[Line]:
     return lines
 
 
-def _cells(kernel: CallGroup) -> list[str]:
+def _make_cells(kernel: CallGroup) -> list[str]:
     return [
         kernel.match.op,
         f"{len(kernel.calls):,}",
         duration(kernel.measured_us),
         duration(kernel.plan.time_us),
         duration(kernel.gain_us) if kernel.gain_us else "none",
-        *(_pipe(name) for name in (kernel.measured_pipe or "-", kernel.predicted_pipe)),
+        *(_shorten_pipe(name) for name in (kernel.measured_pipe or "-", kernel.predicted_pipe)),
     ]
 
 
-def _pipe(name: str) -> str:
+def _shorten_pipe(name: str) -> str:
     return name.replace("vector_", "vec_")
 
 
-def _unmodelled(each: Unmodelled) -> str:
+def _describe_unmodelled(each: Unmodelled) -> str:
     types = list(each.types)
     more = f" and {len(types) - TYPES_SHOWN} more" if len(types) > TYPES_SHOWN else ""
-    return f"{_amount([each])}: {each.reason} ({', '.join(types[:TYPES_SHOWN])}{more})"
+    return f"{_format_amount([each])}: {each.reason} ({', '.join(types[:TYPES_SHOWN])}{more})"

@@ -33,7 +33,7 @@ def chip_table(chips: Sequence[Chip], others: Sequence[Chip] = ()) -> str:
     rows = [
         ["", "cube", "vector", "", "UB", "L1", "L0C", "SMEM", "L2", "memory", "fp16"],
         ["chip", "units", "units", "MHz", "KiB", "KiB", "KiB", "KiB", "MiB", "TB/s", "TFLOPS"],
-        *map(_row, chips),
+        *map(_make_row, chips),
     ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [
@@ -66,7 +66,7 @@ def chip_details(chip: Chip) -> str:
         lines += ["", group or "(top level)"]
         for key, value in members:
             source = _numbered(chip.sources.get(key, ""), citations)
-            lines += _constant(key.rpartition(".")[2], _show(value), source)
+            lines += _show_constant(key.rpartition(".")[2], _show(value), source)
     lines += ["", "sources"]
     for citation, number in citations.items():
         lines += _wrap(f"  [{number}] ".ljust(7), citation)
@@ -80,7 +80,7 @@ def _peak_tflops(chip: Chip) -> dict[str, float]:
     }
 
 
-def _row(chip: Chip) -> list[str]:
+def _make_row(chip: Chip) -> list[str]:
     return [
         chip.name,
         str(chip.cores),
@@ -111,7 +111,7 @@ def _numbered(source: str, citations: dict[str, int]) -> str:
     return f"[{citations.setdefault(citation, len(citations) + 1)}] {note}"
 
 
-def _constant(name: str, value: str, source: str) -> list[str]:
+def _show_constant(name: str, value: str, source: str) -> list[str]:
     label = f"  {name}".ljust(_KEY_WIDTH)
     if len(value) <= _VALUE_WIDTH:
         return _wrap(f"{label}{value:>{_VALUE_WIDTH}}  ", source)

@@ -8,7 +8,7 @@ from typing import Any
 from tiler.checks.capacity import memory_title
 from tiler.ir.plan import Plan
 from tiler.ir.words import duration, printable
-from tiler.report.plan import LIMITS, pairs, predicted
+from tiler.report.plan import LIMITS, describe_prediction, pairs
 from tiler.report.text import LABEL, WIDTH, Line, packed, section, table
 from tiler.search.explain.advice import Change
 from tiler.search.explain.explanation import Explanation
@@ -31,17 +31,17 @@ SHOWN = 4
 NOTICEABLE = 0.005
 
 
-def cause(state: Activity) -> str:
+def name_cause(state: Activity) -> str:
     name = KINDS[state.kind][2]
     if not state.what:
         return name
     return f"{name} of {state.what}" if state.kind == "slot" else f"{name} ({state.what})"
 
 
-def state_text(state: Activity) -> str:
+def describe_activity(state: Activity) -> str:
     if state.kind in ("busy", "idle"):
         return state.what or state.kind
-    return f"waiting for {cause(state)}"
+    return f"waiting for {name_cause(state)}"
 
 
 def explain_json(explained: Explanation) -> dict[str, Any]:
@@ -83,20 +83,23 @@ def explain_screen(explained: Explanation) -> list[Line]:
             *section("Shape", packed(pairs(plan.shape))),
             *section("Tiling", packed(pairs(plan.tiling))),
             *section("Warning", warnings, "yellow"),
-            *section("Predicted", verdict(explained)),
+            *section("Predicted", describe_time(explained)),
         ],
-        _side_by_side(explained),
-        [*(row for window in line.windows for row in _window(line, window)), *_legend(line)],
-        _stalls(line),
+        _show_comparison(explained),
         [
-            *section("Would help", tiling_advice(explained)),
-            *section(f"{FACTOR}× faster", chip_advice(explained)),
+            *(row for window in line.windows for row in _show_window(line, window)),
+            *_show_legend(line),
+        ],
+        _show_stalls(line),
+        [
+            *section("Would help", advise_tiling(explained)),
+            *section(f"{FACTOR}× faster", advise_chip(explained)),
         ],
     ]
     return [row for block in blocks if block for row in ([], *block)][1:]
 
 
-def verdict(explained: Explanation) -> list[str]:
+def describe_time(explained: Explanation) -> list[str]:
     plan, line = explained.plan, explained.timeline
     timing = line.timing
     launch, core = (duration(line.us(cycles)) for cycles in (timing.launch, timing.core))
@@ -104,14 +107,14 @@ def verdict(explained: Explanation) -> list[str]:
     if (floor := max(timing.l2, timing.memory)) > timing.core:
         shared = LIMITS["l2" if timing.l2 > timing.memory else "memory"]
         parts += f", which {shared} stretches to {duration(line.us(floor))}"
-    total, *limit_and_error = predicted(plan)
+    total, *limit_and_error = describe_prediction(plan)
     return [total, parts, *limit_and_error]
 
 
-def comparison(mine: Plan, golden: Plan) -> list[list[str]]:
+def compare_plans(mine: Plan, golden: Plan) -> list[list[str]]:
     """What differs, in rows of: what, the user's, the golden one's."""
 
-    def facts(plan: Plan) -> dict[str, str]:
+    def list_facts(plan: Plan) -> dict[str, str]:
         params = (
             p for p in plan.basis.problem.kernel.params if p.name in {*mine.tiling, *golden.tiling}
         )
@@ -127,58 +130,58 @@ def comparison(mine: Plan, golden: Plan) -> list[list[str]]:
             "predicted time": duration(plan.time_us),
         }
 
-    left, right = facts(mine), facts(golden)
+    left, right = list_facts(mine), list_facts(golden)
     rows = ([name, left.get(name, "-"), right.get(name, "-")] for name in {**left, **right})
     return [row for row in rows if row[1] != row[2] or row[0] == "predicted time"]
 
 
-def against_golden(explained: Explanation) -> str:
+def describe_gap(explained: Explanation) -> str:
     if explained.rival is None:
         return "yours is the golden tiling"
     saving = 1 - explained.rival.time_us / explained.plan.time_us
     if abs(saving) < TIE:
         return "yours is predicted to be as fast as the golden tiling"
     way = "less" if saving > 0 else "more"
-    return f"the golden tiling is predicted to take {_percent(abs(saving))} {way} time"
+    return f"the golden tiling is predicted to take {_format_percent(abs(saving))} {way} time"
 
 
-def _side_by_side(explained: Explanation) -> list[Line]:
+def _show_comparison(explained: Explanation) -> list[Line]:
     if explained.golden is None:
         return []
     rows: list[Line] = []
     if explained.rival:
-        rows = table(["", "yours", "golden"], comparison(explained.plan, explained.rival))
-    return section("Compared", [against_golden(explained), *rows])
+        rows = table(["", "yours", "golden"], compare_plans(explained.plan, explained.rival))
+    return section("Compared", [describe_gap(explained), *rows])
 
 
-def window_title(line: Timeline, window: Window) -> str:
+def describe_window(line: Timeline, window: Window) -> str:
     where = {"fill": "the first", "drain": "the last"}.get(window.name, "the middle")
     return f"{where} {duration(line.us(window.end - window.start))} on the slowest core"
 
 
-def _label(pipe: str, line: Timeline) -> str:
+def _pad_label(pipe: str, line: Timeline) -> str:
     return printable(pipe).ljust(max(LABEL, *(len(each) + 1 for each in line.units)))
 
 
-def _window(line: Timeline, window: Window) -> list[Line]:
+def _show_window(line: Timeline, window: Window) -> list[Line]:
     rows: list[Line] = [
-        [(window.name.capitalize(), "bold"), (f": {window_title(line, window)}", "")]
+        [(window.name.capitalize(), "bold"), (f": {describe_window(line, window)}", "")]
     ]
     for pipe in line.units:
-        label = _label(pipe, line)
+        label = _pad_label(pipe, line)
         runs = groupby(line.cells(pipe, window, WIDTH - len(label)))
         marks = [(KINDS[kind][0] * len(list(run)), KINDS[kind][1]) for kind, run in runs]
         rows.append([(label, ""), *marks])
     return rows
 
 
-def drawn_kinds(line: Timeline) -> list[str]:
+def list_drawn_kinds(line: Timeline) -> list[str]:
     present = {span.state.kind for spans in line.spans.values() for span in spans}
     return [kind for kind in KINDS if kind in present]
 
 
-def _legend(line: Timeline) -> list[Line]:
-    kinds = drawn_kinds(line)
+def _show_legend(line: Timeline) -> list[Line]:
+    kinds = list_drawn_kinds(line)
     keys = [f"{KINDS[k][0]} {KINDS[k][2]}" for k in kinds if k in ("busy", "idle")]
     waits = [f"{KINDS[k][0]} {KINDS[k][2]}" for k in kinds if k not in ("busy", "idle")]
     if waits:
@@ -186,40 +189,40 @@ def _legend(line: Timeline) -> list[Line]:
     return section("Key", packed(keys))
 
 
-def _stalls(line: Timeline) -> list[Line]:
+def _show_stalls(line: Timeline) -> list[Line]:
     core = line.timing.core or 1
     how = ", estimated from a shortened run" if line.cuts else ""
     rows: list[Line] = [[("Stalls", "bold"), (f": shares of the slowest core's time{how}", "")]]
     for pipe in line.units:
         stalls = [(s, n / core) for s, n in line.stalls(pipe)[:SHOWN] if n / core >= NOTICEABLE]
         texts = packed(
-            (printable(f"{n:.0%} {cause(s)}") for s, n in stalls), WIDTH - LABEL - 12, ", "
+            (printable(f"{n:.0%} {name_cause(s)}") for s, n in stalls), WIDTH - LABEL - 12, ", "
         )
-        lead = f"{_label(pipe, line)}{line.cycles[pipe][BUSY] / core:4.0%} busy  "
+        lead = f"{_pad_label(pipe, line)}{line.cycles[pipe][BUSY] / core:4.0%} busy  "
         for index, text in enumerate(texts or [""]):
             rows.append([(" " * len(lead) if index else lead, ""), (text, "")])
     return rows
 
 
-def tiling_advice(explained: Explanation) -> list[str]:
+def advise_tiling(explained: Explanation) -> list[str]:
     if explained.tiling_changes:
-        return _changes(explained.tiling_changes)
+        return _describe_changes(explained.tiling_changes)
     return ["no legal change of one tiling parameter is predicted to be faster"]
 
 
-def chip_advice(explained: Explanation) -> list[str]:
+def advise_chip(explained: Explanation) -> list[str]:
     helpful = [change for change in explained.chip_changes if change.saving >= TIE]
-    return _changes(helpful) or ["no one pipe or bandwidth would save time"]
+    return _describe_changes(helpful) or ["no one pipe or bandwidth would save time"]
 
 
-def _changes(changes: Sequence[Change]) -> list[str]:
+def _describe_changes(changes: Sequence[Change]) -> list[str]:
     width = max((len(change.what) for change in changes[:SHOWN]), default=0)
     return [
-        f"{c.what:<{width}}  saves {_percent(c.saving)}: {duration(c.time_us)} predicted"
+        f"{c.what:<{width}}  saves {_format_percent(c.saving)}: {duration(c.time_us)} predicted"
         + (f", {c.remark}" if c.remark else "")
         for c in changes[:SHOWN]
     ]
 
 
-def _percent(share: float) -> str:
+def _format_percent(share: float) -> str:
     return f"{share:.0%}" if 0.02 < share < 0.99 else f"{min(share, 0.999):.1%}"

@@ -9,7 +9,13 @@ from markupsafe import Markup
 from tiler.checks.capacity import fullest, memory_title
 from tiler.ir.plan import Plan
 from tiler.ir.words import duration, figure, plural
-from tiler.report.explain import KINDS, cause, drawn_kinds, state_text, window_title
+from tiler.report.explain import (
+    KINDS,
+    describe_activity,
+    describe_window,
+    list_drawn_kinds,
+    name_cause,
+)
 from tiler.report.page import WIDTH, box, colour, join, label, legend, note, svg, tag
 from tiler.report.plan import pairs
 from tiler.report.plot import Point, Scale, Series, plot
@@ -37,7 +43,7 @@ HEAT = ((253, 231, 137), (94, 190, 130), (38, 130, 142), (59, 72, 130))
 SLOWEST = 3
 
 
-def memory_map(plan: Plan) -> Markup:
+def draw_memory(plan: Plan) -> Markup:
     """Every memory on one scale."""
     kernel, values = plan.basis.problem.kernel, plan.basis.values
     memories = {name: use for name, use in plan.memory.items() if use["used"]}
@@ -73,59 +79,63 @@ def memory_map(plan: Plan) -> Markup:
     return join(charts)
 
 
-def _style(kind: str) -> str:
+def _choose_style(kind: str) -> str:
     return f"fill {STYLES[kind]}" if kind in STYLES else "idle"
 
 
-def timeline_key(line: Timeline) -> Markup:
-    return legend((_kind_text(kind), _style(kind)) for kind in drawn_kinds(line))
+def draw_timeline_key(line: Timeline) -> Markup:
+    return legend((_describe_kind(kind), _choose_style(kind)) for kind in list_drawn_kinds(line))
 
 
-def _kind_text(kind: str) -> str:
+def _describe_kind(kind: str) -> str:
     name = KINDS[kind][2]
     return name if kind in ("busy", "idle") else f"waiting for {name}"
 
 
-def timeline_chart(line: Timeline, window: Window) -> Markup:
+def draw_timeline(line: Timeline, window: Window) -> Markup:
     shapes = [
         label(0, 12, window.name.capitalize()),
-        label(LEFT, 12, window_title(line, window), style="soft"),
+        label(LEFT, 12, describe_window(line, window), style="soft"),
     ]
     for row, pipe in enumerate(line.units):
         y = 24 + row * ROW
         shapes.append(label(0, y + ROW / 2 - 1, pipe, style="soft"))
-        for start, end, kind, hover in _boxes(line, pipe, window):
+        for start, end, kind, hover in _list_boxes(line, pipe, window):
             x, width = LEFT + start * ACROSS, (end - start) * ACROSS
             gap = 0.6 if width > 3 else 0
-            shapes.append(box(x, y, width - gap, ROW - 3, hover, class_=_style(kind)))
+            shapes.append(box(x, y, width - gap, ROW - 3, hover, class_=_choose_style(kind)))
     return svg(window.name, 28 + len(line.units) * ROW, shapes)
 
 
-def _boxes(line: Timeline, pipe: str, window: Window) -> Iterator[tuple[float, float, str, str]]:
+def _list_boxes(
+    line: Timeline, pipe: str, window: Window
+) -> Iterator[tuple[float, float, str, str]]:
     """From and to what share of the window, the kind of state, and the text on hover."""
     spans, width = line.within(pipe, window), window.end - window.start
     if len(spans) <= MOST_BOXES:
         for span in spans:
             start, end = ((at - window.start) / width for at in (span.start, span.end))
-            hover = f"{pipe}: {state_text(span.state)}, {span.end - span.start:,} cycles"
+            hover = f"{pipe}: {describe_activity(span.state)}, {span.end - span.start:,} cycles"
             yield max(start, 0), min(end, 1), span.state.kind, hover
         return
     at = 0.0
     for kind, run in groupby(line.cells(pipe, window, MOST_BOXES)):
         start, at = at, at + len(list(run)) / MOST_BOXES
-        yield start, at, kind, f"{pipe}: {_kind_text(kind)} (steps too short to draw singly)"
+        yield start, at, kind, f"{pipe}: {_describe_kind(kind)} (steps too short to draw singly)"
 
 
-def stall_chart(line: Timeline) -> Markup:
+def draw_stalls(line: Timeline) -> Markup:
     shapes, core = [], line.timing.core or 1
     for row, pipe in enumerate(line.units):
         x, y = float(LEFT), row * (ROW + 4)
         shapes.append(label(0, y + ROW / 2, pipe, style="soft"))
         for state, cycles in ((BUSY, line.cycles[pipe][BUSY]), *line.stalls(pipe)):
             width, share = ACROSS * cycles / core, f"{cycles / core:.0%}"
-            hover = f"{pipe}: {state_text(state)}, {duration(line.us(cycles))} ({share})"
-            shapes.append(box(x, y, max(width - 1, 0), ROW, hover, class_=_style(state.kind)))
-            name = state_text(state) if state.kind in ("busy", "idle") else cause(state)
+            hover = f"{pipe}: {describe_activity(state)}, {duration(line.us(cycles))} ({share})"
+            shapes.append(
+                box(x, y, max(width - 1, 0), ROW, hover, class_=_choose_style(state.kind))
+            )
+            name = describe_activity(state) if state.kind in ("busy", "idle") else name_cause(state)
             texts = (f"{share} {name}", share, "")
             if text := next(t for t in texts if not t or LETTER * len(t) + 6 < width):
                 style = "on" if state == BUSY else ""
@@ -134,7 +144,7 @@ def stall_chart(line: Timeline) -> Markup:
     return svg("each pipe's time", len(line.units) * (ROW + 4), shapes)
 
 
-def roofline(plans: Sequence[tuple[str, Plan]]) -> Markup:
+def draw_roofline(plans: Sequence[tuple[str, Plan]]) -> Markup:
     """Without cube work, the roof is the rate that the launch and the bandwidth allow."""
     first = plans[0][1]
     problem, rates = first.basis.problem, first.basis.problem.chip.bandwidth
@@ -184,7 +194,7 @@ def roofline(plans: Sequence[tuple[str, Plan]]) -> Markup:
     )
 
 
-def waves_chart(plan: Plan, line: Timeline) -> Markup:
+def draw_waves(plan: Plan, line: Timeline) -> Markup:
     cores, unit = plan.block_dim + plan.waves["idle_cores"], "core"
     if plan.basis.problem.chip.gpu:
         cores, unit = plan.waves["cores"], "block slot"
@@ -220,7 +230,7 @@ def waves_chart(plan: Plan, line: Timeline) -> Markup:
     return join([tag("p", summary), svg("waves over cores", y + 18, shapes)])
 
 
-def heat_map(land: Landscape, golden: Plan, mine: Plan | None) -> Markup:
+def draw_heat_map(land: Landscape, golden: Plan, mine: Plan | None) -> Markup:
     (across, columns), *others = reversed(land.axes.items())
     rows = [(value,) for value in reversed(others[0][1])] if others else [()]
     width, height = min(ACROSS / len(columns), 120), 32
@@ -234,7 +244,7 @@ def heat_map(land: Landscape, golden: Plan, mine: Plan | None) -> Markup:
         for column, value in enumerate(columns):
             x, point = LEFT + column * width, dict(zip(land.axes, (*lead, value), strict=True))
             where = " ".join(f"{param.name}={param.show(at)}" for param, at in point.items())
-            shapes += _cell(x, y, width, height, where, land.cells[(*lead, value)], golden)
+            shapes += _draw_cell(x, y, width, height, where, land.cells[(*lead, value)], golden)
             for name, plan in (("golden", golden), ("yours", mine)):
                 if plan and all(plan.basis.values[p.name] == at for p, at in point.items()):
                     rings.append(box(x - 1, y - 1, width, height, "", class_=f"ring {name}"))
@@ -247,7 +257,7 @@ def heat_map(land: Landscape, golden: Plan, mine: Plan | None) -> Markup:
     return svg("predicted time by tile size", y + 38, [*shapes, *rings])
 
 
-def _cell(
+def _draw_cell(
     x: float, y: float, width: float, height: float, where: str, plan: Plan | str, golden: Plan
 ) -> list[Markup]:
     area, middle = (x, y, width - 2, height - 2), (x + width / 2 - 1, y + height / 2 - 1)

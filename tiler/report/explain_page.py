@@ -14,47 +14,47 @@ from tiler.sim.doubling import FACTOR
 
 
 def explain_page(explained: Explanation) -> str:
-    return document(f"{explained.plan.op} on {explained.plan.chip}", _parts(explained))
+    return document(f"{explained.plan.op} on {explained.plan.chip}", _draw_parts(explained))
 
 
-def _parts(explained: Explanation) -> Iterator[Markup]:
+def _draw_parts(explained: Explanation) -> Iterator[Markup]:
     plan, line, rival = explained.plan, explained.timeline, explained.rival
     yield tag("p", tag("b", "Shape "), " ".join(pairs(plan.shape)), f", {plan.cache} cache")
     yield tag("p", tag("b", "Tiling "), " ".join(pairs(plan.tiling)))
-    yield tag("p", tag("b", "Predicted "), " ".join(map(sentence, words.verdict(explained))))
+    yield tag("p", tag("b", "Predicted "), " ".join(map(sentence, words.describe_time(explained))))
     for warning in plan.warnings:
         yield tag("p", tag("b", "Warning "), f"{warning['message']}. Fix: {warning['fix']}.")
     yield note("Every time here is predicted by a simulator. Hover over a chart for its values.")
     if explained.golden:
-        rows = [table(["", "yours", "golden"], words.comparison(plan, rival))] if rival else []
-        summary = tag("p", sentence(words.against_golden(explained)))
+        rows = [table(["", "yours", "golden"], words.compare_plans(plan, rival))] if rival else []
+        summary = tag("p", sentence(words.describe_gap(explained)))
         yield part("compared", "Against the golden tiling", summary, *rows)
     yield part(
         "advice",
         "What would help",
         tag("h3", "A change of tiling"),
-        tag("ul", *(tag("li", text) for text in words.tiling_advice(explained))),
+        tag("ul", *(tag("li", text) for text in words.advise_tiling(explained))),
         tag("h3", f"A part of the chip {FACTOR}× faster"),
-        tag("ul", *(tag("li", text) for text in words.chip_advice(explained))),
+        tag("ul", *(tag("li", text) for text in words.advise_chip(explained))),
     )
     yield part(
         "memory",
         "Memory",
-        charts.memory_map(plan),
+        charts.draw_memory(plan),
         note("All on one scale, with a box for each slot. A dashed line is a safe limit."),
     )
     shortened = ", estimated from a shortened one" if line.cuts else ""
     yield part(
         "timeline",
         "Timeline",
-        charts.timeline_key(line),
-        *(charts.timeline_chart(line, window) for window in line.windows),
+        charts.draw_timeline_key(line),
+        *(charts.draw_timeline(line, window) for window in line.windows),
         tag("h3", f"The whole run{shortened}"),
-        charts.stall_chart(line),
+        charts.draw_stalls(line),
     )
     plans = [("yours", plan), ("golden", rival)] if rival else [("this tiling", plan)]
-    yield part("roofline", "Roofline", charts.roofline(plans))
-    yield part("waves", "Waves over cores", charts.waves_chart(plan, line))
+    yield part("roofline", "Roofline", charts.draw_roofline(plans))
+    yield part("waves", "Waves over cores", charts.draw_waves(plan, line))
     golden = explained.golden or plan
     land = landscape(golden, plan)
     if land.axes:
@@ -62,7 +62,7 @@ def _parts(explained: Explanation) -> Iterator[Markup]:
         yield part(
             "tiles",
             f"Predicted time by {' and '.join(param.name for param in land.axes)}",
-            charts.heat_map(land, golden, plan if rival else None),
+            charts.draw_heat_map(land, golden, plan if rival else None),
             note(
                 f"Each cell is the best tiling with those values. ★ is the golden one{frame}, "
                 "and ! a tiling that draws a warning."

@@ -74,11 +74,11 @@ def plan_screen(
             ),
             *section("Note", (f"{note}." for note in plan.notes), "yellow"),
         ],
-        [line for memory, use in plan.memory.items() for line in _memory(memory, use)],
+        [line for memory, use in plan.memory.items() for line in _show_memory(memory, use)],
         [
-            *(_timing(plan) if timed else ()),
-            *section("Nearby", _nearby(nearby)),
-            *section("Advice", map(_advice, advice), "yellow"),
+            *(_show_timing(plan) if timed else ()),
+            *section("Nearby", _describe_nearby(nearby)),
+            *section("Advice", map(_describe_advice, advice), "yellow"),
         ],
         [
             *section("TilingData", packed(pairs(dict(flatten("", plan.tiling_data))), gap=" ")),
@@ -90,11 +90,11 @@ def plan_screen(
     return [line for block in blocks if block for line in ([], *block)][1:]
 
 
-def _timing(plan: Plan) -> list[Line]:
+def _show_timing(plan: Plan) -> list[Line]:
     return [
-        *section("Waves", [_waves(plan)]),
-        *section("Predicted", predicted(plan)),
-        *section("Busy", _busy(plan)),
+        *section("Waves", [_describe_waves(plan)]),
+        *section("Predicted", describe_prediction(plan)),
+        *section("Busy", _describe_busy(plan)),
     ]
 
 
@@ -102,7 +102,7 @@ def pairs(values: Mapping[str, object]) -> list[str]:
     return [n if v is True else f"{n}={v}" for n, v in values.items() if v is not False]
 
 
-def _memory(memory: str, use: Mapping[str, Any]) -> list[Line]:
+def _show_memory(memory: str, use: Mapping[str, Any]) -> list[Line]:
     used, capacity, buffers = use["used"], use["capacity"], use["buffers"]
     if not used:
         return []
@@ -114,18 +114,20 @@ def _memory(memory: str, use: Mapping[str, Any]) -> list[Line]:
         bar.append((fill * cells, colour))
         drawn += cells
     bar += [("░" * (BAR - drawn), "dim"), (f" {used / capacity:4.0%}", "")]
-    parts = [f"{b['name']} {b['count']}×{_bytes(b['bytes'])}" for b in buffers]
+    parts = [f"{b['name']} {b['count']}×{_format_bytes(b['bytes'])}" for b in buffers]
     if len(buffers) == 1 and len(parts[0]) <= 16:
-        return section(memory_title(memory), [[*bar, (f"  {parts[0]} of {_bytes(capacity)}", "")]])
+        return section(
+            memory_title(memory), [[*bar, (f"  {parts[0]} of {_format_bytes(capacity)}", "")]]
+        )
     legend: list[Line] = [[(line, "dim")] for line in packed(parts, WIDTH - LABEL - 1, ", ")]
     return section(memory_title(memory), [[*bar, (f"  {used:,} of {capacity:,} B", "")], *legend])
 
 
-def _bytes(size: int) -> str:
+def _format_bytes(size: int) -> str:
     return f"{size // 1024:,} KiB" if size % 1024 == 0 else f"{size:,} B"
 
 
-def _waves(plan: Plan) -> str:
+def _describe_waves(plan: Plan) -> str:
     waves, cores = plan.waves, plan.block_dim
     text = f"{plural(waves['tiles'], 'tile')} in {plural(waves['count'], 'wave')} on "
     chip = plan.basis.problem.chip
@@ -144,7 +146,7 @@ def _waves(plan: Plan) -> str:
     return f"{text}; {', '.join(idle) or 'none idle'}"
 
 
-def predicted(plan: Plan) -> list[str]:
+def describe_prediction(plan: Plan) -> list[str]:
     rates = [f"{figure(plan.gbps)} GB/s"]
     if plan.tflops:
         rates.insert(0, f"{figure(plan.tflops)} TFLOPS")
@@ -157,23 +159,23 @@ def predicted(plan: Plan) -> list[str]:
     return [
         f"{duration(plan.time_us)}, {', '.join(rates)} (roofline {duration(plan.roofline_us)})",
         f"{plan.bound}-bound: {lead} {limit}",
-        _error(plan.accuracy),
+        _describe_error(plan.accuracy),
     ]
 
 
-def _error(accuracy: Mapping[str, float] | None) -> str:
+def _describe_error(accuracy: Mapping[str, float] | None) -> str:
     if accuracy is None:
         return "no error has been measured for this operator on this chip"
     median, p90, rows = (accuracy[key] for key in ("median_error", "p90_error", "rows"))
     return f"typical error {median:.0%}, 9 in 10 within {p90:.0%} ({rows:,} measurements)"
 
 
-def _busy(plan: Plan) -> list[str]:
+def _describe_busy(plan: Plan) -> list[str]:
     loads = sorted({**plan.pipes, **plan.bandwidth}.items(), key=lambda load: -load[1])
     return packed(f"{name} {share:.0%}" for name, share in loads)
 
 
-def _advice(advice: Advice) -> str:
+def _describe_advice(advice: Advice) -> str:
     change = " ".join(pairs(advice.change))
     if advice.kind == "kernel":
         ((flag, wanted),) = advice.change.items()
@@ -185,7 +187,7 @@ def _advice(advice: Advice) -> str:
     return f"{lead} {advice.gain:.0%} less time ({duration(advice.time_us)} predicted)"
 
 
-def _nearby(nearby: Sequence[Neighbour]) -> list[str]:
+def _describe_nearby(nearby: Sequence[Neighbour]) -> list[str]:
     changes = [" ".join(pairs(neighbour.change)) for neighbour in nearby]
     width = max(map(len, changes), default=0)
     return [f"{c:<{width}}  {n.reason}" for c, n in zip(changes, nearby, strict=True)]

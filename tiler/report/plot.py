@@ -47,7 +47,9 @@ class _Projection:
         else:
             low, high = 0, high * 1.05 or 1
         self._low, self._high = self._warp(low), self._warp(high)
-        ticks = axis.ticks or [(at, _number(at)) for at in _round(low, high, axis.log)]
+        ticks = axis.ticks or [
+            (at, _format_number(at)) for at in _list_round_ticks(low, high, axis.log)
+        ]
         self.ticks: list[tuple[float, str]] = []
         for at, text in ticks:
             room = 7 * len(text) + 10 if end > start else 16
@@ -62,7 +64,7 @@ class _Projection:
         return self._start + share * (self._end - self._start)
 
 
-def _round(low: float, high: float, log: bool) -> list[float]:
+def _list_round_ticks(low: float, high: float, log: bool) -> list[float]:
     if log and high > 8 * low:
         powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
         firsts = (1, 2, 5) if high < 1000 * low else (1,)
@@ -74,7 +76,7 @@ def _round(low: float, high: float, log: bool) -> list[float]:
     return [tick for tick in ticks if low <= tick <= high]
 
 
-def _number(value: float) -> str:
+def _format_number(value: float) -> str:
     for scale, suffix in ((1e12, "T"), (1e9, "G"), (1e6, "M")):
         if value >= scale:
             return f"{value / scale:,g}{suffix}"

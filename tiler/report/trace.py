@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from tiler.ir.plan import Plan
-from tiler.report.explain import state_text
+from tiler.report.explain import describe_activity
 from tiler.search.explain.timeline import Timeline
 
 
@@ -22,7 +22,7 @@ def trace_json(plan: Plan, line: Timeline) -> str:
             if span.state.kind != "idle":
                 # Whole nanoseconds, or a viewer's own rounding would make neighbours overlap.
                 start, end = (round(line.us(at), 3) for at in (span.start, span.end))
-                what = {"name": state_text(span.state), "cat": span.state.kind}
+                what = {"name": describe_activity(span.state), "cat": span.state.kind}
                 events.append(
                     {"ph": "X", **what, **track, "ts": start, "dur": round(end - start, 3)}
                 )

@@ -45,16 +45,16 @@ def study_screen(tuned: Tuned) -> list[Line]:
         *section("Measured", [duration(best)] if tuned.measured_us else []),
         *section("Search", summary),
         *section("Reached", steps[-SHOWN_STEPS:]),
-        *front(tuned),
+        *show_front(tuned),
     ]
 
 
-def front(tuned: Tuned, point: Sequence[str] = ()) -> list[Line]:
+def show_front(tuned: Tuned, point: Sequence[str] = ()) -> list[Line]:
     """The table of a Pareto front. In a sweep, `point` has the values that go in its title."""
     if not tuned.pareto:
         return []
     tilings = [each["tiling"] for each in tuned.pareto]
-    names = [name for name in _differing(tilings) if all(name in each for each in tilings)]
+    names = [name for name in _find_differing(tilings) if all(name in each for each in tilings)]
     kind = "predicted" if tuned.measured_us is None else "measured"
     rows = [
         [duration(e["time_us"]), f"{e['bytes'] / 1024:,.1f}", *(str(e["tiling"][n]) for n in names)]
@@ -65,26 +65,26 @@ def front(tuned: Tuned, point: Sequence[str] = ()) -> list[Line]:
     return [[], *([(text, "bold")] for text in title), *table([kind, "KiB", *names], rows)]
 
 
-def _differing(rows: Sequence[Mapping[str, Any]]) -> list[str]:
+def _find_differing(rows: Sequence[Mapping[str, Any]]) -> list[str]:
     names = dict.fromkeys(name for row in rows for name in row)
     return [name for name in names if len({row[name] for row in rows if name in row}) > 1]
 
 
-def _cells(jobs: Sequence[Job]) -> tuple[str, list[dict[str, str]]]:
+def _make_cells(jobs: Sequence[Job]) -> tuple[str, list[dict[str, str]]]:
     """What all the jobs share, and what tells each from the rest."""
-    points = [{**job.problem.shape, **shown_pins(job.problem)} for job in jobs]
-    names = _differing(points)
+    points = [{**job.problem.shape, **show_pins(job.problem)} for job in jobs]
+    names = _find_differing(points)
     common = " ".join(
         [
             jobs[0].problem.operator.name,
             *pairs({n: v for n, v in points[0].items() if n not in names}),
         ]
     )
-    cells = [{n: _text(point.get(n, "")) for n in names} for point in points]
+    cells = [{n: _format_value(point.get(n, "")) for n in names} for point in points]
     return common, [{**job.columns, **each} for job, each in zip(jobs, cells, strict=True)]
 
 
-def shown_pins(problem: Problem) -> dict[str, Any]:
+def show_pins(problem: Problem) -> dict[str, Any]:
     return {
         p.name: p.show(problem.pins[p.name])
         for p in problem.kernel.params
@@ -92,7 +92,7 @@ def shown_pins(problem: Problem) -> dict[str, Any]:
     }
 
 
-def _text(value: object) -> str:
+def _format_value(value: object) -> str:
     return ("yes" if value else "no") if isinstance(value, bool) else str(value)
 
 
@@ -102,28 +102,30 @@ def sweep_screen(jobs: Sequence[Job], results: Sequence[Tuned | str]) -> list[Li
     done = list(zip(jobs, results, strict=False))
     for operator in dict.fromkeys(job.problem.operator for job, _ in done):
         mine = [(job, result) for job, result in done if job.problem.operator is operator]
-        common, cells = _cells([job for job, _ in mine])
+        common, cells = _make_cells([job for job, _ in mine])
         for each, (job, result) in zip(cells, mine, strict=True):
             each["chip"] = job.problem.chip.name
             if isinstance(result, Tuned) and result.measured_us:
                 each["measured"] = duration(result.measured_us)
         lines += [[], *([(text, "bold")] for text in packed(common.split(), 80, " "))]
         lines += plan_table([(each, result) for each, (_, result) in zip(cells, mine, strict=True)])
-        lines += _staircase([job for job, _ in mine], [result for _, result in mine])
+        lines += _show_staircase([job for job, _ in mine], [result for _, result in mine])
         for each, (_, result) in zip(cells, mine, strict=True):
             if isinstance(result, Tuned):
-                lines += front(result, [f"{n}={v}" for n, v in each.items() if n != "measured"])
+                lines += show_front(
+                    result, [f"{n}={v}" for n, v in each.items() if n != "measured"]
+                )
     if len(results) < len(jobs):
         lines.append([(f"Interrupted after {len(results)} of {len(jobs)} points.", "yellow")])
     return lines[1:]
 
 
-def _staircase(jobs: Sequence[Job], results: Sequence[Tuned | str]) -> list[Line]:
+def _show_staircase(jobs: Sequence[Job], results: Sequence[Tuned | str]) -> list[Line]:
     """Where one size alone is swept: each time as a bar, beside the waves that explain it."""
     points = [
         {**job.problem.shape, **job.problem.pins, "chip": job.problem.chip.name} for job in jobs
     ]
-    swept = _differing(points)
+    swept = _find_differing(points)
     plans = [plan for plan in results if isinstance(plan, Tuned) and plan.time_us]
     if len(swept) != 1 or swept[0] not in jobs[0].problem.sizes or len(plans) < STAIRS_FROM:
         return []
@@ -186,7 +188,7 @@ def totals(jobs: Sequence[Job], selection: Selection) -> tuple[float, float]:
 
 
 def variants_screen(jobs: Sequence[Job], selection: Selection) -> list[Line]:
-    common, cells = _cells(jobs)
+    common, cells = _make_cells(jobs)
     lines: list[Line] = [
         [(t, "bold")] for t in packed([*common.split(), f"on {jobs[0].problem.chip.name}"], 80, " ")
     ]

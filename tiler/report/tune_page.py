@@ -11,7 +11,7 @@ from tiler.ir.words import duration, plural
 from tiler.report.page import document, note, part, table, tag
 from tiler.report.plan import pairs
 from tiler.report.plot import Point, Scale, Series, plot
-from tiler.report.tune import shown_pins
+from tiler.report.tune import show_pins
 
 MOST_STUDIES = 12
 MOST_DOTS = 1000
@@ -31,61 +31,65 @@ def tune_page(jobs: Sequence[Job], results: Sequence[Tuned | str]) -> str:
     names = list(dict.fromkeys(job.problem.operator.name for job in jobs))
     for index, name in enumerate(names):
         if mine := [(job, result) for job, result in done if job.problem.operator.name == name]:
-            body += _operator(name, index, mine)
+            body += _draw_operator(name, index, mine)
     return document(f"Tuning {', '.join(names)}", body)
 
 
-def _operator(name: str, index: int, done: Sequence[tuple[Job, Tuned | str]]) -> Iterator[Markup]:
+def _draw_operator(
+    name: str, index: int, done: Sequence[tuple[Job, Tuned | str]]
+) -> Iterator[Markup]:
     problems = [job.problem for job, _ in done]
-    points = [{**p.shape, **shown_pins(p), "chip": p.chip.name} for p in problems]
+    points = [{**p.shape, **show_pins(p), "chip": p.chip.name} for p in problems]
     keys = dict.fromkeys(key for point in points for key in point)
     swept = [key for key in keys if len({point.get(key) for point in points}) > 1]
     rows = [
         _Row({key: point.get(key, "") for key in swept}, result)
         for point, (_, result) in zip(points, done, strict=True)
     ]
-    cells = [[*map(str, point.values()), *_outcome(result)] for point, result in rows]
+    cells = [[*map(str, point.values()), *_describe_outcome(result)] for point, result in rows]
     studies = [(point, result) for point, result in rows if isinstance(result, Tuned)]
     yield part(
         f"results-{index}",
         name,
-        tag("p", _text({key: value for key, value in points[0].items() if key not in swept})),
-        *([_sweep(studies)] if swept and studies else []),
+        tag(
+            "p", _format_pairs({key: value for key, value in points[0].items() if key not in swept})
+        ),
+        *([_draw_sweep(studies)] if swept and studies else []),
         table([*swept, "time", "best tiling"], cells),
     )
     for number, (point, tuned) in enumerate(studies[:MOST_STUDIES]):
-        title = f": {_text(point)}" if _text(point) else ""
+        title = f": {_format_pairs(point)}" if _format_pairs(point) else ""
         if tuned.history:
-            yield part(f"history-{index}-{number}", f"Search history{title}", *_history(tuned))
+            yield part(f"history-{index}-{number}", f"Search history{title}", *_draw_history(tuned))
         if tuned.pareto:
-            yield part(f"front-{index}-{number}", f"Pareto front{title}", _front(tuned))
+            yield part(f"front-{index}-{number}", f"Pareto front{title}", _draw_front(tuned))
     if len(studies) > MOST_STUDIES:
         yield note(f"Searches are drawn for the first {MOST_STUDIES} of {len(studies):,} points.")
 
 
-def _text(values: Mapping[str, Any]) -> str:
+def _format_pairs(values: Mapping[str, Any]) -> str:
     return " ".join(pairs(values))
 
 
-def _kind(tuned: Tuned) -> str:
+def _name_kind(tuned: Tuned) -> str:
     return "predicted" if tuned.measured_us is None else "measured"
 
 
-def _best(tuned: Tuned) -> float:
+def _get_best_us(tuned: Tuned) -> float:
     return float(tuned.measured_us or tuned.time_us)
 
 
-def _outcome(result: Tuned | str) -> list[str]:
+def _describe_outcome(result: Tuned | str) -> list[str]:
     if isinstance(result, str):
         return ["none", result]
-    return [f"{duration(_best(result))} {_kind(result)}", _text(result.tiling)]
+    return [f"{duration(_get_best_us(result))} {_name_kind(result)}", _format_pairs(result.tiling)]
 
 
-def _time_axis(tuned: Tuned) -> Scale:
-    return Scale(f"{_kind(tuned)} time, us", log=True)
+def _make_time_axis(tuned: Tuned) -> Scale:
+    return Scale(f"{_name_kind(tuned)} time, us", log=True)
 
 
-def _sweep(studies: Sequence[tuple[dict[str, Any], Tuned]]) -> Markup:
+def _draw_sweep(studies: Sequence[tuple[dict[str, Any], Tuned]]) -> Markup:
     """Along the option with the most values, with a line for each setting of the others."""
     columns = {key: [point[key] for point, _ in studies] for key in studies[0][0]}
     sizes = [key for key, all_ in columns.items() if all(type(v) is int and v > 0 for v in all_)]
@@ -101,16 +105,20 @@ def _sweep(studies: Sequence[tuple[dict[str, Any], Tuned]]) -> Markup:
     lines: dict[str, list[Point]] = {}
     for point, tuned in studies:
         rest = " ".join(f"{key}={value}" for key, value in point.items() if key not in ruled)
-        hover = f"{_text(point)}: {', '.join(_outcome(tuned))}"
-        lines.setdefault(rest, []).append(Point(places[point[along]], _best(tuned), hover))
+        hover = f"{_format_pairs(point)}: {', '.join(_describe_outcome(tuned))}"
+        lines.setdefault(rest, []).append(Point(places[point[along]], _get_best_us(tuned), hover))
     ticks = [(at, f"{value:,}" if sizes else str(value)) for value, at in places.items()]
     series = [Series(name, sorted(dots) if sizes else (), dots) for name, dots in lines.items()]
-    return plot(Scale(along, log=bool(sizes), ticks=ticks), _time_axis(studies[0][1]), series)
+    return plot(Scale(along, log=bool(sizes), ticks=ticks), _make_time_axis(studies[0][1]), series)
 
 
-def _history(tuned: Tuned) -> list[Markup]:
+def _draw_history(tuned: Tuned) -> list[Markup]:
     def dot(number: int, tiling: Mapping[str, Any], us: float) -> Point:
-        return Point(number, us, f"trial {number}: {duration(us)} {_kind(tuned)}, {_text(tiling)}")
+        return Point(
+            number,
+            us,
+            f"trial {number}: {duration(us)} {_name_kind(tuned)}, {_format_pairs(tiling)}",
+        )
 
     records = [dot(step["trial"], step["tiling"], step["time_us"]) for step in tuned.history]
     ends = [*(record.x for record in records[1:]), tuned.trials]
@@ -123,18 +131,18 @@ def _history(tuned: Tuned) -> list[Markup]:
     failed = f", {tuned.failed_trials} failed" if tuned.failed_trials else ""
     return [
         tag("p", f"{plural(tuned.trials, 'trial')}{failed}."),
-        plot(Scale("trial", ticks=ticks), _time_axis(tuned), series),
+        plot(Scale("trial", ticks=ticks), _make_time_axis(tuned), series),
     ]
 
 
-def _front(tuned: Tuned) -> Markup:
+def _draw_front(tuned: Tuned) -> Markup:
     dots = [
         Point(
             each["bytes"] / 1024,
             each["time_us"],
-            f"{duration(each['time_us'])} {_kind(tuned)}, {each['bytes']:,} B, "
-            + _text(each["tiling"]),
+            f"{duration(each['time_us'])} {_name_kind(tuned)}, {each['bytes']:,} B, "
+            + _format_pairs(each["tiling"]),
         )
         for each in tuned.pareto or ()
     ]
-    return plot(Scale("on-chip KiB"), _time_axis(tuned), [Series("", dots, dots)])
+    return plot(Scale("on-chip KiB"), _make_time_axis(tuned), [Series("", dots, dots)])

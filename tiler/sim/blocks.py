@@ -90,7 +90,7 @@ class Block:
                 origin, current = origin + periods * cycles, False
                 break
             history.append((state, origin))
-            if done % 4 == 0 and count - done > 2 * SETTLE and (drift := _drift(history)):
+            if done % 4 == 0 and count - done > 2 * SETTLE and (drift := _find_drift(history)):
                 period, change, cycles = drift
                 periods = (count - done - SETTLE) // period
                 times = tuple(t + periods * d for t, d in zip(state[0], change, strict=True))
@@ -141,7 +141,7 @@ class Block:
             at += length
 
 
-def _drift(history: list[tuple[Snapshot, int]]) -> tuple[int, list[int], int] | None:
+def _find_drift(history: list[tuple[Snapshot, int]]) -> tuple[int, list[int], int] | None:
     """A period over which every clock has twice moved by the same amount, and those amounts.
 
     When two pipes are almost equally fast, one gains on the other for thousands of iterations

@@ -38,14 +38,14 @@ def longest_path(wiring: Wiring, counts: Any, values: Values) -> Any:
         after = clocks
         for reach in (before_last, walk.reach):
             after = {
-                pipe: reduce(np.maximum, (after[o] + _kind(c, kind) for o, c in row.items()))
+                pipe: reduce(np.maximum, (after[o] + _pick_kind(c, kind) for o, c in row.items()))
                 for pipe, row in reach.items()
             }
         clocks = {pipe: np.where(count > 0, after[pipe], clocks[pipe]) for pipe in clocks}
     return reduce(np.maximum, clocks.values())
 
 
-def _kind(value: Any, kind: int) -> Any:
+def _pick_kind(value: Any, kind: int) -> Any:
     return value[kind] if getattr(value, "ndim", 0) == 2 else value
 
 
@@ -68,9 +68,9 @@ class _Walk:
             if isinstance(node, Op):
                 self._run(node, cycles, node.pipe + stage)
             else:
-                loop = self._loop(node, values, dims)
+                loop = self._follow_loop(node, values, dims)
                 rows = {pipe: self.row(pipe + stage) for pipe in loop}
-                self.reach.update({p + stage: _through(row, rows) for p, row in loop.items()})
+                self.reach.update({p + stage: _trace_back(row, rows) for p, row in loop.items()})
 
     def _run(self, op: Op, cycles: Any, pipe: int) -> None:
         queues, row = self.wiring.queues, self.row(pipe)
@@ -78,10 +78,10 @@ class _Walk:
             row = _merge(row, {~queue: 0} if queues[queue].is_free else self.flags.pop(queue))
             if queues[queue].is_free:
                 self.held.append((queue, pipe, None))
-        self.reach[pipe] = row = _later(row, cycles) if op.step else row
+        self.reach[pipe] = row = _delay(row, cycles) if op.step else row
         for queue, delay in op.posts:
             if not queues[queue].is_free:
-                self.flags[queue] = _later(row, delay) if delay else row
+                self.flags[queue] = _delay(row, delay) if delay else row
             elif ~queue in row:
                 hold = row[~queue] + delay
                 self.held = [
@@ -92,7 +92,7 @@ class _Walk:
                         rows[key] = {o: c for o, c in other.items() if o != ~queue}
                 row = self.reach[pipe]
 
-    def _loop(self, nest: Nest, values: Values, dims: int) -> Reach:
+    def _follow_loop(self, nest: Nest, values: Values, dims: int) -> Reach:
         loop = Iterations.of(nest, values, dims)
         body = _Walk(self.wiring, self.slots)
         body.follow(nest.early, loop.values, loop.dims)
@@ -106,8 +106,8 @@ class _Walk:
             before = body.repeated(loop.count - 1, loop.whole)
             if nest.late:
                 body.join_stages(before, both, loop)
-            reach = {pipe: _through(row, before) for pipe, row in reach.items()}
-        return _one_stage(reach) if nest.late else reach
+            reach = {pipe: _trace_back(row, before) for pipe, row in reach.items()}
+        return _merge_stages(reach) if nest.late else reach
 
     def repeated(self, times: Any, pick: Callable[[Any], Any]) -> Reach:
         """The reach of `times` iterations, which may be none."""
@@ -141,8 +141,8 @@ class _Walk:
             before[pipe][pipe] = np.maximum(before[pipe][pipe], circling)
 
 
-def _later(row: Row, cycles: Any) -> Row:
-    return {origin: _sum(before, cycles) for origin, before in row.items()}
+def _delay(row: Row, cycles: Any) -> Row:
+    return {origin: _add(before, cycles) for origin, before in row.items()}
 
 
 def _merge(row: Row, other: Row) -> Row:
@@ -152,17 +152,17 @@ def _merge(row: Row, other: Row) -> Row:
     return merged
 
 
-def _through(row: Row, before: Reach) -> Row:
+def _trace_back(row: Row, before: Reach) -> Row:
     """A row, traced further back through the code before it."""
     traced: Row = {}
     for pipe, cycles in row.items():
         for origin, earlier in before[pipe].items():
-            length = _sum(earlier, cycles)
+            length = _add(earlier, cycles)
             traced[origin] = np.maximum(traced[origin], length) if origin in traced else length
     return traced
 
 
-def _sum(first: Any, second: Any) -> Any:
+def _add(first: Any, second: Any) -> Any:
     """Many paths start at a plain 0, and adding that would copy an array."""
     return second if type(first) is int and not first else first + second
 
@@ -171,7 +171,7 @@ def _select(reach: Reach, pick: Callable[[Any], Any]) -> Reach:
     return {p: {o: pick(c) for o, c in row.items() if o >= 0} for p, row in reach.items()}
 
 
-def _one_stage(reach: Reach) -> Reach:
+def _merge_stages(reach: Reach) -> Reach:
     joined: Reach = {}
     for pipe, row in reach.items():
         if pipe >= LATE or pipe + LATE not in reach:

@@ -91,7 +91,7 @@ class Cores:
             work = [0] * (2 * pipes)
             for node, cycles in zip(routine.nodes, routine.cycles(values), strict=True):
                 if isinstance(node, Nest):
-                    for part, count in self._rounds(node, values):
+                    for part, count in self._list_rounds(node, values):
                         items += part.times(count)
                         work = _add(work, part.work, count)
                 else:
@@ -102,7 +102,7 @@ class Cores:
             piece.work = work
         return piece
 
-    def _rounds(self, nest: Nest, values: Mapping[str, Any]) -> Iterator[tuple[Piece, int]]:
+    def _list_rounds(self, nest: Nest, values: Mapping[str, Any]) -> Iterator[tuple[Piece, int]]:
         """A loop as runs of equal rounds. Round t has early tile t and late tile t - lag."""
         count, whole, last, lag = nest.bounds(values)
         if nest.late is None:

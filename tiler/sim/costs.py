@@ -33,7 +33,7 @@ def miss_name(tensor: Tensor) -> str:
     return f"_miss of {tensor.name}"
 
 
-def step_cycles(step: Step, chip: Chip, issuers: int, sharing: Expr | None = None) -> Expr:
+def price_step(step: Step, chip: Chip, issuers: int, sharing: Expr | None = None) -> Expr:
     """The cycles for which a step holds its pipe.
 
     `issuers` is how many cores run this step for each core that the phase counts.
@@ -41,25 +41,25 @@ def step_cycles(step: Step, chip: Chip, issuers: int, sharing: Expr | None = Non
     they are, which is how resident blocks hide them.
     """
 
-    def stretched(work: Value) -> Expr:
+    def stretch(work: Value) -> Expr:
         return as_expr(work if sharing is None else work * sharing)
 
     if isinstance(step, Copy):
-        cycles = _copy_cycles(step, chip, issuers, stretched)
+        cycles = _price_copy(step, chip, issuers, stretch)
     elif isinstance(step, Mmad):
-        cycles = chip.cube.head + stretched(_mmad_cycles(step, chip))
+        cycles = chip.cube.head + stretch(_price_mmad(step, chip))
     else:
-        cycles = step.stall + stretched(_vector_cycles(step, chip))
+        cycles = step.stall + stretch(_price_vector(step, chip))
     return apply("ceil", cycles)
 
 
-def _copy_cycles(copy: Copy, chip: Chip, issuers: int, stretched: Callable[[Value], Expr]) -> Expr:
+def _price_copy(copy: Copy, chip: Chip, issuers: int, stretch: Callable[[Value], Expr]) -> Expr:
     path = chip.path(*copy.route)
     size = copy.rows * copy.row_bytes
     if copy.tensor is None:
-        return path.head + stretched(size / path.rate)
+        return path.head + stretch(size / path.rate)
     hit, miss = 1 / path.rate, 1 / min(path.rate, chip.bandwidth.core_memory_rate)
-    alone = stretched(hit + var(miss_name(copy.tensor)) * (miss - hit))
+    alone = stretch(hit + var(miss_name(copy.tensor)) * (miss - hit))
     alone, shared = let("alone", alone), var(share_name(copy.tensor)) * issuers
     slowdown = alone / hit
     if copy.strides and path.alias_cost != 1:
@@ -74,14 +74,14 @@ def _copy_cycles(copy: Copy, chip: Chip, issuers: int, stretched: Callable[[Valu
         cycles = cycles * chip.bandwidth.atomic_cost
     if not copy.strides:
         return path.head + maximum(cycles, size * (path.request_cycles / path.request_bytes))
-    per_row = requests_per_row(copy, path) * path.request_cycles * slowdown
+    per_row = count_requests_per_row(copy, path) * path.request_cycles * slowdown
     if path.ragged_cycles:
         per_row = maximum(per_row, where(copy.row_bytes % BLOCK_BYTES > 0, path.ragged_cycles, 0))
     by_request = copy.rows * per_row
     return path.head * ceil_div(copy.rows, chip.limits.copy_rows) + maximum(cycles, by_request)
 
 
-def requests_per_row(copy: Copy, path: Path) -> Expr:
+def count_requests_per_row(copy: Copy, path: Path) -> Expr:
     """How many naturally aligned pieces a row splits into, on average over where rows start.
 
     With starts spread evenly over the multiples of `grain`, a row wholly holds
@@ -98,7 +98,7 @@ def requests_per_row(copy: Copy, path: Path) -> Expr:
     return let("requests_per_row", length / grain - let("merged", merged))
 
 
-def _mmad_cycles(mmad: Mmad, chip: Chip) -> Expr:
+def _price_mmad(mmad: Mmad, chip: Chip) -> Expr:
     steps = (
         ceil_div(mmad.m, FRACTAL_ROWS)
         * ceil_div(mmad.n, FRACTAL_ROWS)
@@ -107,7 +107,7 @@ def _mmad_cycles(mmad: Mmad, chip: Chip) -> Expr:
     return steps * chip.cube.cycles[mmad.dtype.name]
 
 
-def _vector_cycles(compute: Compute, chip: Chip) -> Expr:
+def _price_vector(compute: Compute, chip: Chip) -> Expr:
     vector = chip.vector
     terms: list[Value] = []
     if vector.registers and compute.instructions:  # the whole chain has one head

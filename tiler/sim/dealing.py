@@ -34,7 +34,7 @@ class Group:
 class Dealing:
     def __init__(self, phase: Phase) -> None:
         growing = any(axis.start is not None for axis in phase.axes)
-        self.groups = _mirrored(phase, *phase.axes) if growing else _grid(phase)
+        self.groups = _pair_tasks(phase, *phase.axes) if growing else _grid(phase)
         self.cores = phase.used_cores
         self._counts = Tape([self.cores, *(x for g in self.groups for x in (g.count, g.period))])
         self._tasks = [
@@ -73,7 +73,7 @@ class Dealing:
             turns = samples if group.varies else 1
             for turn in range(turns):
                 times = ceil_div(maximum(mine - turn, 0), turns)
-                tasks += _at(group, first + turn * self.cores, times)
+                tasks += _list_tasks(group, first + turn * self.cores, times)
             dealt = dealt + group.count
         return tasks
 
@@ -84,7 +84,7 @@ class Dealing:
             turns = samples if group.varies else 1
             for turn in range(turns):
                 index = (2 * turn + 1) * product([group.period]) // (2 * turns)
-                tasks += _at(group, index, group.count / turns)
+                tasks += _list_tasks(group, index, group.count / turns)
         return tasks
 
 
@@ -97,7 +97,7 @@ def share(core: int, cores: int, counts: list[int]) -> list[range]:
     return items
 
 
-def _at(group: Group, index: Expr, times: Expr) -> list[tuple[Expr, dict[str, Expr]]]:
+def _list_tasks(group: Group, index: Expr, times: Expr) -> list[tuple[Expr, dict[str, Expr]]]:
     return [
         (times, {name: value.given({INDEX: index}) for name, value in task.items()})
         for task in group.tasks
@@ -115,7 +115,7 @@ def _grid(phase: Phase) -> list[Group]:
     ]
 
 
-def _mirrored(phase: Phase, axis: Axis) -> list[Group]:
+def _pair_tasks(phase: Phase, axis: Axis) -> list[Group]:
     """The longest task goes with the shortest, and so on, unless each can have its own core."""
     blocks, tile = axis.whole
 

@@ -26,49 +26,51 @@ class Doubling:
         model = Simulator(problem.kernel, problem.sizes, problem.cache).model
         runs = model.runs(tiling)
         self._stages = tuple(model.stage(index) for index, run in enumerate(runs) if run)
-        self._steps = _steps_by_pipe(self._stages)
+        self._steps = _group_by_pipe(self._stages)
         loads = {"memory": timing.memory, "l2": timing.l2, **timing.busy, "launch": timing.launch}
         self._parts = sorted(loads, key=lambda part: -loads[part])
         """From the busiest down, which breaks ties."""
 
     def times_us(self) -> dict[str, float]:
         """With each part doubled, from the bottleneck down."""
-        times = {part: self._time_us(part) for part in self._parts}
+        times = {part: self._simulate_us(part) for part in self._parts}
         return dict(sorted(times.items(), key=lambda entry: entry[1]))
 
     def bottleneck(self) -> str:
         """The first of `times_us`, without simulating parts that cannot gain as much."""
-        least = {part: self._least_us(part) for part in self._parts}
+        least = {part: self._bound_us(part) for part in self._parts}
         times: dict[str, float] = {}
         for part in sorted(least, key=least.__getitem__):
             if all(least[part] <= time for time in times.values()):
-                times[part] = self._time_us(part)
+                times[part] = self._simulate_us(part)
         return min((part for part in self._parts if part in times), key=times.__getitem__)
 
-    def _time_us(self, part: str) -> float:
+    def _simulate_us(self, part: str) -> float:
         problem, timing = self._problem, self._timing
         if part == "launch":
             return replace(timing, launch=timing.launch / FACTOR).us
-        kernel = _doubled(problem.kernel, self._stages, part)
+        kernel = _double(problem.kernel, self._stages, part)
         return Simulator(kernel, problem.sizes, problem.cache).time(self._tiling).us
 
-    def _least_us(self, part: str) -> float:
-        """A lower bound on `_time_us`: at best, all the work that is saved was holding it up."""
+    def _bound_us(self, part: str) -> float:
+        """A lower bound on `_simulate_us`: at best, all the saved work was holding it up."""
         timing = self._timing
         if part == "launch":
-            return self._time_us(part)
+            return self._simulate_us(part)
         if part in ("memory", "l2"):
             pipes = [pipe for pipe, steps in self._steps.items() if any(map(_is_global, steps))]
             timing = replace(timing, memory=timing.memory / FACTOR, l2=timing.l2 / FACTOR)
         elif part == "scalar":
             pipes = [part]
         else:  # pipes that copy by the same path speed up together
-            own = set(map(self._resource, self._steps[part]))
-            pipes = [p for p, steps in self._steps.items() if own & set(map(self._resource, steps))]
+            own = set(map(self._find_resource, self._steps[part]))
+            pipes = [
+                p for p, steps in self._steps.items() if own & set(map(self._find_resource, steps))
+            ]
         saved = MOST_SAVED * sum(timing.busy[pipe] for pipe in pipes)
         return replace(timing, core=timing.core - saved).us
 
-    def _resource(self, step: Step) -> object:
+    def _find_resource(self, step: Step) -> object:
         return id(self._problem.chip.path(*step.route)) if isinstance(step, Copy) else type(step)
 
 
@@ -76,7 +78,7 @@ def _is_global(step: Step) -> bool:
     return isinstance(step, Copy) and step.tensor is not None
 
 
-def _steps_by_pipe(stages: tuple[Stage, ...]) -> dict[str, list[Step]]:
+def _group_by_pipe(stages: tuple[Stage, ...]) -> dict[str, list[Step]]:
     """One of each kind."""
     kinds: dict[str, dict[object, Step]] = {}
     for stage in stages:
@@ -87,7 +89,7 @@ def _steps_by_pipe(stages: tuple[Stage, ...]) -> dict[str, list[Step]]:
 
 
 @lru_cache(maxsize=64)
-def _doubled(kernel: Kernel, stages: tuple[Stage, ...], part: str) -> Kernel:
+def _double(kernel: Kernel, stages: tuple[Stage, ...], part: str) -> Kernel:
     chip = kernel.chip
     rates, costs = chip.bandwidth, chip.overheads
     if part == "memory":
@@ -101,12 +103,12 @@ def _doubled(kernel: Kernel, stages: tuple[Stage, ...], part: str) -> Kernel:
     elif part == "scalar":
         costs = replace(costs, issue_cycles=costs.issue_cycles // FACTOR)
     else:
-        for step in _steps_by_pipe(stages)[part]:
-            chip = _faster_at(chip, step)
+        for step in _group_by_pipe(stages)[part]:
+            chip = _speed_up(chip, step)
     return replace(kernel, chip=replace(chip, bandwidth=rates, overheads=costs))
 
 
-def _faster_at(chip: Chip, step: Step) -> Chip:
+def _speed_up(chip: Chip, step: Step) -> Chip:
     if isinstance(step, Copy):
         path = chip.path(*step.route)
         faster = replace(

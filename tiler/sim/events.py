@@ -47,12 +47,12 @@ def plain_time_us(simulator: Simulator, tiling: Mapping[str, int]) -> float:
     cycles = 0
     for stage, values in batch.phases(0):
         cores, _, _ = stage.dealing.counts(values)
-        cycles += max(_core_cycles(stage, values, core) for core in range(cores))
+        cycles += max(_time_core(stage, values, core) for core in range(cores))
     longest: float = batch.launch.item(0) + max(cycles, batch.floor.item(0))
     return longest / simulator.model.kernel.chip.clock_mhz
 
 
-def core_events(stage: Stage, values: Mapping[str, Any], core: int) -> Iterator[Event]:
+def run_core(stage: Stage, values: Mapping[str, Any], core: int) -> Iterator[Event]:
     """One core's steps in issue order, timed in cycles from the start of the phase."""
     wiring, dealing = stage.wiring, stage.dealing
     pipes = Pipes(wiring, values)
@@ -65,10 +65,10 @@ def core_events(stage: Stage, values: Mapping[str, Any], core: int) -> Iterator[
                     yield Event(wiring.pipes[op.pipe], op.step, start, start + cycles)
 
 
-def _core_cycles(stage: Stage, values: Mapping[str, Any], core: int) -> int:
+def _time_core(stage: Stage, values: Mapping[str, Any], core: int) -> int:
     end = 0
     steps = dict.fromkeys(stage.wiring.pipes, 0)
-    for event in core_events(stage, values, core):
+    for event in run_core(stage, values, core):
         end = max(end, event.end)
         steps[event.pipe] += 1
     return int(max(end, *stage.wiring.issue_cycles(list(steps.values()))))

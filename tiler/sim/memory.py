@@ -47,10 +47,12 @@ class MemorySystem:
         self._warm = cache == "warm"
         self._evicted = let("evicted", maximum(1 - self._room / maximum(self.data, 1), 0))
         """The share of what is written that L2 must pass on before the kernel ends."""
-        self.least = total(self._first_misses(t) for t in kernel.tensors if t.role != "workspace")
+        self.least = total(
+            self._count_first_misses(t) for t in kernel.tensors if t.role != "workspace"
+        )
         """The bytes that any kernel must move to or from memory."""
 
-    def _first_misses(self, tensor: Tensor) -> Expr:
+    def _count_first_misses(self, tensor: Tensor) -> Expr:
         if tensor.role == "output":
             return tensor.bytes * self._evicted
         return where((self.data <= self._room) & self._warm, 0.0, 1.0 * tensor.bytes)

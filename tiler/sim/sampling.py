@@ -37,11 +37,11 @@ def suspects(dealing: Dealing, values: Mapping[str, Any]) -> Iterator[tuple[list
     """
     cores, counts, periods = dealing.counts(values)
     if max(periods) == 1:
-        return ((runs, 1.0) for runs in _uniform(cores, counts))
-    return _varying(dealing, values, cores, counts, periods)
+        return ((runs, 1.0) for runs in _pick_uniform(cores, counts))
+    return _pick_varying(dealing, values, cores, counts, periods)
 
 
-def _uniform(cores: int, counts: list[int]) -> Iterator[list[Run]]:
+def _pick_uniform(cores: int, counts: list[int]) -> Iterator[list[Run]]:
     """The cores to simulate where all the items of a group are alike.
 
     A core's share differs from its neighbour's only where a group ends. A core is left out if an
@@ -54,12 +54,12 @@ def _uniform(cores: int, counts: list[int]) -> Iterator[list[Run]]:
             yield [Run(group, (0,), total) for group, total in enumerate(mine) if total]
 
 
-def _varying(
+def _pick_varying(
     dealing: Dealing, values: Mapping[str, Any], cores: int, counts: list[int], periods: list[int]
 ) -> Iterator[tuple[list[Run], float]]:
     shares = [share(core, cores, counts) for core in range(cores)]
     work: Any = sum(
-        _work(dealing, values, group, [mine[group] for mine in shares])
+        _weigh_shares(dealing, values, group, [mine[group] for mine in shares])
         for group, count in enumerate(counts)
         if count
     )
@@ -80,7 +80,7 @@ def _varying(
                 rounds = dealing.work(group, np.array(sample), values)
                 laps, rest = divmod(len(items), most)
                 excess += laps * rounds.sum() + rounds[:rest].sum()
-                excess -= _work(dealing, values, group, [items])[0]
+                excess -= _weigh_shares(dealing, values, group, [items])[0]
             elif items:
                 runs.append(Run(group, tuple(i % period for i in items[:distinct]), len(items)))
         if runs and runs not in alike:
@@ -88,7 +88,9 @@ def _varying(
             yield runs, float(work[core] / (work[core] + excess))
 
 
-def _work(dealing: Dealing, values: Mapping[str, Any], group: int, shares: list[range]) -> Any:
+def _weigh_shares(
+    dealing: Dealing, values: Mapping[str, Any], group: int, shares: list[range]
+) -> Any:
     """The work of each core's share of a group."""
     first, totals = np.array([(items.start, len(items)) for items in shares]).T[:, :, None]
     longest = totals.max()

@@ -173,7 +173,7 @@ class Batch:
         sharers = np.maximum(stage.area(counts, tasks) / stage.area(my_counts, mine), 1.0)
         self._parts.append(_Part(stage, rows, my_counts, mine, sharers))
 
-    def _with_shares(self, part: _Part) -> Values:
+    def _add_shares(self, part: _Part) -> Values:
         misses = {tensor: miss[part.rows] for tensor, miss in self._misses.items()}
         memory, crowding = self._simulator.model.memory, self._crowding[part.rows]
         return {**part.values, **memory.variables(misses, part.sharers, crowding)}
@@ -189,7 +189,7 @@ class Batch:
         """A lower bound on core time that finer loops and other depths can only raise."""
         cycles = np.zeros(self._length)
         for part in self._parts:
-            busy = sums.busy(part.stage.wiring.body, self._with_shares(part)).values()
+            busy = sums.busy(part.stage.wiring.body, self._add_shares(part)).values()
             cycles[part.rows] += reduce(np.maximum, ((part.counts * b).sum(axis=0) for b in busy))
         return cycles
 
@@ -197,7 +197,7 @@ class Batch:
         """A close lower bound on core time."""
         cycles = np.zeros(self._length)
         for part in self._parts:
-            values = self._with_shares(part)
+            values = self._add_shares(part)
             cycles[part.rows] += longest_path(part.stage.wiring, part.counts, values)
         return cycles
 

@@ -18,7 +18,7 @@ from tiler.ir.chip import Chip
 from tiler.ir.expr import Expr, as_expr, ceil_div, minimum, tail
 from tiler.ir.program import Buffer, Copy, Loop, Mmad, Phase, Step, Tensor, Tile, unit_of
 from tiler.ir.tape import Tape
-from tiler.sim.costs import step_cycles
+from tiler.sim.costs import price_step
 
 _ZERO = as_expr(0)
 
@@ -93,7 +93,7 @@ class Wiring:
         self.units: list[str] = []
         """The core that each pipe is on."""
         self.queues: list[Queue] = []
-        self._uses = Counter(tile for step in _steps(phase.body) for tile in step.tiles)
+        self._uses = Counter(tile for step in _list_steps(phase.body) for tile in step.tiles)
         self.body, _ = self._wire(phase.body, [])
         self.slots = Tape(queue.buffer.count if queue.is_free else 0 for queue in self.queues)
 
@@ -129,10 +129,10 @@ class Wiring:
     def _wire(self, early: list[Step | Loop], late: list[Step | Loop]) -> tuple[Routine, Routine]:
         body = early + late
         # Each child becomes: the flags before it, itself, the flags after it.
-        slots: list[list[Op | Nest]] = [[self._child(child)] for child in body]
+        slots: list[list[Op | Nest]] = [[self._make_node(child)] for child in body]
         users: dict[Tile, list[tuple[int, Step]]] = {}
         for index, child in enumerate(body):
-            for step in _steps([child]):
+            for step in _list_steps([child]):
                 for tile in step.tiles:
                     users.setdefault(tile, []).append((index, step))
         for tile, uses in users.items():
@@ -141,7 +141,7 @@ class Wiring:
                 self._pass_on(tile, uses, slots)
         return _make_routine(slots[: len(early)]), _make_routine(slots[len(early) :])
 
-    def _child(self, child: Step | Loop) -> Op | Nest:
+    def _make_node(self, child: Step | Loop) -> Op | Nest:
         if not isinstance(child, Loop):
             return self._make_op(child)
         early, late = self._wire(child.body, child.late)
@@ -153,7 +153,7 @@ class Wiring:
         op = Op(self.pipe_of(step), step)
         if self.units[op.pipe] == "vector":
             op.issuers = self.chip.vectors_per_core
-        op.cycles = step_cycles(step, self.chip, op.issuers, self._sharing)
+        op.cycles = price_step(step, self.chip, op.issuers, self._sharing)
         if isinstance(step, Copy) and step.tensor:
             op.tensor, op.bytes = step.tensor, step.rows * step.row_bytes * float(op.issuers)
         return op
@@ -165,7 +165,7 @@ class Wiring:
         free = queue = self._add_free_queue(holders[0][0], tile.buffer)
         for turn, (pipe, run) in enumerate(holders):
             first, (last, final_step) = run[0][0], run[-1]
-            _flag_op(slots[first], pipe, before=True).waits.append(queue)
+            _find_flag_op(slots[first], pipe, before=True).waits.append(queue)
             following, upcoming = holders[(turn + 1) % len(holders)]
             handed_on = turn + 1 < len(holders)
             if handed_on and upcoming[0][0] == last:
@@ -178,7 +178,7 @@ class Wiring:
                 delay += self.chip.path(*final_step.route).latency
             if self.units[pipe] != self.units[following]:
                 delay += self.chip.overheads.flag_cycles
-            _flag_op(slots[last], pipe, before=False).posts.append((queue, delay))
+            _find_flag_op(slots[last], pipe, before=False).posts.append((queue, delay))
 
 
 def _make_routine(slots: list[list[Op | Nest]]) -> Routine:
@@ -194,7 +194,7 @@ def _make_routine(slots: list[list[Op | Nest]]) -> Routine:
     return Routine(nodes, cycles, tensors, traffic, tuple(sorted(names)))
 
 
-def _flag_op(slot: list[Op | Nest], pipe: int, before: bool) -> Op:
+def _find_flag_op(slot: list[Op | Nest], pipe: int, before: bool) -> Op:
     """The op that carries a pipe's flags around a child: the child itself, if it is a step."""
     main = next(i for i, node in enumerate(slot) if isinstance(node, Nest) or node.step)
     for node in slot[: main + 1] if before else slot[main:]:
@@ -205,9 +205,9 @@ def _flag_op(slot: list[Op | Nest], pipe: int, before: bool) -> Op:
     return op
 
 
-def _steps(body: list[Step | Loop]) -> Iterator[Step]:
+def _list_steps(body: list[Step | Loop]) -> Iterator[Step]:
     for node in body:
         if isinstance(node, Loop):
-            yield from _steps(node.body + node.late)
+            yield from _list_steps(node.body + node.late)
         else:
             yield node
