@@ -14,9 +14,10 @@ from tiler.frontends.ascendc import toolkit
 from tiler.frontends.ascendc.arithmetic import TRUE, is_false
 from tiler.frontends.ascendc.entries import Entries, Run
 from tiler.frontends.ascendc.events import Declined, Symbol
+from tiler.frontends.ascendc.frames import Build
 from tiler.frontends.ascendc.index import Index
 from tiler.frontends.ascendc.loops import Machine
-from tiler.frontends.ascendc.names import KEY, Build
+from tiler.frontends.ascendc.names import KEY
 from tiler.frontends.ascendc.preprocess import Preprocessor, Reached, Unit, stamp_file
 from tiler.frontends.ascendc.state import State, TooLong
 from tiler.frontends.ascendc.syntax import parse

@@ -13,8 +13,8 @@ from tiler.frontends.ascendc.declarations import (
     name_template_parameter,
     spell_signature,
 )
+from tiler.frontends.ascendc.frames import Frame
 from tiler.frontends.ascendc.library import Library
-from tiler.frontends.ascendc.names import Frame
 from tiler.frontends.ascendc.overloads import deduce_arguments, select_best, select_roomy
 from tiler.frontends.ascendc.syntax import Node, child, parts, text
 from tiler.frontends.ascendc.values import (

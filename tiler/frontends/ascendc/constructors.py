@@ -9,8 +9,9 @@ from tiler.frontends.ascendc import toolkit
 from tiler.frontends.ascendc.arithmetic import Number
 from tiler.frontends.ascendc.declarations import Class, Function, Variable
 from tiler.frontends.ascendc.events import Declined
-from tiler.frontends.ascendc.expressions import BY_HAND, DESCRIBE, Expressions
-from tiler.frontends.ascendc.names import Frame
+from tiler.frontends.ascendc.expressions import Expressions
+from tiler.frontends.ascendc.frames import Frame
+from tiler.frontends.ascendc.state import BY_HAND, DESCRIBE
 from tiler.frontends.ascendc.syntax import ON_CHIP, Node
 from tiler.frontends.ascendc.values import (
     AUTO,

@@ -16,9 +16,9 @@ from tiler.frontends.ascendc.arithmetic import Number, is_false
 from tiler.frontends.ascendc.constructors import NOTHING, is_tiling
 from tiler.frontends.ascendc.declarations import Class, Function, find_called
 from tiler.frontends.ascendc.events import Allocation, Event, Reset, Symbol
+from tiler.frontends.ascendc.frames import Build, Frame
 from tiler.frontends.ascendc.index import Index
 from tiler.frontends.ascendc.loops import Machine
-from tiler.frontends.ascendc.names import Build, Frame
 from tiler.frontends.ascendc.state import State
 from tiler.frontends.ascendc.values import UNSET, Cell, Input, Object, Type
 

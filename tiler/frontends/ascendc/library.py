@@ -10,7 +10,7 @@ from tiler.frontends.ascendc import toolkit
 from tiler.frontends.ascendc.arithmetic import FALSE, TRUE, Number, is_false
 from tiler.frontends.ascendc.constructors import Constructors
 from tiler.frontends.ascendc.events import Allocation, Arena, Declined, Reset, Symbol, ViewMade
-from tiler.frontends.ascendc.expressions import BY_HAND, DESCRIBE
+from tiler.frontends.ascendc.state import BY_HAND, DESCRIBE
 from tiler.frontends.ascendc.syntax import Node, child, parts
 from tiler.frontends.ascendc.values import (
     UNSET,

@@ -14,7 +14,7 @@ from functools import partial
 from tiler.frontends.ascendc.arithmetic import TRUE, Number, is_false
 from tiler.frontends.ascendc.declarations import find_assigned, find_words
 from tiler.frontends.ascendc.events import Allocation, Event, Reset, ViewMade, implies
-from tiler.frontends.ascendc.names import Build
+from tiler.frontends.ascendc.frames import Build
 from tiler.frontends.ascendc.state import Journal, State
 from tiler.frontends.ascendc.statements import Exits, Statements
 from tiler.frontends.ascendc.syntax import Node, child, text

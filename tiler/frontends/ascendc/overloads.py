@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from tiler.frontends.ascendc import toolkit
 from tiler.frontends.ascendc.arithmetic import Number
+from tiler.frontends.ascendc.conversions import Conversions
 from tiler.frontends.ascendc.declarations import Function
-from tiler.frontends.ascendc.names import Frame
-from tiler.frontends.ascendc.objects import Objects
+from tiler.frontends.ascendc.frames import Frame
 from tiler.frontends.ascendc.syntax import Node, child, parts, text
 from tiler.frontends.ascendc.values import Cell, Object, Pointer, Type, Value, find_builtin
 
@@ -27,7 +27,7 @@ def select_roomy(count: int, functions: Sequence[Function]) -> Sequence[Function
 
 
 def select_best(
-    code: Objects, functions: Sequence[Function], arguments: Sequence[Cell]
+    code: Conversions, functions: Sequence[Function], arguments: Sequence[Cell]
 ) -> list[Function]:
     """Those that take the arguments as they are, or else those that may take them."""
     kinds = [code.deduce_type(cell, cell.value) for cell in arguments]
@@ -55,7 +55,7 @@ def _binds_surely(function: Function, arguments: Sequence[Cell], has_template: b
     return True
 
 
-def _takes_exactly(code: Objects, function: Function, kinds: Sequence[Type]) -> bool:
+def _takes_exactly(code: Conversions, function: Function, kinds: Sequence[Type]) -> bool:
     """Such a function beats every template, and every function that needs a conversion."""
     if function.template is not None or (function.owner and function.owner.template):
         return False
@@ -94,7 +94,7 @@ def _may_take(parameter: Node, argument: Cell, kind: Type) -> bool:
 
 
 def deduce_arguments(
-    code: Objects, function: Function, arguments: Sequence[Cell], stated: Sequence[Value]
+    code: Conversions, function: Function, arguments: Sequence[Cell], stated: Sequence[Value]
 ) -> list[Value | None]:
     """A value for each of a function's template parameters, or None if the call gives none."""
     found: dict[str, Value] = dict(zip(function.template_names, stated, strict=False))

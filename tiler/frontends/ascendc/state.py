@@ -42,6 +42,8 @@ MOST_STEPS = 200_000
 UNHURRIED_STEPS = 30_000
 _NAMES_PER_STEP = 8
 """A formula keeps a set of its variables, so one with many counts as more work."""
+BY_HAND = "it places tensors by hand or with LocalMemAllocator"
+DESCRIBE = "describe its buffers in a kernel file"
 SIMPLIFY = "write it more simply, or describe the buffers in a kernel file"
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -162,3 +163,8 @@ def read_declarator(node: Node | None) -> Declarator:
             inner = node.parts[-1]
         node = inner
     return found
+
+
+def name_after(node: Node) -> str:
+    """A name for its value: its last word."""
+    return str(["value", *re.findall(r"[A-Za-z_]\w*", node.text)][-1])

@@ -22,6 +22,8 @@ GIVES_VIEW = ("Get", "GetWithOffset", "AllocTensor", "DeQue")
 TENSORS = ("LocalTensor", "GlobalTensor")
 PACKED_TYPES = ("int4b_t", "fp4x2_e1m2_t", "fp4x2_e2m1_t", "fp8_e8m0_t", "complex32", "complex64")
 """Types that are none of tiler's dtypes."""
+KNOWN_TYPES = (*ALLOCATORS, *TENSORS, *PACKED_TYPES, "void")
+"""The types that need no definition, other than dtypes."""
 POOL_SLOTS = 4
 """The buffers that a TBufPool holds unless its second template argument says otherwise."""
 MOST_POOL_SLOTS = 16
