@@ -1,6 +1,9 @@
 """Imports point one way, and the engine knows no operator and no chip by name."""
 
 import ast
+import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -60,3 +63,21 @@ def test_no_module_reaches_into_the_private_names_of_another():
                 own.add(node.name)
         private = {name for name in used if name.startswith("_") and not name.endswith("__")}
         assert private <= own, file
+
+
+def test_a_word_of_the_glossary_names_one_type():
+    source = "".join(file.read_text(encoding="utf-8") for file in ROOT.glob("tiler/**/*.py"))
+    for word in ("Kernel", "Phase", "Given", "State", "Axis", "Span"):
+        assert len(re.findall(rf"(?m)^(?:class {word}\b|{word}: TypeAlias)", source)) == 1, word
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["plan softmax --rows 8 --cols 8 --chip 910b", "check tests/released/a8f911e/add.yaml"],
+)
+def test_a_command_imports_no_heavy_library_that_it_does_not_need(command):
+    arguments = [sys.executable, "-X", "importtime", "-m", "tiler", *command.split()]
+    log = subprocess.run(arguments, cwd=ROOT, capture_output=True, text=True, check=True).stderr
+    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "numpy" in imported
+    assert imported.isdisjoint({"optuna", "scipy", "tree_sitter"})
