@@ -16,7 +16,7 @@ from timing import Targets
 import tiler
 from tiler.emit import cpp
 from tiler.emit.forms import emitted
-from tiler.inputs.cases import cases_of
+from tiler.inputs.cases import list_cases
 from tiler.inputs.operators import all_operators
 from tiler.inputs.request import Request
 
@@ -56,7 +56,7 @@ class Host:
     """An emitted host function, compiled."""
 
     def __init__(self, request: Request, folder: Path, *flags: str, variants: int = 8) -> None:
-        self.problem = problem = cases_of(request, request.one_chip(), None)[0].problem
+        self.problem = problem = list_cases(request, request.one_chip(), None)[0].problem
         (folder / "host.h").write_text(str(emitted(request, "host", "plain", variants)))
         parts = {
             "space": cpp.namespace(problem, "host"),

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 import tiler
-from tiler.checks.tcube import tcube_checks
+from tiler.checks.tcube import check_tcube
 from tiler.ir.check import breaches
 from tiler.ir.dtypes import parse_dtype
 from tiler.ir.expr import as_expr
@@ -24,7 +24,7 @@ RECOMMENDED = {
 
 def broken(fields, chip="910b", dtype="fp16", trans_a=False, trans_b=False):
     values = {name: as_expr(int(fields.get(name, 0))) for name in TCUBE_FIELDS}
-    checks = tcube_checks(values, tiler.load_chip(chip), parse_dtype(dtype), trans_a, trans_b)
+    checks = check_tcube(values, tiler.load_chip(chip), parse_dtype(dtype), trans_a, trans_b)
     return [breach.message for _, breach in breaches(checks, {})]
 
 

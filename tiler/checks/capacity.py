@@ -31,14 +31,14 @@ def safe_limit(kernel: Kernel, memory: str, reserve: int | None) -> Expr:
     return as_expr(limits.safe if exchanges else limits.capacity)
 
 
-def overflow(kernel: Kernel) -> Iterator[Check]:
+def check_overflow(kernel: Kernel) -> Iterator[Check]:
     """Past a memory's capacity, a kernel faults or computes wrong numbers."""
     for memory in kernel.memories:
         capacity = kernel.chip.memories[memory].capacity
         yield _check_fit(kernel, memory, "overflow", as_expr(capacity), "error")
 
 
-def reserved(kernel: Kernel, reserve: int | None) -> Iterator[Check]:
+def check_reserved(kernel: Kernel, reserve: int | None) -> Iterator[Check]:
     """Between the safe limit and the capacity, it works only if no library call needs the rest.
 
     That is a warning, unless the kernel itself says that the rest is needed.
@@ -50,7 +50,7 @@ def reserved(kernel: Kernel, reserve: int | None) -> Iterator[Check]:
             yield _check_fit(kernel, memory, "reserved", limit, severity)
 
 
-def fullest(kernel: Kernel, memory: str, values: Values) -> tuple[str, list[Buffer]]:
+def find_fullest(kernel: Kernel, memory: str, values: Values) -> tuple[str, list[Buffer]]:
     """The lifetime that needs most of a memory, and its buffers."""
     lifetime, buffers = max(kernel.lifetimes(memory).items(), key=lambda e: extent(e[1]).at(values))
     return lifetime, [buffer for buffer in buffers if buffer.count.at(values)]
@@ -67,7 +67,7 @@ def _check_fit(kernel: Kernel, memory: str, rule: str, limit: Expr, severity: Se
         else:
             kind = "usable" if severity == "error" else "safe"
             passed, verb = f"the {kind} {most:,} of its {capacity:,} B", "passes the safe limit of"
-        lifetime, buffers = fullest(kernel, memory, values)
+        lifetime, buffers = find_fullest(kernel, memory, values)
         buffers.sort(key=lambda buffer: -extent([buffer]).at(values))
         when = f" in phase {lifetime}" if lifetime else ""
         headline = f"{title} needs {need:,} B{when}, {need - most:,} B more than {passed}"
@@ -106,7 +106,7 @@ def _suggest_shrinking(buffers: list[Buffer], excess: int) -> str:
     return f"shrink the buffers by {excess:,} B; the largest is {largest.name} ({largest.formula})"
 
 
-def overlap(kernel: Kernel) -> Iterator[Check]:
+def check_overlap(kernel: Kernel) -> Iterator[Check]:
     """Nothing keeps a hand-placed buffer clear of the others in its lifetime."""
     for memory in kernel.memories:
         pairs: dict[tuple[Buffer, Buffer], None] = {}

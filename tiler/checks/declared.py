@@ -10,6 +10,7 @@ from tiler.ir.expr import COMPARISONS, Expr, align_up, as_expr, ceil_div, produc
 from tiler.ir.fields import leaves
 from tiler.ir.kernel import Kernel
 from tiler.ir.program import Buffer, Tensor
+from tiler.ir.words import plural
 
 LONGEST_PADDED_ROW = (1 << 21) - 1
 """Bytes: the length field of a padded copy has 21 bits."""
@@ -17,10 +18,10 @@ LONGEST_BLOCKS = 65_535
 """An unpadded copy counts its length and its gaps in 32 B blocks, in 16 bits."""
 
 
-def buffer_checks(
+def check_buffer(
     buffer: Buffer, align: int, sides: Sequence[Expr], granules: Sequence[str] = ()
 ) -> Iterator[Check]:
-    """A negative size would hide an overflow, and the allocator takes no empty one.
+    """A buffer's sizes must be positive: a negative one would hide an overflow.
 
     `sides` is its shape before padding. `granules` names the last axes as the cube's m, n or k.
     """
@@ -64,7 +65,7 @@ def access(kernel: Kernel, buffer: Buffer, start: Expr, end: Expr, place: str) -
         after = replace(kernel, buffers=[padded if b is buffer else b for b in kernel.buffers])
         reserve = kernel.reserves.get(buffer.memory, 0)
         fits = after.used(buffer.memory) + reserve <= kernel.chip.memories[buffer.memory].capacity
-        text = f"pad {name} by {elements:,} element{'s' * (elements > 1)}"
+        text = f"pad {name} by {plural(elements, 'element')}"
         # Growing it could break an address or a condition on the total, in ways not tried here.
         placed = any(b.offset is not None for b in kernel.buffers if b.memory == buffer.memory)
         fields = (field.value for field in leaves(kernel.fields))
@@ -106,7 +107,7 @@ def transfer(kernel: Kernel, copy: Transfer) -> Iterator[Check]:
     yield multiple(f"the pitch in {name}", pitch, unit, place, why)
     yield within("out-of-bounds", f"the gap between rows of {name}", pitch - taken, 0, None, place)
     if not copy.padded:
-        yield _whole_blocks(copy, row_bytes, chip.padded_copy)
+        yield _check_whole_blocks(copy, row_bytes, chip.padded_copy)
         gap = (stride - copy.elements) // unit
         for what, blocks in (("length", row_bytes // BLOCK_BYTES), ("gap in global memory", gap)):
             what = f"an unpadded copy's {what}, in 32 B blocks,"
@@ -125,16 +126,19 @@ def transfer(kernel: Kernel, copy: Transfer) -> Iterator[Check]:
         yield within("out-of-bounds", what, copy.tensor_offset, 0, None, place)
         yield within("out-of-bounds", f"the pitch in {copy.tensor.name}", stride, 0, None, place)
         last = copy.tensor_offset + (copy.rows - 1) * stride + copy.elements
-        yield only_if((copy.rows > 0) & (copy.elements > 0), _inside(copy.tensor, last, place))
+        yield only_if(
+            (copy.rows > 0) & (copy.elements > 0), _check_inside(copy.tensor, last, place)
+        )
 
 
-def _whole_blocks(copy: Transfer, row_bytes: Expr, can_pad: bool) -> Check:
+def _check_whole_blocks(copy: Transfer, row_bytes: Expr, can_pad: bool) -> Check:
     def explain(values: Values) -> Breach:
         size, unit = row_bytes.at(values), BLOCK_BYTES // copy.buffer.dtype.size
+        fix = f"copy a multiple of {unit} elements"
         return Breach(
             f"an unpadded copy of {copy.buffer.name} moves {size:,} B, which is not a multiple "
             f"of {BLOCK_BYTES}: its last {size % BLOCK_BYTES} B are silently dropped",
-            f"{'use a padded copy, or ' * can_pad}copy a multiple of {unit} elements",
+            f"use a padded copy, or {fix}" if can_pad else fix,
         )
 
     return Check(
@@ -142,7 +146,7 @@ def _whole_blocks(copy: Transfer, row_bytes: Expr, can_pad: bool) -> Check:
     )
 
 
-def _inside(tensor: Tensor, end: Expr, place: str) -> Check:
+def _check_inside(tensor: Tensor, end: Expr, place: str) -> Check:
     length = tensor.bytes // tensor.dtype.size
 
     def explain(values: Values) -> Breach:
@@ -155,7 +159,7 @@ def _inside(tensor: Tensor, end: Expr, place: str) -> Check:
     return Check("out-of-bounds", tensor.name, end <= length, explain, place, excess=end - length)
 
 
-def split(work: Expr, cores: Expr, share: Expr, place: str) -> Iterator[Check]:
+def check_split(work: Expr, cores: Expr, share: Expr, place: str) -> Iterator[Check]:
     """Equal shares, of which the last may be smaller, must cover the work and none be empty."""
 
     def explain(values: Values) -> Breach:
@@ -172,14 +176,15 @@ def split(work: Expr, cores: Expr, share: Expr, place: str) -> Iterator[Check]:
     yield Check("require", "split", holds, explain, place)
 
 
-def condition(holds: Expr, text: str, message: str, place: str) -> Check:
+def check_condition(holds: Expr, text: str, message: str, place: str) -> Check:
     def explain(values: Values) -> Breach:
         sides = ""
         if holds.op in COMPARISONS:
             left, right = (side.at(values) for side in holds.args)
             sides = f" (its sides are {left:,} and {right:,})"
+        fault = f"`{text}` does not hold{sides}"
         return Breach(
-            f"{message}{': ' * bool(message)}`{text}` does not hold{sides}",
+            f"{message}: {fault}" if message else fault,
             f"change {' or '.join(sorted(holds.names)) or 'the condition'}",
             vague=True,
         )

@@ -9,7 +9,7 @@ from typing import Any
 
 from tiler.checks.fixes import SetValue, Trial, find_cap, find_remedy, find_values
 from tiler.checks.rules import all_checks
-from tiler.checks.saved import saved_checks
+from tiler.checks.saved import check_saved
 from tiler.checks.sweep import Outcome, sweep
 from tiler.checks.verdict import Checked, Finding
 from tiler.ir.check import Breach, Check
@@ -29,9 +29,9 @@ SHOWN_VALUES = 8
 class Chosen:
     values: dict[str, int]
     legal: bool
-    """If not, they are those that came nearest."""
+    """Whether the values pass at every point. If none do, these came nearest."""
     decided: frozenset[Check] | None = None
-    """If some values are mere stand-ins: the checks whose verdict is sound all the same."""
+    """If the search stopped before it had chosen every value: the checks that it could make."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def prove_case(case: Case, chosen: Chosen, saved: Mapping[str, Given]) -> Proof:
     kernel, grid = case.problem.kernel, case.grid.fixing(chosen.values)
     checks = all_checks(kernel, case.problem.reserve)
     sure = chosen.decided
-    checks += tuple(saved_checks(kernel, saved, chosen.values))
+    checks += tuple(check_saved(kernel, saved, chosen.values))
     if sure is not None:
         checks = tuple(c for c in checks if c in sure or c.holds.names.isdisjoint(chosen.values))
     outcome = sweep(grid, checks, _list_usage(kernel))

@@ -11,16 +11,16 @@ from tiler.ir.kernel import Kernel
 def all_checks(kernel: Kernel, reserve: int | None) -> tuple[Check, ...]:
     """Every rule, applied to a kernel. The search, its verdict and `check` all use just these."""
     checks = (
-        *limits.alignment(kernel),
-        *limits.require(kernel),
-        *capacity.overflow(kernel),
-        *capacity.reserved(kernel, reserve),
-        *capacity.overlap(kernel),
+        *limits.check_alignment(kernel),
+        *limits.check_requirements(kernel),
+        *capacity.check_overflow(kernel),
+        *capacity.check_reserved(kernel, reserve),
+        *capacity.check_overlap(kernel),
         *kernel.checks,
-        *limits.limit(kernel),
-        *limits.buffer_count(kernel),
-        *limits.block_dim(kernel),
-        *limits.field_range(kernel),
+        *limits.check_limits(kernel),
+        *limits.check_buffer_count(kernel),
+        *limits.check_block_dim(kernel),
+        *limits.check_field_ranges(kernel),
     )
     return tuple(check for check in checks if check.holds.op != "const" or not check.holds.value)
 

@@ -12,7 +12,7 @@ from tiler.ir.kernel import Kernel
 _FIX = "save the plan again with `tiler plan FILE -o FILE`, or, if it serves several shapes, remove"
 
 
-def saved_checks(
+def check_saved(
     kernel: Kernel, saved: Mapping[str, Given], left_open: Iterable[str] = ()
 ) -> Iterator[Check]:
     """`saved` is keyed `block_dim`, `tiling_data.br` and so on."""

@@ -22,7 +22,7 @@ LOCAL_WORKSPACE_ARCHS = (1001, 2002)
 """There the kernel hands the library a piece of UB, and the library asserts on `transLength`."""
 
 
-def tcube_checks(
+def check_tcube(
     t: Mapping[str, Expr], chip: Chip, dtype: DType, trans_a: bool, trans_b: bool, place: str = ""
 ) -> Iterator[Check]:
     def holds(test: Expr, fault: str, fix: str) -> Check:

@@ -118,7 +118,7 @@ def _decode(request: Request, file: str, layout: str, as_json: bool) -> None:
     """The fields depend on neither the shape nor the chip, so those may be left out."""
     from tiler.emit.binary import decode
     from tiler.emit.struct import structs
-    from tiler.inputs.cases import cases_of
+    from tiler.inputs.cases import list_cases
     from tiler.inputs.operators import richest_chip
 
     try:
@@ -131,7 +131,7 @@ def _decode(request: Request, file: str, layout: str, as_json: bool) -> None:
     operator = request.operator
     sizes = () if operator.file else [Given(s.name, 1) for s in operator.sizes if s.default is None]
     chip = request.chips()[0] if request.chip else richest_chip()
-    problem = cases_of(replace(request, shape=(*sizes, *request.shape)), chip, None)[0].problem
+    problem = list_cases(replace(request, shape=(*sizes, *request.shape)), chip, None)[0].problem
     structs(problem)
     values = decode(problem.kernel.fields, data, layout, file)
     if as_json:

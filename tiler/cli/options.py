@@ -76,7 +76,7 @@ def read_request(
             f"--seq 32768 --chip 910b. The operators are: {', '.join(operator_names())}."
         )
     request = open_target(words.pop(at))
-    shape = _shape_options(context, [request], words)
+    shape = _parse_shape_options(context, [request], words)
     return request.overridden(chip or None, shape, parse_pins(pins), settings)
 
 
@@ -94,7 +94,7 @@ def read_requests(
     if pins:
         raise InputError(f"--set is for one operator. Name it first: {' or '.join(operators)}.")
     requests = list(map(open_target, operators))
-    shape = _shape_options(context, requests, words or [])
+    shape = _parse_shape_options(context, requests, words or [])
     return [
         each.overridden(
             chip or None, {n: v for n, v in shape.items() if each.is_option(n)}, {}, settings
@@ -103,7 +103,7 @@ def read_requests(
     ]
 
 
-def _shape_options(
+def _parse_shape_options(
     context: typer.Context, requests: list[Request], words: list[str]
 ) -> dict[str, object]:
     known = list(dict.fromkeys(name for each in requests for name in each.operator.options))
@@ -147,5 +147,6 @@ def parse_pins(texts: list[str] | None) -> dict[str, str]:
             raise InputError(
                 f"--set {text}: write one NAME=VALUE for each --set, as in: --set Br=128"
             )
-        pins[name] = f"{pins[name]},{value}" if (name := name.strip()) in pins else value
+        name = name.strip()
+        pins[name] = f"{pins[name]},{value}" if name in pins else value
     return pins

@@ -60,14 +60,14 @@ def plan(
 
 
 def _plan_one(request: Request, as_json: bool, output: str | None) -> None:
-    from tiler.search.advice import shape_advice
+    from tiler.search.advice import advise_on_shape
     from tiler.search.plan import find_plan
     from tiler.search.solve import neighbours
 
     refresh = output is not None and _refreshes(request, output)
     saved = Outputs().claim("-o", output, may_be_input=refresh)
     best = find_plan(request)
-    nearby, advice = neighbours(best), shape_advice(best)
+    nearby, advice = neighbours(best), advise_on_shape(best)
     if saved:
         comments = read_comments(saved.file) if refresh else ""
         saved.write(comments + plan_yaml(best, saved.file))

@@ -84,7 +84,7 @@ def tune(
         return
     from tiler.cli.tune_files import TuneFiles
     from tiler.cli.tune_results import run_studies, run_variants
-    from tiler.inputs.workload import jobs_of, model_jobs
+    from tiler.inputs.workload import list_jobs, list_model_jobs
 
     if (form := "json" if as_json else form.lower()) not in FORMATS:
         raise unknown("format", form, FORMATS, "--format")
@@ -109,9 +109,11 @@ def tune(
         from tiler.inputs.model_config import OPERATORS
 
         requests = options.read_requests(context, words, OPERATORS, chip, pins, chosen)
-        jobs = model_jobs(requests, model, tokens or "4096", 1 if parallel is None else parallel)
+        jobs = list_model_jobs(
+            requests, model, tokens or "4096", 1 if parallel is None else parallel
+        )
     else:
-        jobs = jobs_of(options.read_request(context, words, chip, pins, **chosen), shapes)
+        jobs = list_jobs(options.read_request(context, words, chip, pins, **chosen), shapes)
     files = TuneFiles(settings, output, export, html, single=len(jobs) == 1 and not shapes)
     if variants:
         raise typer.Exit(run_variants(jobs, variants, form, files))

@@ -55,9 +55,11 @@ def _survey(files: list[str], chip: Chip | None, as_json: bool) -> None:
     for index, file in enumerate(files):
         result = survey(file, chip)
         if as_json:
-            print(json.dumps(capture_json(result), indent=None if files[1:] else 2))
+            print(json.dumps(capture_json(result), indent=None if len(files) > 1 else 2))
         else:
-            show([*[[]] * bool(index), *capture_screen(result)])
+            if index:
+                print()
+            show(capture_screen(result))
 
 
 def _score(files: list[str], chip: Chip | None, as_json: bool, output: str | None) -> None:

@@ -11,13 +11,13 @@ from tiler.emit.drop_in import hold_to_vendor
 from tiler.emit.formulas import TooWideError
 from tiler.emit.host import Served, write_host
 from tiler.emit.struct import structs
-from tiler.inputs.cases import cases_of
+from tiler.inputs.cases import list_cases
 from tiler.inputs.request import Request
 from tiler.ir.errors import InputError, NoTilingError
 from tiler.ir.operator import option_flag
 from tiler.ir.problem import Case
 from tiler.search.plan import find_plan
-from tiler.search.served import variants_for
+from tiler.search.served import choose_variants
 
 Axes = Mapping[str, Sequence[int]]
 
@@ -34,7 +34,7 @@ def write_host_header(request: Request, count: int) -> str:
 
 
 def _serve(request: Request, count: int) -> tuple[Served, Axes]:
-    cases = cases_of(request, request.one_chip(), most_points=None)
+    cases = list_cases(request, request.one_chip(), most_points=None)
     structs(cases[0].problem)
     if len({case.problem.kernel for case in cases}) > 1:
         raise InputError("a host function is for one dtype. Choose it, and emit one for each.")
@@ -43,7 +43,7 @@ def _serve(request: Request, count: int) -> tuple[Served, Axes]:
     if any(len(case.grid.ranges[pin]) > 1 for case in cases for pin in problem.pins):
         raise InputError("a host function takes one value for each pinned parameter.")
     if request.operator.timed:
-        variants = [{**problem.pins, **variant} for variant in variants_for(cases, count)]
+        variants = [{**problem.pins, **variant} for variant in choose_variants(cases, count)]
     else:
         values = find_plan(request).basis.values if problem.kernel.params else {}
         variants = [{param.name: values[param.name] for param in problem.kernel.params}]

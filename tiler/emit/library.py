@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from tiler.checks.limits import within
-from tiler.checks.tcube import tcube_checks
+from tiler.checks.tcube import check_tcube
 from tiler.emit import cpp
 from tiler.emit.cube_struct import FILLER, INCLUDE, PLAIN_TCUBE
 from tiler.ir.check import Check
@@ -21,7 +21,7 @@ def write_library_header(problem: Problem, name: str, form: LibraryForm) -> str:
     checks: list[Check] = []
     if form.cube_tiling:
         cube = {field: form.cube_tiling.get(field, as_expr(0)) for field in TCUBE_FIELDS}
-        checks += tcube_checks(cube, problem.chip, problem.kernel.dtype, *form.transposed)
+        checks += check_tcube(cube, problem.chip, problem.kernel.dtype, *form.transposed)
         for side in ("M", "N", "Ka"):
             checks.append(within("field-range", side, cube[side], 0, LARGEST_SIZE))
     plan = solve(narrowed(problem, form.library, form.choices, form.needs, checks))

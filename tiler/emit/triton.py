@@ -7,7 +7,7 @@ from tiler.ir.problem import Problem
 from tiler.ir.words import duration
 from tiler.search.exact import shortlist
 from tiler.search.narrow import narrowed
-from tiler.search.solve import make_plan, shown
+from tiler.search.solve import make_plan, show_tiling
 
 CONFIGS = 5
 POWERS = tuple(16 << power for power in range(7))
@@ -87,7 +87,9 @@ def write_triton_configs(problem: Problem) -> str:
             f"    # {duration(plan.time_us)} predicted",
             f"    triton.Config({{{', '.join(blocks)}}}{options}),",
         ]
-    pins = {name: value for name, value in shown(held, tiling).items() if name in problem.pins}
+    pins = {
+        name: value for name, value in show_tiling(held, tiling).items() if name in problem.pins
+    }
     about = [
         f"Autotune candidates for {problem.operator.name} on {problem.chip.name}, best first, for "
         f"a kernel in which each program computes one block and loops over the rest. They are "

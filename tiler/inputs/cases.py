@@ -24,7 +24,7 @@ MAX_CASES = 10_000
 """Listed shapes times the combinations of dtypes and flags."""
 
 
-def cases_of(request: Request, chip: Chip, most_points: int | None = MAX_POINTS) -> list[Case]:
+def list_cases(request: Request, chip: Chip, most_points: int | None = MAX_POINTS) -> list[Case]:
     operator, where = request.operator, f"{request.file}:1: " if request.file else ""
     cases: list[Case] = []
     for row in request.rows or ((),):
@@ -38,7 +38,7 @@ def cases_of(request: Request, chip: Chip, most_points: int | None = MAX_POINTS)
             raise InputError(f"{where}more than the limit of {MAX_CASES:,} shapes and dtypes.")
         for chosen in product(*(values[name] for name in words)):
             fixed = {name: (value,) for name, value in zip(words, chosen, strict=True)}
-            cases.append(_case(request, chip, named, {**values, **fixed}))
+            cases.append(_make_case(request, chip, named, {**values, **fixed}))
     if most_points and (points := sum(case.grid.size for case in cases)) > most_points:
         longest = max(cases[-1].grid.ranges.items(), key=lambda entry: len(entry[1]))[0]
         place = cases[-1].places.get(longest)
@@ -49,7 +49,7 @@ def cases_of(request: Request, chip: Chip, most_points: int | None = MAX_POINTS)
     return cases
 
 
-def _case(
+def _make_case(
     request: Request, chip: Chip, named: dict[str, Given], values: dict[str, Sequence[Any]]
 ) -> Case:
     operator = request.operator
@@ -62,7 +62,7 @@ def _case(
             continue
         if size.name in named:
             place = named[size.name].label(option_flag(size.name))
-            ranges[size.name] = _parsed(values[size.name], partial(size.parse, place=place))
+            ranges[size.name] = _parse_all(values[size.name], partial(size.parse, place=place))
         elif isinstance(size.default, str):
             same[size.name] = same.get(size.default, size.default)
         else:
@@ -70,7 +70,7 @@ def _case(
     pins = pinned(operator, problem.kernel, request.tiling)
     for param, pin in pins.items():
         choices = several(pin, pin.label(f"--set {param.name}"))
-        ranges[param.name] = _parsed(choices, partial(_pin, param, pin))
+        ranges[param.name] = _parse_all(choices, partial(_pin, param, pin))
     for param in problem.kernel.params:
         if param.follows in ranges and param.name not in ranges:
             same[param.name] = param.follows
@@ -86,8 +86,8 @@ def _pin(param: Param, pin: Given, value: object) -> int:
     return parse_pin(param, pin._replace(value=value))
 
 
-def _parsed(values: Sequence[Any], parse: Callable[[Any], int]) -> Sequence[int]:
-    """A range is sound if its ends are."""
+def _parse_all(values: Sequence[Any], parse: Callable[[Any], int]) -> Sequence[int]:
+    """Parse each value, and drop repeats. Of a range, only the ends need parsing."""
     if isinstance(values, range):
         return range(parse(values[0]), parse(values[-1]) + 1, values.step)
     return tuple(dict.fromkeys(map(parse, values)))

@@ -39,7 +39,10 @@ class Request:
         settings: Mapping[str, object] | None = None,
         place: str = "",
     ) -> Request:
-        """None overrides nothing. A name in `tiling` may also be a shape option's."""
+        """A copy with these values on top, but for any that is None.
+
+        A name in `tiling` may also be a shape option's.
+        """
         if not isinstance(tiling, Mapping | None):
             raise InputError("tiling must map names to values, as in: {'BLOCK_M': 128}")
         for name in shape or ():
@@ -49,20 +52,22 @@ class Request:
         options = (*givens(shape or {}, place), *(pin for pin in pins if self.is_option(pin.name)))
         chosen = {given.name: given for given in givens(settings or {}, place)}
         # A saved tiling belongs to the policy that chose it.
-        policy = name_key(self.settings.get("policy", Given("", self.operator.policies[0])).value)
-        saved = name_key(chosen.get("policy", Given("", policy)).value) != policy and self.file
+        policy = self.settings.get("policy", Given("policy", self.operator.policies[0]))
+        other_policy = name_key(chosen.get("policy", policy).value) != name_key(policy.value)
+        drops_tiling = bool(self.file) and other_policy
+        kept = () if drops_tiling else self.tiling
         return replace(
             self,
             chip=self.chip if chip is None else Given("chip", chip, place),
             shape=(*self.shape, *options),
             rows=tuple((*row, *options) for row in self.rows),
-            tiling=(*(() if saved else self.tiling), *(p for p in pins if p not in options)),
+            tiling=(*kept, *(p for p in pins if p not in options)),
             settings={**self.settings, **chosen},
-            derived={} if chip is not None or options or pins or saved else self.derived,
+            derived={} if chip is not None or options or pins or drops_tiling else self.derived,
         )
 
     def is_option(self, name: str) -> bool:
-        """In a kernel file, `n` and `N` may be different things."""
+        """Whether it names a shape option. Only in a kernel file does letter case matter."""
         options = self.operator.options
         return name in options if self.operator.file else find_name(name, options) is not None
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from tiler.inputs.cases import cases_of
+from tiler.inputs.cases import list_cases
 from tiler.inputs.model_config import Transformer
 from tiler.inputs.request import Request
 from tiler.inputs.several import several
@@ -26,21 +26,23 @@ class Job:
     """The user's own, to pass through."""
 
 
-def jobs_of(request: Request, shapes: str | None = None) -> list[Job]:
+def list_jobs(request: Request, shapes: str | None = None) -> list[Job]:
     rows = (
         [(each, row.extra, row.place) for each, row in read_shapes(shapes, request, _WEIGHTS)]
         if shapes
         else [(request, {}, "")]
     )
-    weighted = any(_weight_cell(columns) for _, columns, _ in rows)
-    return _limited(
-        Job(problem, _weight(_weight_cell(columns), place) if weighted else 1, columns)
+    weighted = any(_find_weight(columns) for _, columns, _ in rows)
+    return _collect(
+        Job(problem, _parse_weight(_find_weight(columns), place) if weighted else 1, columns)
         for each, columns, place in rows
-        for problem in _problems(each)
+        for problem in _list_problems(each)
     )
 
 
-def model_jobs(requests: Sequence[Request], config: str, tokens: str, parallel: int) -> list[Job]:
+def list_model_jobs(
+    requests: Sequence[Request], config: str, tokens: str, parallel: int
+) -> list[Job]:
     """For the layers that `requests` has an operator for. Its options override the model's."""
     if parallel < 1:
         raise InputError(f"--tp is {parallel}, but must be at least 1.")
@@ -54,19 +56,19 @@ def model_jobs(requests: Sequence[Request], config: str, tokens: str, parallel: 
             for layer in model.layers(number):
                 if base := by_name.get(layer.op):
                     own = (Given(name, value, model.file) for name, value in layer.shape.items())
-                    for problem in _problems(replace(base, shape=(*own, *base.shape))):
+                    for problem in _list_problems(replace(base, shape=(*own, *base.shape))):
                         yield Job(problem, layer.calls, {"layer": layer.name})
 
-    return _limited(jobs())
+    return _collect(jobs())
 
 
-def _problems(request: Request) -> Iterator[Problem]:
+def _list_problems(request: Request) -> Iterator[Problem]:
     return (
-        p for chip in request.chips() for case in cases_of(request, chip) for p in case.problems()
+        p for chip in request.chips() for case in list_cases(request, chip) for p in case.problems()
     )
 
 
-def _limited(jobs: Iterable[Job]) -> list[Job]:
+def _collect(jobs: Iterable[Job]) -> list[Job]:
     found: list[Job] = []
     for job in jobs:
         if len(found) == MAX_JOBS:
@@ -79,11 +81,11 @@ def _limited(jobs: Iterable[Job]) -> list[Job]:
     return found
 
 
-def _weight_cell(columns: Mapping[str, str]) -> str:
+def _find_weight(columns: Mapping[str, str]) -> str:
     return next((v for n, v in columns.items() if name_key(n) in _WEIGHTS), "").strip()
 
 
-def _weight(text: str, place: str) -> float:
+def _parse_weight(text: str, place: str) -> float:
     if not text:
         raise InputError(f"{place}: this row has no weight, but others do. Give it one, or 0.")
     if "," in text and len(text.rpartition(",")[2]) == 3:

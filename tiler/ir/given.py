@@ -34,7 +34,7 @@ def name_key(name: object) -> str:
 
 
 def find_name(name: object, known: Collection[str]) -> str | None:
-    """The known name that it is, or else the only one that it matches by `name_key`."""
+    """Look `name` up in `known`: exactly, or else by `name_key` if only one matches so."""
     if str(name) in known:
         return str(name)
     matches = [each for each in known if name_key(each) == name_key(name)]
@@ -42,7 +42,7 @@ def find_name(name: object, known: Collection[str]) -> str | None:
 
 
 def givens(values: Mapping[str, object], place: str = "") -> tuple[Given, ...]:
-    """Without those that are None."""
+    """Each value as a Given, leaving out those that are None."""
     return tuple(Given(name, value, place) for name, value in values.items() if value is not None)
 
 

@@ -76,7 +76,7 @@ class Case:
     """One kernel, and the sizes and pinned parameters that it is asked about."""
 
     problem: Problem
-    """At the last point."""
+    """With the sizes and pins of the grid's last point."""
     grid: Grid
     places: Mapping[str, str]
     """Where the file gives each name."""
@@ -105,7 +105,7 @@ def _one_of(given: Given | None, choices: tuple[str, ...], kind: str) -> str:
 
 
 def pinned(operator: Operator, kernel: Kernel, tiling: Iterable[Given]) -> dict[Param, Given]:
-    """By the parameter that each sets. A later one overrides an earlier."""
+    """Match each pin to its parameter. A later pin overrides an earlier one."""
     params = {param.name: param for param in kernel.params}
     found = {}
     for pin in tiling:

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from markupsafe import Markup
 
-from tiler.checks.capacity import fullest, memory_title
+from tiler.checks.capacity import find_fullest, memory_title
 from tiler.ir.plan import Plan
 from tiler.ir.words import duration, figure, plural
 from tiler.report.explain import (
@@ -58,7 +58,7 @@ def draw_memory(plan: Plan) -> Markup:
             label(LEFT + capacity * scale + 8, 15, full, style="soft"),
         ]
         keys, top = [], 0
-        for index, buffer in enumerate(fullest(kernel, name, values)[1]):
+        for index, buffer in enumerate(find_fullest(kernel, name, values)[1]):
             size, count = buffer.bytes.at(values), buffer.count.at(values)
             start = top if buffer.offset is None else buffer.offset.at(values)
             if buffer.offset is None:

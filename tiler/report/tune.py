@@ -9,7 +9,7 @@ from tiler.ir.problem import Problem
 from tiler.ir.words import duration, plural
 from tiler.report.plan import pairs, plan_screen, plan_table
 from tiler.report.text import Line, packed, section, table
-from tiler.search.solve import shown
+from tiler.search.solve import show_tiling
 from tiler.search.variants import Selection
 
 SHOWN_STEPS = 8
@@ -195,7 +195,9 @@ def variants_screen(jobs: Sequence[Job], selection: Selection) -> list[Line]:
     for number, variant in enumerate(selection.variants):
         plan = selection.plans[selection.uses.index(number)]
         fixed = {
-            n: v for n, v in shown(plan.basis.problem, plan.basis.values).items() if n in variant
+            n: v
+            for n, v in show_tiling(plan.basis.problem, plan.basis.values).items()
+            if n in variant
         }
         lines += section(f"Variant {number + 1}", packed(pairs(fixed), gap=" "))
     names = [name for name in cells[0] if name.lower() != "weight"]

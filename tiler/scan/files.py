@@ -11,7 +11,7 @@ from tiler.inputs.operators import described_params
 from tiler.inputs.request import Request
 from tiler.ir.errors import InputError, unknown
 from tiler.ir.given import Given, find_name
-from tiler.scan.folders import yaml_files
+from tiler.scan.folders import find_yaml_files
 from tiler.search.choose import prove
 
 
@@ -71,7 +71,7 @@ def _list_files(paths: Sequence[str]) -> Iterator[tuple[str, bool]]:
     """Each file, and whether it was named itself."""
     for path in paths:
         if os.path.isdir(path):
-            yield from ((file, False) for file in yaml_files(path))
+            yield from ((file, False) for file in find_yaml_files(path))
     for path in paths:
         if not os.path.isdir(path):
             tidy = os.path.normpath(path)  # after a link, `..` is not what it seems

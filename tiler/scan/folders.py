@@ -16,7 +16,7 @@ _SOURCES_NAMED = 3
 """One more than this is looked for, since a project may have many thousands."""
 
 
-def yaml_files(folder: str) -> Iterator[str]:
+def find_yaml_files(folder: str) -> Iterator[str]:
     """In order of name, through links, leaving out hidden folders and virtual environments.
 
     A link to nothing is included, so that reading it fails.

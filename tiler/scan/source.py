@@ -12,8 +12,8 @@ from tiler.frontends.ascendc.analysis import MOST_KEYS, Source
 from tiler.frontends.ascendc.declarations import find_words
 from tiler.frontends.ascendc.kernel import MISSING, Reading, add_source
 from tiler.frontends.ascendc.supplied import KEY_NAMES
-from tiler.frontends.kernel_file.reader import file_operator, is_dtype
-from tiler.inputs.cases import cases_of
+from tiler.frontends.kernel_file.reader import is_dtype, make_file_operator
+from tiler.inputs.cases import list_cases
 from tiler.inputs.request import Request
 from tiler.inputs.several import several
 from tiler.ir.builder import Builder
@@ -38,7 +38,7 @@ def check_source(
     request, readings = _make_request(source, chip, values)
     for each in request.chips():
         readings.clear()
-        cases_of(request, each, None)
+        list_cases(request, each, None)
         mine = {name: v for name, v in values.items() if any(name in r.used for r in readings)}
         words = find_words("\n".join(index.source for index in readings[-1].analysis.indexes))
         known.update(dict.fromkeys([*mine, *sorted(readings[-1].settable), *words & values.keys()]))
@@ -76,7 +76,7 @@ def _make_request(
         types = {name: parse_dtype(k.choice(name)) for name in dtypes}
         readings.append(add_source(k.kernel, source, numbers, types, override=True))
 
-    operator = file_operator(source.file, "source", list(options), dtypes, describe)
+    operator = make_file_operator(source.file, "source", list(options), dtypes, describe)
     request = Request(operator, Given("chip", chip), tuple(options.values()), file=source.file)
     return request, readings
 

@@ -19,7 +19,7 @@ FEW_WAVES = 16
 """With more, one wave fewer gains too little."""
 
 
-def shape_advice(plan: Plan) -> list[Advice]:
+def advise_on_shape(plan: Plan) -> list[Advice]:
     """Each changed shape is planned afresh, with the same pins."""
     if plan.time_us is None or plan.basis.problem.operator.file:
         return []  # a user's kernel has sizes that the file fixes, and options that are no sizes

@@ -18,7 +18,7 @@ import numpy as np
 from tiler.checks.prove import Chosen, Proof, prove_case
 from tiler.checks.rules import all_checks, list_binding_checks
 from tiler.checks.sweep import chunks, passes, refuse_if_long, sweep
-from tiler.inputs.cases import cases_of
+from tiler.inputs.cases import list_cases
 from tiler.inputs.request import Request
 from tiler.ir.check import Check
 from tiler.ir.chip import Chip
@@ -51,7 +51,7 @@ def prove(request: Request, chip: Chip) -> list[Proof]:
     Raises InputError if an expression has no value at some point.
     """
     families: dict[object, list[Case]] = {}
-    every = cases_of(request, chip)
+    every = list_cases(request, chip)
     problem = every[-1].problem
     refuse_if_long(
         sum(case.grid.size for case in every), all_checks(problem.kernel, problem.reserve)
@@ -66,7 +66,7 @@ def prove(request: Request, chip: Chip) -> list[Proof]:
 
 
 def choose(cases: Sequence[Case]) -> Chosen:
-    """Keeps to the safe limits if it can."""
+    """Find values of the open parameters that always pass, within the safe limits if any do."""
     if not cases[-1].open_params:
         return Chosen({}, True)
     for safe in (True, False):

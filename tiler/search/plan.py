@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tiler.checks.saved import saved_checks
+from tiler.checks.saved import check_saved
 from tiler.inputs.request import Request
 from tiler.ir.check import breaches
 from tiler.ir.errors import NoTilingError
@@ -30,7 +30,7 @@ def find_plan(request: Request) -> Plan:
         proofs = prove(replace(request, derived={}), problem.chip)
         failing = any(proof.outcome.failing for proof in proofs)
         raise NoTilingError(explain_refusal(request, proofs) if failing else str(error)) from None
-    if stale := breaches(saved_checks(problem.kernel, request.derived), plan.basis.values):
+    if stale := breaches(check_saved(problem.kernel, request.derived), plan.basis.values):
         message = stale[0][1].message
         if len(stale) > 1:
             message += f", and {len(stale) - 1} more differ"

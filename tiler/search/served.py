@@ -13,7 +13,7 @@ CORNER_WEIGHT = 0.02
 """The ends of the ranges must be served, but count for little."""
 
 
-def variants_for(cases: Sequence[Case], count: int) -> list[dict[str, int]]:
+def choose_variants(cases: Sequence[Case], count: int) -> list[dict[str, int]]:
     """With the least mean loss over shapes drawn log-uniformly. Half of those have round sizes."""
     rng, weights = random.Random(0), {}
     for case in cases:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from tiler.checks.capacity import fullest, safe_limit
+from tiler.checks.capacity import find_fullest, safe_limit
 from tiler.checks.rules import all_checks
 from tiler.ir.check import Values, breaches
 from tiler.ir.kernel import Kernel
@@ -26,7 +26,7 @@ def solve(problem: Problem) -> Plan:
 
 
 def make_plan(problem: Problem, tiling: dict[str, int], timing: Timing | None) -> Plan:
-    """The rules are applied once more here, in exact arithmetic: no plan exists without that."""
+    """Build the plan for a tiling, after checking every rule once more in exact arithmetic."""
     kernel, values = problem.kernel, {**problem.sizes, **tiling}
     checks = all_checks(kernel, problem.reserve)
     found = breaches(list_failing(checks, values), values)
@@ -40,11 +40,11 @@ def make_plan(problem: Problem, tiling: dict[str, int], timing: Timing | None) -
         op=problem.operator.name,
         chip=problem.chip.name,
         shape=dict(problem.shape),
-        tiling=shown(problem, tiling),
+        tiling=show_tiling(problem, tiling),
         block_dim=kernel.block_dim.at(values),
         tiling_key=kernel.tiling_key.at(values),
         workspace_bytes=kernel.chip.system_workspace + kernel.workspace.at(values),
-        memory=_memory(kernel, values, problem.reserve),
+        memory=_describe_memory(kernel, values, problem.reserve),
         tiling_data=kernel.tiling_data(values),
         cache=problem.cache,
         policy=problem.policy,
@@ -53,10 +53,10 @@ def make_plan(problem: Problem, tiling: dict[str, int], timing: Timing | None) -
         figures=figures,
         basis=Basis(problem, values, topics),
     )
-    return plan if timing is None else _timed(plan, timing)
+    return plan if timing is None else _add_timing(plan, timing)
 
 
-def _timed(plan: Plan, timing: Timing) -> Plan:
+def _add_timing(plan: Plan, timing: Timing) -> Plan:
     problem, kernel = plan.basis.problem, plan.basis.problem.kernel
     simulator = Simulator(kernel, problem.sizes, problem.cache)
     flops, stated = kernel.flops.at(plan.basis.values), kernel.chip.accuracy.get(plan.op)
@@ -64,13 +64,13 @@ def _timed(plan: Plan, timing: Timing) -> Plan:
     measured = not (problem.operator.file or other_kernel)
     return replace(
         plan,
-        waves=_waves(kernel, plan.basis.values),
+        waves=_count_waves(kernel, plan.basis.values),
         accuracy=dict(stated) if stated and measured else None,
         time_us=timing.us,
         roofline_us=simulator.roofline_us,
         tflops=flops / timing.us / 1e6 if flops else None,
         gbps=simulator.data_bytes / timing.us / 1e3,
-        basis=replace(plan.basis, timing=timing, find_bottleneck=_bottleneck),
+        basis=replace(plan.basis, timing=timing, find_bottleneck=_find_bottleneck),
         pipes={pipe: round(busy / timing.cycles, 4) for pipe, busy in timing.busy.items()},
         bandwidth={
             "memory": round(timing.memory / timing.cycles, 4),
@@ -79,12 +79,15 @@ def _timed(plan: Plan, timing: Timing) -> Plan:
     )
 
 
-def _bottleneck(plan: Plan) -> str:
+def _find_bottleneck(plan: Plan) -> str:
     return Doubling(plan).bottleneck()
 
 
-def shown(problem: Problem, tiling: dict[str, int]) -> dict[str, int | str]:
-    """A parameter's followers appear only once one of them is pinned or differs from it."""
+def show_tiling(problem: Problem, tiling: dict[str, int]) -> dict[str, int | str]:
+    """A tiling as users see it.
+
+    Parameters that follow another are left out, unless one of them is pinned or differs from it.
+    """
     params = problem.kernel.params
     parted = {None} | {
         param.follows
@@ -94,7 +97,9 @@ def shown(problem: Problem, tiling: dict[str, int]) -> dict[str, int | str]:
     return {p.name: p.show(tiling[p.name]) for p in params if p.follows in parted}
 
 
-def _memory(kernel: Kernel, values: Values, reserve: int | None) -> dict[str, dict[str, Any]]:
+def _describe_memory(
+    kernel: Kernel, values: Values, reserve: int | None
+) -> dict[str, dict[str, Any]]:
     return {
         memory: {
             "used": kernel.used(memory).at(values),
@@ -106,14 +111,14 @@ def _memory(kernel: Kernel, values: Values, reserve: int | None) -> dict[str, di
                     "bytes": buffer.bytes.at(values),
                     "count": buffer.count.at(values),
                 }
-                for buffer in fullest(kernel, memory, values)[1]
+                for buffer in find_fullest(kernel, memory, values)[1]
             ],
         }
         for memory in kernel.memories
     }
 
 
-def _waves(kernel: Kernel, values: Values) -> dict[str, Any]:
+def _count_waves(kernel: Kernel, values: Values) -> dict[str, Any]:
     phase = kernel.first_phase(values)
     tiles, cores = phase.tasks.at(values), phase.cores.at(values)
     count = -(-tiles // cores)
@@ -134,7 +139,7 @@ def neighbours(plan: Plan) -> list[Neighbour]:
     tiles = {param.name: values[param.name] for param in params if param.role == "tile"}
     everything = {param.name: values[param.name] for param in params}
     if plan.time_us is None:
-        return list(_next_larger(plan))
+        return list(_try_next_larger(plan))
     found = []
     for param in params:
         value = values[param.name]
@@ -146,19 +151,19 @@ def neighbours(plan: Plan) -> list[Neighbour]:
         for other in others:
             if param.least <= other <= param.most:
                 pins = {**problem.pins, **kept, param.name: other}
-                nearby = _neighbour(plan, {param.name: other}, replace(problem, pins=pins))
+                nearby = _try_neighbour(plan, {param.name: other}, replace(problem, pins=pins))
                 second_slot = param.role == "depth" and value == 1
                 if not second_slot or (nearby.time_us or plan.time_us) < plan.time_us * (1 - TIE):
                     found.append(nearby)
     return [neighbour for neighbour in found if neighbour.time_us != plan.time_us]
 
 
-def _busiest(plan: Plan) -> str:
+def _name_busiest(plan: Plan) -> str:
     assert plan.basis.timing is not None
     return plan.basis.timing.bottleneck
 
 
-def _next_larger(plan: Plan) -> Iterator[Neighbour]:
+def _try_next_larger(plan: Plan) -> Iterator[Neighbour]:
     """Where there is no time to compare: what stops each free parameter from growing."""
     problem = plan.basis.problem
     for param in problem.kernel.params:
@@ -170,7 +175,7 @@ def _next_larger(plan: Plan) -> Iterator[Neighbour]:
                 yield Neighbour(change, None, breach.brief or breach.message)
 
 
-def _neighbour(plan: Plan, change: dict[str, int], problem: Problem) -> Neighbour:
+def _try_neighbour(plan: Plan, change: dict[str, int], problem: Problem) -> Neighbour:
     try:
         other = solve(problem)
     except NothingFitsError as error:
@@ -186,8 +191,8 @@ def _neighbour(plan: Plan, change: dict[str, int], problem: Problem) -> Neighbou
             remarks.append(f"{other.waves['idle_cores']} idle cores")
         elif more_waves == 1:
             remarks.append("one more wave")
-        elif _busiest(other) != _busiest(plan):
-            remarks.append(f"{_busiest(other)} is the busiest")
+        elif _name_busiest(other) != _name_busiest(plan):
+            remarks.append(f"{_name_busiest(other)} is the busiest")
     elif -MOST_LOSS < loss <= -TIE:
         remarks.append("too close to tell")
     if len(other.warnings) > len(plan.warnings):

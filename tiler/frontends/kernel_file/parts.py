@@ -39,20 +39,20 @@ class Parts:
 
     def read_storage(self, keys: Keys) -> None:
         kernel = self.kernel
-        self.reserve(keys.get("reserve"))
-        self.read_items(keys, "buffers", "a buffer", self.buffer)
+        self.read_reserve(keys.get("reserve"))
+        self.read_items(keys, "buffers", "a buffer", self.read_buffer)
         self.scope.queries["used"] = lambda name, place: kernel.used(self.memory(name, place))
-        self.read_items(keys, "tensors", "a tensor", self.tensor)
+        self.read_items(keys, "tensors", "a tensor", self.read_tensor)
 
     def read_rest(self, keys: Keys) -> None:
         kernel = self.kernel
-        self.read_items(keys, "copies", "a copy", self.copy)
-        self.read_items(keys, "accesses", "an access", self.access)
-        self.read_items(keys, "instructions", "an instruction", self.instruction)
-        self.read_items(keys, "splits", "a split", self.split)
-        self.read_items(keys, "require", "a requirement", self.requirement)
+        self.read_items(keys, "copies", "a copy", self.read_copy)
+        self.read_items(keys, "accesses", "an access", self.read_access)
+        self.read_items(keys, "instructions", "an instruction", self.read_instruction)
+        self.read_items(keys, "splits", "a split", self.read_split)
+        self.read_items(keys, "require", "a requirement", self.read_requirement)
         if "block_dim" in keys:
-            self.block_dim(keys["block_dim"])
+            self.read_block_dim(keys["block_dim"])
         kernel.fields += read_fields(keys.get("fields"), kernel, self.scope)
         kernel.goals += map(self.number, items(keys.get("maximize")))
 
@@ -89,7 +89,7 @@ class Parts:
             raise InputError(f"{place}: {self.chip.name} has no memory {name}.")
         return name_key(name)
 
-    def reserve(self, given: Given | None) -> None:
+    def read_reserve(self, given: Given | None) -> None:
         if given and not isinstance(given.value, YamlMap):
             entries = [given._replace(name="ub")]
         else:
@@ -101,11 +101,11 @@ class Parts:
             self.kernel.reserves[self.memory(entry.name, entry.place)] = size
             self.kernel.checks.append(within("limit", what, size, 0, None, entry.place))
 
-    def buffer(self, entry: Keys, place: str) -> Iterable[Check]:
+    def read_buffer(self, entry: Keys, place: str) -> Iterable[Check]:
         name = _new_name(entry["name"], self.buffers)
         if len(self.buffers) == MAX_BUFFERS:
             raise InputError(f"{place}: a file may list at most {MAX_BUFFERS} buffers.")
-        memory, queue = self.location(entry, place)
+        memory, queue = self.read_location(entry, place)
         dtype, shape = self.scope.dtype(*entry["dtype"][1:]), self.shape(entry["shape"])
         sides = list(shape)
         if flag(entry, "pad_rows"):
@@ -141,10 +141,10 @@ class Parts:
                 "or k, as in: granules: [k, n]"
             )
         start = max(align, self.chip.memories[memory].align)
-        return declared.buffer_checks(buffer, start, shape, granules)
+        return declared.check_buffer(buffer, start, shape, granules)
 
     def describe_again(self, stated: Buffer) -> Check:
-        """A buffer that the source has too is counted once, as the source allocates it."""
+        """The file lists a buffer of its source: count it once, and warn if the sizes differ."""
         name, (actual, _) = stated.name, self.in_source[stated.name]
         if stated.memory != actual.memory:
             raise InputError(
@@ -169,7 +169,7 @@ class Parts:
         same = stated.count.eq(actual.count) & same_size
         return Check("require", f"size of {name}", same, explain, stated.place, "warning")
 
-    def location(self, entry: Keys, place: str) -> tuple[str, str | None]:
+    def read_location(self, entry: Keys, place: str) -> tuple[str, str | None]:
         """A buffer's memory, and its queue's position if it has one."""
         memory = self.memory(*entry["memory"][1:]) if "memory" in entry else None
         if "position" not in entry:
@@ -186,7 +186,7 @@ class Parts:
             raise InputError(f"{given.place}: {position} is in {there}, not in {memory}.")
         return there, position
 
-    def tensor(self, entry: Keys, place: str) -> Iterable[Check]:
+    def read_tensor(self, entry: Keys, place: str) -> Iterable[Check]:
         name = _new_name(entry["name"], {**self.buffers, **self.tensors})
         dtype, shape = self.scope.dtype(*entry["dtype"][1:]), self.shape(entry["shape"])
         self.tensors[name] = Tensor(
@@ -212,7 +212,7 @@ class Parts:
     def buffer_names(self) -> list[str]:
         return list({**self.buffers, **self.in_source})
 
-    def copy(self, entry: Keys, place: str) -> Iterable[Check]:
+    def read_copy(self, entry: Keys, place: str) -> Iterable[Check]:
         buffer, tensor = self.named_buffer(entry["buffer"]), None
         if "tensor" in entry:
             tensor = self.tensors.get(str(entry["tensor"].value))
@@ -242,7 +242,7 @@ class Parts:
         )
         return declared.transfer(self.kernel, copy)
 
-    def access(self, entry: Keys, place: str) -> Iterable[Check]:
+    def read_access(self, entry: Keys, place: str) -> Iterable[Check]:
         buffer, start = self.named_buffer(entry["buffer"]), self.optional(entry, "offset", 0)
         end = start + self.number(entry["elements"])
         yield from declared.access(self.kernel, buffer, start, end, place)
@@ -250,7 +250,7 @@ class Parts:
         if "align" in entry:
             yield multiple(what, start * buffer.dtype.size, _alignment(entry, 1), place)
 
-    def instruction(self, entry: Keys, place: str) -> Iterable[Check]:
+    def read_instruction(self, entry: Keys, place: str) -> Iterable[Check]:
         limits = self.chip.limits
         if "repeats" not in entry and "mmad" not in entry:
             raise InputError(f"{place}: an instruction needs `repeats` or `mmad`.")
@@ -266,16 +266,18 @@ class Parts:
             for name, side in zip("mnk", sides, strict=True):
                 yield within("limit", f"an Mmad's {name}", side, 0, limits.mmad_side, place)
 
-    def split(self, entry: Keys, place: str) -> Iterable[Check]:
+    def read_split(self, entry: Keys, place: str) -> Iterable[Check]:
         work, cores, share = (self.number(entry[key]) for key in ("total", "cores", "share"))
-        return declared.split(work, cores, share, place)
+        return declared.check_split(work, cores, share, place)
 
-    def requirement(self, entry: Keys, place: str) -> Iterable[Check]:
+    def read_requirement(self, entry: Keys, place: str) -> Iterable[Check]:
         text = " ".join(str(entry["that"].value).split())
         message = str(entry["message"].value) if "message" in entry else ""
-        yield declared.condition(self.scope.condition(*entry["that"][1:]), text, message, place)
+        yield declared.check_condition(
+            self.scope.condition(*entry["that"][1:]), text, message, place
+        )
 
-    def block_dim(self, given: Given) -> None:
+    def read_block_dim(self, given: Given) -> None:
         """A list is the axes of a grid, and the limit is on their product."""
         axes = self.shape(given)
         self.kernel.block_dim, self.kernel.block_dim_place = product(axes), given.place

@@ -38,21 +38,21 @@ def read_kernel(data: object, file: str) -> Request:
             "`source`, and a plan file names an `op`."
         )
     params, shapes = pairs(keys.get("params")), rows(keys.get("shapes"))
-    options = _options(params, shapes)
+    options = _gather_options(params, shapes)
     _check_names([*options.values(), *pairs(keys.get("free")), *pairs(keys.get("let"))])
     dtypes = [name for name, given in options.items() if is_dtype(given)]
     name = keys["name"].value if "name" in keys else os.path.basename(file).split(".")[0]
     describe = partial(_describe, keys, list(options), dtypes)
     description = repr([keys[key].value for key in DESCRIPTION_KEYS if key in keys])
     operator = replace(
-        file_operator(file, str(name), list(options), dtypes, describe),
+        make_file_operator(file, str(name), list(options), dtypes, describe),
         digest=sha256(description.encode()).hexdigest()[:16],
-        timed=_timed(keys),
+        timed=_has_steps(keys),
     )
     return Request(operator, keys.get("chip"), tuple(params), rows=shapes, file=file)
 
 
-def file_operator(
+def make_file_operator(
     file: str, name: str, options: list[str], dtypes: list[str], describe: Callable[[Builder], None]
 ) -> Operator:
     return Operator(
@@ -69,7 +69,7 @@ def file_operator(
     )
 
 
-def _options(params: list[Given], shapes: Sequence[Sequence[Given]]) -> dict[str, Given]:
+def _gather_options(params: list[Given], shapes: Sequence[Sequence[Given]]) -> dict[str, Given]:
     options = {given.name: given for given in params}
     from_shapes = {given.name: given for row in shapes for given in row}
     for row in shapes:
@@ -116,7 +116,7 @@ def _describe(keys: dict[str, Given], options: list[str], dtypes: list[str], k: 
         else:
             scope.terms[name] = Term(var(name))
     for given in pairs(keys.get("free")):
-        k.kernel.params.append(_free(given))
+        k.kernel.params.append(_read_free(given))
         scope.terms[given.name] = Term(var(given.name))
     parts = Parts(k.kernel, scope)
     for given in pairs(keys.get("let")):
@@ -124,7 +124,7 @@ def _describe(keys: dict[str, Given], options: list[str], dtypes: list[str], k: 
     if "source" in keys:
         parts.in_source = _add_source(keys["source"], k, scope)
     parts.read_storage(keys)
-    if _timed(keys):
+    if _has_steps(keys):
         from tiler.frontends.kernel_file.steps import Steps, assign_roles
 
         Steps(k, parts).read(keys)
@@ -167,11 +167,11 @@ def _add_source(given: Given, k: Builder, scope: Scope) -> dict[str, tuple[Buffe
     return {name: (buffer, reading.dtypes.get(name)) for name, buffer in reading.buffers.items()}
 
 
-def _timed(keys: dict[str, Given]) -> bool:
+def _has_steps(keys: dict[str, Given]) -> bool:
     return "work" in keys or "steps" in keys
 
 
-def _free(given: Given) -> Param:
+def _read_free(given: Given) -> Param:
     place = given.label("")
     values = several(given, place)
     if len(values) > MAX_LISTED:

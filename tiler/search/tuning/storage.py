@@ -50,7 +50,7 @@ def opened(problem: Problem, settings: Settings, sampler: Any) -> Iterator[optun
             storage=None if place is None else _storage(place, settings.heartbeat),
             sampler=sampler,
             study_name=settings.study,
-            directions=["minimize"] * (1 + settings.pareto),
+            directions=["minimize", "minimize"] if settings.pareto else ["minimize"],
             load_if_exists=True,
         )
         _identify(study, problem, settings)

@@ -17,7 +17,7 @@ from tiler.ir.errors import InputError, NoTilingError
 from tiler.ir.plan import Plan, Tuned
 from tiler.ir.problem import Problem
 from tiler.search.exact import shortlist
-from tiler.search.solve import make_plan, shown
+from tiler.search.solve import make_plan, show_tiling
 from tiler.search.tuning.measure import TrialError, measure, parse_time
 from tiler.search.tuning.proposals import Point, WideSpace
 from tiler.search.tuning.sampler import TilingSampler
@@ -51,7 +51,7 @@ def tune(
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
-            warnings.filterwarnings("ignore", module="optuna|tiler.tuning")
+            warnings.filterwarnings("ignore", module="optuna|tiler.search.tuning")
             return _Study(problem, settings, stopping).run(progress)
     finally:
         optuna.logging.set_verbosity(verbosity)
@@ -114,7 +114,7 @@ class _Study:
         ]
         tiling = self.space.tiling(point)
         if settings.storage:
-            trial.set_user_attr("tiling", shown(self.problem, tiling))
+            trial.set_user_attr("tiling", show_tiling(self.problem, tiling))
         try:
             if settings.measure is None:
                 time_us = self.space.simulator.time(tiling).us
@@ -144,19 +144,22 @@ class _Study:
         best = self.winner(sorted(dict.fromkeys(p for p, _ in timed), key=times.__getitem__))
         if best is None:
             reasons = [trial.user_attrs["failure"] for trial in finished if not trial.values]
-            stored = " They are stored, and will not run again: name a new --study to start over."
-            raise NoTilingError(
-                f"all {len(reasons)} trials failed. The last: {reasons[-1]}."
-                + stored * bool(self.settings.storage)
-                if reasons
-                else TOO_EARLY
-            )
+            if not reasons:
+                raise NoTilingError(TOO_EARLY)
+            message = f"all {len(reasons)} trials failed. The last: {reasons[-1]}."
+            if self.settings.storage:
+                message += (
+                    " They are stored, and will not run again: name a new --study to start over."
+                )
+            raise NoTilingError(message)
         history: list[dict[str, Any]] = []
         for number, trial in enumerate(finished, 1):
             if trial.values and trial.values[0] < (history[-1]["time_us"] if history else math.inf):
                 tiling = self.shown(self.space.point(trial.params))
                 history.append({"trial": number, "tiling": tiling, "time_us": trial.values[0]})
-        start = self.starts[0] if self.starts else None
+        start_us = None
+        if self.starts:
+            start_us = times.get(self.starts[0]) if measured else self.plan(self.starts[0]).time_us
         trials = tuple((self.shown(point), values[0]) for point, values in timed)
         best = replace(best, basis=replace(best.basis, trials=trials))
         return Tuned(
@@ -165,17 +168,13 @@ class _Study:
             failed_trials=len(finished) - len(timed),
             stopped=stopped,
             measured_us=times[self.space.point(best.basis.values)] if measured else None,
-            start_us=None
-            if start is None
-            else times.get(start)
-            if measured
-            else self.plan(start).time_us,
+            start_us=start_us,
             history=history,
             pareto=self.front(timed) if self.settings.pareto else None,
         )
 
     def shown(self, point: Point) -> dict[str, int | str]:
-        return shown(self.problem, self.space.tiling(point))
+        return show_tiling(self.problem, self.space.tiling(point))
 
     def winner(self, ranked: list[Point]) -> Plan | None:
         """Stored trials may be from an older model, so the leaders are judged again."""
