@@ -35,6 +35,7 @@ SCALAR_OPS: dict[str, Callable[..., Any]] = {
     "min": min,
     "max": max,
     "ceil": math.ceil,
+    "sqrt": math.sqrt,
     "ceil_div": lambda a, b: -(-a // b),
     "align_up": lambda a, b: -(-a // b) * b,
     "align_down": lambda a, b: a // b * b,
@@ -65,6 +66,7 @@ _PRECEDENCE = {
     **dict.fromkeys(COMPARISONS, 3),
 }
 FACTOR = _PRECEDENCE["*"]
+_NO_NAMES: frozenset[str] = frozenset()
 
 
 class Expr:
@@ -81,9 +83,11 @@ class Expr:
         self.args = args
         self.value = value
         """A constant's number, the name of a variable or a `let`, or the numbers of `each`."""
-        self.names: frozenset[str] = (
-            frozenset((value,)) if op == "var" else frozenset().union(*(a.names for a in args))
-        )
+        names = frozenset((value,)) if op == "var" else _NO_NAMES
+        for arg in args:  # most nodes share a set with an argument, which saves making one
+            if not arg.names <= names:
+                names = arg.names if names <= arg.names else names | arg.names
+        self.names: frozenset[str] = names
         """The variables that it depends on."""
 
     def __add__(self, other: Value) -> Expr:
@@ -306,6 +310,11 @@ def align_up(value: Value, unit: Value) -> Expr:
 
 def align_down(value: Value, unit: Value) -> Expr:
     return apply("align_down", value, unit)
+
+
+def square_root(value: Value) -> Expr:
+    """For the operand of an instruction. It is no whole number, so it cannot be a size."""
+    return apply("sqrt", value)
 
 
 def where(test: Value, yes: Value, no: Value) -> Expr:

@@ -13,6 +13,7 @@ from tiler.ir.chip import Chip
 from tiler.ir.dtypes import FP32, DType, find_dtype, parse_dtype
 from tiler.ir.errors import InputError, unknown
 from tiler.ir.expr import Expr
+from tiler.ir.formula import Formula
 from tiler.ir.given import Given, find_name
 from tiler.ir.kernel import Kernel
 from tiler.ir.library import LibraryForm
@@ -105,7 +106,7 @@ class Operator:
     timed: bool = True
     """Whether it describes steps to simulate."""
     replay: Callable[[Any], None] | None = None
-    """Runs the kernel in NumPy, for `tiler verify`."""
+    """For plug-ins that have no `formula`: runs a second version of the kernel in NumPy."""
     libraries: tuple[str, ...] = ()
     """Names of other operators' `forms` that suit this kernel too."""
     triton: tuple[tuple[str, str], ...] = ()
@@ -122,6 +123,8 @@ class Operator:
     """The forms of `tiler emit` for libraries that have this kernel."""
     drop_in: Callable[[Problem], DropIn] | None = None
     """Set if its TilingData is that of one of the vendor's kernels."""
+    formula: Formula | None = None
+    """What it computes. `tiler verify` runs its steps, and compares."""
 
     @cached_property
     def words(self) -> dict[str, tuple[Callable[[object, str], Any], object]]:
