@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import count as counter
 from typing import Any, Literal
 
 from tiler.ir.chip import Chip
@@ -15,7 +13,6 @@ from tiler.ir.expr import (
     Value,
     align_up,
     as_expr,
-    ceil_div,
     each,
     let,
     minimum,
@@ -25,41 +22,25 @@ from tiler.ir.expr import (
 )
 from tiler.ir.fields import Field
 from tiler.ir.kernel import LARGEST_PARAM, Kernel, Param, Requirement
-from tiler.ir.program import (
-    Axis,
-    Buffer,
-    Compute,
-    Copy,
-    Instruction,
-    Loop,
-    Mmad,
-    Phase,
-    Place,
-    Reuse,
-    Step,
-    Tensor,
-    Tile,
-)
+from tiler.ir.program import Buffer, Reuse, Tensor
+from tiler.ir.step_builder import StepBuilder
 
 WORKSPACE_ALIGN = 512
 CORE_COUNTS = (1, 2, 4, 8, 12, 16, 20, 24, 32, 40, 48, 56, 64)
 
 
-class Builder:
-    """Collects a `Kernel`. Steps go into the innermost open phase or loop, in issue order."""
+class Builder(StepBuilder):
+    """Collects a `Kernel`: here its parameters, storage and TilingData."""
 
     def __init__(self, chip: Chip, dtype: DType, options: Mapping[str, Any], policy: str) -> None:
+        super().__init__(Kernel(chip, dtype))
         self.chip = chip
         self.dtype = dtype
         self.policy = policy
-        self.kernel = Kernel(chip, dtype)
         self.cube_cores = let("cube_cores", chip.cores)
         self.vector_cores = let("vector_cores", chip.vector_cores)
         """The chip's counts, which generated host code asks the platform for."""
         self._options = options
-        self._body: list[Step | Loop] = []
-        self._loops: list[Loop] = []
-        self._serial = counter()
 
     def size(self, name: str) -> Expr:
         """A size option of the operator, as a variable."""
@@ -144,13 +125,13 @@ class Builder:
         reuse: Sequence[Reuse] = (),
     ) -> Tensor:
         dims = tuple(map(as_expr, shape))
-        tensor = Tensor(name, role, dtype, product(dims) * dtype.size, tuple(reuse), dims)
+        tensor = Tensor(name, role, dtype, dtype.count_bytes(product(dims)), tuple(reuse), dims)
         self.kernel.tensors.append(tensor)
         return tensor
 
     def touched(self, tensor: Tensor, elements: Value) -> Tensor:
         """In place of a tensor of which the kernel reaches only so many elements."""
-        sparse = replace(tensor, bytes=as_expr(elements) * tensor.dtype.size)
+        sparse = replace(tensor, bytes=tensor.dtype.count_bytes(elements))
         self.kernel.tensors[self.kernel.tensors.index(tensor)] = sparse
         return sparse
 
@@ -163,7 +144,7 @@ class Builder:
         count: Value = 1,
         when: Value = True,
     ) -> Buffer:
-        size = align_up(product(shape) * dtype.size, self.chip.memory(memory).align)
+        size = align_up(dtype.count_bytes(product(shape)), self.chip.memory(memory).align)
         dims = tuple(map(as_expr, shape))
         buffer = Buffer(name, memory, dtype, dims, size, where(when, count, 0))
         self.kernel.buffers.append(buffer)
@@ -171,102 +152,17 @@ class Builder:
 
     def ring(self, name: str, dtype: DType, shape: Sequence[Value], count: Value) -> Buffer:
         """Slots in the workspace, a set for each block. Set the kernel's `block_dim` first."""
-        size = align_up(product(shape) * dtype.size, WORKSPACE_ALIGN)
+        size = align_up(dtype.count_bytes(product(shape)), WORKSPACE_ALIGN)
         tensor = Tensor(name, "workspace", dtype, size * count * self.kernel.block_dim)
         self.kernel.tensors.append(tensor)
         ring = Buffer(name, "gm", dtype, tuple(map(as_expr, shape)), size, as_expr(count), tensor)
         self.kernel.rings.append(ring)
         return ring
 
-    # The split over cores
-
-    def tiles(self, extent: Value, tile: Value, *, growing: bool = False) -> Axis:
-        """Tiles of one size, and a smaller last one.
-
-        If `growing`, a task's work grows with `Axis.start`, and tasks are dealt in mirrored
-        pairs. Such an axis must be its phase's only one.
-        """
-        extent, tile = as_expr(extent), as_expr(tile)
-        rest = extent % tile
-        edge = (minimum(rest, 1), where(rest > 0, rest, tile))
-        start = self._variable() if growing else None
-        return Axis(
-            self._variable(), extent, (extent // tile, tile), edge, ceil_div(extent, tile), start
-        )
-
-    def shares(self, extent: Value, parts: Value) -> Axis:
-        """`parts` shares, no more than `extent`, of which the first ones are one larger."""
-        extent = as_expr(extent)
-        rest, size = extent % parts, extent // parts
-        return Axis(
-            self._variable(), extent, (rest, size + 1), (parts - rest, size), as_expr(parts)
-        )
-
-    @contextmanager
-    def phase(
-        self, *axes: Axis, cores: Value, copies: Value = 1, when: Value = True
-    ) -> Iterator[None]:
-        """The steps of one task; see `Phase`."""
-        phase = Phase(axes, as_expr(copies), as_expr(cores), as_expr(when))
-        self.kernel.phases.append(phase)
-        self._body = phase.body
-        yield
-
-    # Steps
-
-    @contextmanager
-    def loop(self, extent: Value, tile: Value) -> Iterator[Expr]:
-        """Yields the true size of the current tile."""
-        loop = Loop(self._variable(), as_expr(extent), as_expr(tile))
-        around = self._body
-        around.append(loop)
-        self._loops.append(loop)
-        self._body = loop.body
-        yield loop.size
-        self._loops.pop()
-        self._body = around
-
-    def lag(self, iterations: Value) -> None:
-        """Issues the rest of this loop's body that many iterations later."""
-        loop = self._loops[-1]
-        loop.lag = iterations
-        self._body = loop.late
-
-    def copy(
-        self,
-        source: Place,
-        target: Place,
-        rows: Value,
-        cols: Value = 1,
-        strides: Sequence[Value] = (),
-        *,
-        atomic: bool = False,
-    ) -> None:
-        """`rows` × `cols` elements of the target's dtype.
-
-        In global memory they are one run, unless `strides` gives the row pitch and the steps
-        between tiles along a row, in elements.
-        """
-        size = (target.buffer if isinstance(target, Tile) else target).dtype.size
-        if not strides:
-            rows, cols = 1, as_expr(rows) * cols
-        in_bytes = tuple(as_expr(stride) * size for stride in strides)
-        self._body.append(
-            Copy(source, target, as_expr(rows), as_expr(cols) * size, in_bytes, atomic)
-        )
-
-    def mmad(self, tiles: Sequence[Tile], m: Value, n: Value, k: Value) -> None:
-        """The first of `tiles` is an input."""
-        self._body.append(
-            Mmad(tuple(tiles), as_expr(m), as_expr(n), as_expr(k), tiles[0].buffer.dtype)
-        )
-
-    def compute(self, tiles: Sequence[Tile], *instructions: Instruction) -> None:
-        self._body.append(Compute(tuple(tiles), instructions))
-
-    def stall(self, cycles: Value, tiles: Sequence[Tile] = ()) -> None:
-        """The vector unit waits that long, and holds up the next step on these tiles."""
-        self._body.append(Compute(tuple(tiles), (), cycles))
-
-    def _variable(self) -> Expr:
-        return var(f"_size{next(self._serial)}")
+    def temporary(self, name: str, dtype: DType, shape: Sequence[Value], count: int = 1) -> Buffer:
+        """Room for what lies between two instructions. It is a buffer in UB, unless the chip's
+        vector unit keeps a chain's values in registers."""
+        if not self.chip.vector.registers:
+            return self.buffer(name, "ub", dtype, shape, count)
+        dims = tuple(map(as_expr, shape))
+        return Buffer(name, "ub", dtype, dims, dtype.count_bytes(product(dims)), as_expr(count))

@@ -123,8 +123,10 @@ class Kernel:
         return maximum(*map(extent, self.lifetimes(memory).values()))
 
     def first_phase(self, values: Mapping[str, Any]) -> Phase:
-        """Of those that run. A plan's waves are this one's."""
-        return next(phase for phase in self.phases if phase.when.at(values))
+        """Of those that run, the first that uses the cube, or else the first. A plan's waves are
+        this one's."""
+        running = [phase for phase in self.phases if phase.when.at(values)]
+        return next((phase for phase in running if "cube" in phase.units), running[0])
 
     def tiling_data(self, values: Mapping[str, Any]) -> dict[str, Any]:
         return {member.name: member.at(values) for member in self.fields}

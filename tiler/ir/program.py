@@ -1,13 +1,17 @@
-"""What a kernel does: its storage, the steps over it, their loops, and the split over cores."""
+"""A kernel's storage, its split over cores, and its steps as the simulator sees them: by cost."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
 from typing import Literal, TypeAlias
 
 from tiler.ir.dtypes import DType
-from tiler.ir.expr import FACTOR, Expr, Value, maximum, minimum, product
+from tiler.ir.expr import FACTOR, Expr, Value, as_expr, maximum, minimum, product, where
+from tiler.ir.steps import Action, Repeat
+from tiler.ir.views import Index, Range, View
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +35,14 @@ class Tensor:
     bytes: Expr
     reuse: tuple[Reuse, ...] = ()
     shape: tuple[Expr, ...] = ()
+
+    def __getitem__(self, indices: Index | tuple[Index, ...]) -> View:
+        return View.of(self, self.shape)[indices]
+
+    def folded(self, *counts: int) -> View:
+        """All of it, with so many neighbouring axes seen as each one. `(3, 1)` makes a matrix."""
+        sides = iter(self.shape)
+        return View.of(self, [product(islice(sides, count)) for count in counts], counts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +72,10 @@ class Buffer:
         """The next slot. It is held from the first step that names it to the last."""
         return Tile(self)
 
+    def slot(self, number: Value = 0) -> Tile:
+        """One of its slots, which stays with one pipe: for running sums, and for scratch."""
+        return Tile(self, as_expr(number))
+
     @property
     def formula(self) -> str:
         count = self.count
@@ -72,7 +88,26 @@ class Buffer:
 
 @dataclass(frozen=True, eq=False)
 class Tile:
+    """A slot of a buffer. Indexing it gives a view, in the buffer's shape."""
+
     buffer: Buffer
+    fixed: Expr | None = None
+    """Its number, if it is not simply the next."""
+
+    @property
+    def name(self) -> str:
+        return self.buffer.name
+
+    @property
+    def dtype(self) -> DType:
+        return self.buffer.dtype
+
+    def __getitem__(self, indices: Index | tuple[Index, ...]) -> View:
+        return View.of(self, self.buffer.shape)[indices]
+
+    def shaped(self, *dims: Value) -> View:
+        """Its first elements, as an array of another shape."""
+        return View.of(self, dims)
 
 
 Place: TypeAlias = Tile | Tensor
@@ -165,11 +200,47 @@ class Axis:
     extent: Expr
     whole: tuple[Expr, Expr]
     """How many, and of what size."""
-    edge: tuple[Expr, Expr]
+    edges: tuple[tuple[Expr, Expr], ...]
+    """The same for each other size of piece."""
     count: Expr
-    """Of both kinds."""
-    start: Expr | None = None
-    """The variable for a task's offset, on an axis where later tasks have more work."""
+    """Of all pieces."""
+    offset: Expr
+    """The variable that holds where a task's piece starts."""
+    index: Expr
+    """The variable that holds its number."""
+    piece: tuple[Expr, Expr]
+    """Its offset and its size, in terms of `index`."""
+    growing: bool = False
+    """Whether later tasks have more work."""
+
+    @property
+    def start(self) -> Expr | None:
+        """`offset`, where a task's cost depends on it."""
+        return self.offset if self.growing else None
+
+    @cached_property
+    def range(self) -> Range:
+        return Range(self.offset, self.size)
+
+    @cached_property
+    def largest(self) -> Expr:
+        """The size of its largest piece."""
+        count, size = self.whole
+        edges = (where(each > 0, length, 0) for each, length in self.edges)
+        return minimum(size, maximum(where(count > 0, size, 0), *edges))
+
+    @property
+    def placing(self) -> tuple[str, ...]:
+        """The variables that say which piece is the current one."""
+        return self.offset.value, self.index.value
+
+    def list_ends(self) -> list[dict[str, Expr]]:
+        """Its variables in the first piece, the one before the last, and the last."""
+        ends = []
+        for index in (as_expr(0), maximum(self.count - 2, 0), self.count - 1):
+            start, size = (each.given({self.index.value: index}) for each in self.piece)
+            ends.append({self.offset.value: start, self.size.value: size, self.index.value: index})
+        return ends
 
 
 @dataclass(eq=False)
@@ -185,7 +256,12 @@ class Phase:
     cores: Expr
     """The most cores that it may use."""
     when: Expr
+    copy: Expr
+    """The variable that holds the number of a task's copy."""
+    program: list[Action | Repeat] = field(default_factory=list)
+    """What one task does."""
     body: list[Step | Loop] = field(default_factory=list)
+    """What that costs. It is worked out from `program`."""
 
     @property
     def tasks(self) -> Expr:
@@ -199,7 +275,8 @@ class Phase:
         """Every step, with the largest value of each loop's and axis's size around it."""
         sizes: dict[str, Value] = {}
         for axis in self.axes:
-            sizes[axis.size.value] = minimum(axis.extent, maximum(axis.whole[1], axis.edge[1]))
+            largest = maximum(axis.whole[1], *(size for _, size in axis.edges))
+            sizes[axis.size.value] = minimum(axis.extent, largest)
             if axis.start is not None:
                 sizes[axis.start.value] = axis.extent
         return _steps(self.body, sizes)

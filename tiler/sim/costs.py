@@ -102,7 +102,7 @@ def _price_mmad(mmad: Mmad, chip: Chip) -> Expr:
     steps = (
         ceil_div(mmad.m, FRACTAL_ROWS)
         * ceil_div(mmad.n, FRACTAL_ROWS)
-        * ceil_div(mmad.k, BLOCK_BYTES // mmad.dtype.size)
+        * ceil_div(mmad.k, 8 * BLOCK_BYTES // mmad.dtype.bits)
     )
     return steps * chip.cube.cycles[mmad.dtype.name]
 

@@ -111,13 +111,13 @@ def _grid(phase: Phase) -> list[Group]:
             product((phase.copies, *(count for count, _ in kinds))),
             (dict(zip(names, (size for _, size in kinds), strict=True)),),
         )
-        for kinds in combinations(*((axis.whole, axis.edge) for axis in phase.axes))
+        for kinds in combinations(*((axis.whole, *axis.edges) for axis in phase.axes))
     ]
 
 
 def _pair_tasks(phase: Phase, axis: Axis) -> list[Group]:
     """The longest task goes with the shortest, and so on, unless each can have its own core."""
-    blocks, tile = axis.whole
+    (blocks, tile), (edges, edge_size) = axis.whole, axis.edges[0]
 
     def task(block: Value, size: Expr = tile) -> dict[str, Expr]:
         assert axis.start is not None
@@ -130,5 +130,5 @@ def _pair_tasks(phase: Phase, axis: Axis) -> list[Group]:
     return [
         Group(phase.copies * pairs, (task(blocks - 1 - pair), task(pair)), maximum(pairs, 1)),
         Group(phase.copies * singles, (task(alone),), maximum(singles, 1)),
-        Group(phase.copies * axis.edge[0], (task(blocks, axis.edge[1]),)),
+        Group(phase.copies * edges, (task(blocks, edge_size),)),
     ]
