@@ -1,6 +1,6 @@
 """Everything that an operator's file needs to describe its kernel."""
 
-from tiler.interpret.replay import Global, Replay, Slots, Span
+from tiler.interpret.legacy import Global, Replay, Slots, Span
 from tiler.ir.builder import Builder
 from tiler.ir.captured import Captured, CapturedTensor, Reading
 from tiler.ir.chip import BLOCK_BYTES, REPEAT_BYTES
@@ -17,25 +17,32 @@ from tiler.ir.expr import (
     let,
     maximum,
     minimum,
+    square_root,
     tail,
     var,
     where,
 )
+from tiler.ir.formula import Formula, Inputs, Scatter
 from tiler.ir.given import Given
 from tiler.ir.library import Header, LibraryForm
+from tiler.ir.opcodes import HIDDEN
 from tiler.ir.operator import Choice, DropIn, Flag, Operator, Shape, Size
 from tiler.ir.problem import Problem
-from tiler.ir.program import Buffer, Instruction, Reuse, Tensor, Tile
+from tiler.ir.program import Axis, Buffer, Instruction, Reuse, Tensor, Tile
+from tiler.ir.steps import Op
+from tiler.ir.views import Range, View
 
 __all__ = [
     "BF16",
     "BLOCK_BYTES",
     "FP16",
     "FP32",
+    "HIDDEN",
     "INT8",
     "INT32",
     "REPEAT_BYTES",
     "UINT8",
+    "Axis",
     "Buffer",
     "Builder",
     "Captured",
@@ -44,17 +51,22 @@ __all__ = [
     "DropIn",
     "Expr",
     "Flag",
+    "Formula",
     "Given",
     "Global",
     "Header",
     "InputError",
+    "Inputs",
     "Instruction",
     "LibraryForm",
+    "Op",
     "Operator",
     "Problem",
+    "Range",
     "Reading",
     "Replay",
     "Reuse",
+    "Scatter",
     "Shape",
     "Size",
     "Slots",
@@ -62,6 +74,7 @@ __all__ = [
     "Tensor",
     "Tile",
     "Value",
+    "View",
     "align_down",
     "align_up",
     "as_expr",
@@ -70,6 +83,7 @@ __all__ = [
     "let",
     "maximum",
     "minimum",
+    "square_root",
     "tail",
     "unknown",
     "var",

@@ -1,4 +1,4 @@
-"""`tiler verify`: a plan, replayed in NumPy against the plain formula."""
+"""`tiler verify`: a plan's steps, run in NumPy against the plain formula."""
 
 import json
 from dataclasses import asdict
@@ -26,7 +26,7 @@ def verify(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     help: options.Help = False,
 ) -> None:
-    """Replay a plan core by core and tile by tile, and compare it with the plain formula.
+    """Run a plan's steps core by core and tile by tile, and compare it with the plain formula.
 
     Example: tiler verify flash-attn --seq 1000 --heads 2 --causal --chip 910b
     """
@@ -54,7 +54,7 @@ def _saved_changes(request: Request, plan: Plan) -> dict[str, int]:
     """Where a plan file's values are not the tiling's, the kernel would get the file's."""
     planned = {**plan.tiling_data, **{name: getattr(plan, name) for name in DERIVED}}
     changes: dict[str, int] = {}
-    if plan.basis.problem.operator.replay is None or plan.basis.problem.chip.gpu:
+    if plan.basis.problem.operator.file or plan.basis.problem.chip.gpu:
         return changes
     for given in request.derived.values():
         if given.name not in planned:

@@ -12,7 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from tiler.interpret.replay import Box
+from tiler.interpret.tensors import Box, Fault, spell_box
+
+
+def check_covered_once(name: str, boxes: Sequence[Box], whole: Box, verb: str = "written") -> None:
+    filled = [box for box in boxes if np.size(box[0][0])]
+    if gap := first_gap(filled, [whole]):
+        index, excess = gap
+        how = f"is never {verb}" if excess < 0 else f"is {verb} twice"
+        raise Fault(f"{spell_box(name, [(at, 1) for at in index])} {how}")
 
 
 def first_gap(boxes: Sequence[Box], wholes: Sequence[Box]) -> tuple[list[int], int] | None:

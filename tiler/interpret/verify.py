@@ -1,23 +1,26 @@
-"""Runs an operator's replay: coverage for every task, and numbers for as many as is quick."""
+"""Whether a plan computes the right thing: coverage for every task, numbers for a sample."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from tiler.interpret.coverage import first_gap
-from tiler.interpret.replay import MOST_TASKS, Box, Fault, Global, Replay, Tasks, TooLarge
+from tiler.interpret import legacy
+from tiler.interpret.binding import Binding
+from tiler.interpret.machine import Machine
+from tiler.interpret.tensors import MOST_TASKS, Fault, TooLarge
 from tiler.ir.errors import InputError
+from tiler.ir.formula import Formula
+from tiler.ir.kernel import Kernel
 from tiler.ir.plan import Plan
+from tiler.ir.program import Copy
+from tiler.ir.steps import Priced, walk_actions
 
 EFFORT = 120_000_000
 """Elements through buffers, past which tasks are only sampled: about a second."""
-TASK_EFFORT = 200_000
-_GOLDEN = 0.6180339887
 
 
 @dataclass
@@ -27,6 +30,7 @@ class Verified:
     ok: bool = True
     fault: str | None = None
     tasks: int = 0
+    """Where a task is a loop over tiles that each write their own results, each tile counts."""
     replayed_tasks: int = 0
     """Those whose numbers were checked. Coverage is checked for all."""
     max_error: float = 0.0
@@ -34,31 +38,15 @@ class Verified:
 
 def verify(plan: Plan, changes: Mapping[str, Any] | None = None) -> Verified:
     """`changes` overrides TilingData fields or launch settings, as a plan file may."""
-    operator = plan.basis.problem.operator
-    if operator.replay is None:
-        raise InputError(
-            f"{plan.op} has no replay, so there is nothing to compare with a formula. "
-            "`tiler check` proves that its buffers fit."
-        )
-    if plan.basis.problem.chip.gpu:
-        raise InputError(
-            f"verify replays Ascend kernels, and {plan.chip} is a GPU. "
-            "`tiler check` proves that a tiling fits it."
-        )
-    changes = changes or {}
-    data = {name: changes.get(name, value) for name, value in plan.tiling_data.items()}
-    values = {
-        **plan.shape,
-        **plan.basis.values,
-        "block_dim": changes.get("block_dim", plan.block_dim),
-    }
-    run, result = Replay(plan.basis.problem.kernel, values, data), Verified()
-    run.data = watched = _Watched(data)
+    problem, changes, result = plan.basis.problem, changes or {}, Verified()
+    _refuse_if_not_runnable(plan)
+    block_dim = changes.get("block_dim", plan.block_dim)
+    values = {**plan.shape, **plan.basis.values, "block_dim": block_dim}
+    run = _interpret if problem.operator.replay is None else _replay
     try:
         with np.errstate(all="ignore"):
-            operator.replay(run)
-            _check(run, result)
-        _check_unreplayed(plan, changes, watched.fields_read)
+            fields_read = run(plan, values, changes, result)
+        _check_unread(plan, changes, fields_read)
     except TooLarge:
         raise InputError(
             f"the plan has more than the limit of {MOST_TASKS:,} tasks. Verify a smaller shape."
@@ -66,109 +54,81 @@ def verify(plan: Plan, changes: Mapping[str, Any] | None = None) -> Verified:
     except Fault as fault:
         result.ok, result.fault = False, str(fault)
     except (ArithmeticError, IndexError, ValueError) as error:
-        result.ok, result.fault = False, f"the TilingData contradicts itself ({error})"
-    result.max_error = max((output.error for output in run.outputs), default=0.0)
+        what = "the TilingData contradicts itself" if changes else "the steps do not fit together"
+        result.ok, result.fault = False, f"{what} ({error})"
     return result
 
 
-class _Watched(SimpleNamespace):
-    """TilingData that notes which of its fields are read."""
+def _refuse_if_not_runnable(plan: Plan) -> None:
+    operator, kernel = plan.basis.problem.operator, plan.basis.problem.kernel
+    if kernel.chip.gpu:
+        raise InputError(
+            f"verify replays Ascend kernels, and {plan.chip} is a GPU. "
+            "`tiler check` proves that a tiling fits it."
+        )
+    if operator.file and kernel.phases:
+        if unplaced := _find_unplaced_copy(kernel):
+            raise InputError(
+                f"{operator.file}: a copy of {unplaced} does not say where in that tensor it is. "
+                "Give each such step an `at`, and verify checks its bounds and coverage."
+            )
+    elif operator.replay is None and operator.formula is None:
+        raise InputError(
+            f"{plan.op} has no {'steps' if operator.file else 'formula'}, so there is nothing to "
+            "run and compare. `tiler check` proves that its buffers fit."
+        )
 
-    def __init__(self, data: Mapping[str, Any]) -> None:
-        super().__init__(fields_read=set(), **data)
 
-    def __getattribute__(self, name: str) -> Any:
-        super().__getattribute__("fields_read").add(name)
-        return super().__getattribute__(name)
+def _find_unplaced_copy(kernel: Kernel) -> str | None:
+    """The name of its tensor."""
+    for phase in kernel.phases:
+        for action, _ in walk_actions(phase.program):
+            step = action.step if isinstance(action, Priced) else None
+            tensor = step.tensor if isinstance(step, Copy) else None
+            if tensor and not any(view.place is tensor for view in action.views):
+                return tensor.name
+    return None
 
 
-def _check_unreplayed(plan: Plan, changes: Mapping[str, Any], read: set[str]) -> None:
-    """A replay vouches for no value that it did not use."""
+def _interpret(
+    plan: Plan, values: dict[str, Any], changes: Mapping[str, Any], result: Verified
+) -> set[str]:
+    """Gives the TilingData fields that the steps use."""
+    kernel, formula = plan.basis.problem.kernel, plan.basis.problem.operator.formula
+    binding = Binding(kernel, values, changes)
+    machine = Machine(kernel, binding, values["block_dim"], formula or Formula({}))
+    result.tasks = sum(int(stage.pieces.sum()) for stage in machine.stages)
+    machine.check_bounds(with_reads=formula is None)
+    machine.check_coverage([each.name for each in kernel.tensors if each.role == "output"])
+    if formula is not None:
+        machine.check_numbers(EFFORT)
+    result.replayed_tasks = sum(len(stage.done) for stage in machine.stages)
+    result.max_error = machine.max_error
+    return binding.fields_read
+
+
+def _replay(
+    plan: Plan, values: dict[str, Any], changes: Mapping[str, Any], result: Verified
+) -> set[str]:
+    """As `_interpret`, for a plug-in that brings its own replay."""
+    problem = plan.basis.problem
+    assert problem.operator.replay
+    data = {name: changes.get(name, value) for name, value in plan.tiling_data.items()}
+    run = legacy.Replay(problem.kernel, values, data)
+    run.data = watched = legacy.WatchedData(data)
+    problem.operator.replay(run)
+    result.tasks, result.replayed_tasks = legacy.check_replay(run, EFFORT)
+    result.max_error = max((output.error for output in run.outputs), default=0.0)
+    return set(watched.fields_read)
+
+
+def _check_unread(plan: Plan, changes: Mapping[str, Any], read: set[str]) -> None:
+    """A run vouches for no value that it did not use."""
     if changes.get("workspace_bytes", plan.workspace_bytes) < plan.workspace_bytes:
         raise Fault(f"the workspace needs {plan.workspace_bytes:,} B")
     for name, planned in {**plan.tiling_data, "tiling_key": plan.tiling_key}.items():
         if name not in read and changes.get(name, planned) != planned:
             raise Fault(
-                f"{name} is {changes[name]}, but the tiling gives {planned}, and the replay does "
-                "not read it, so it cannot vouch for another value"
+                f"{name} is {changes[name]}, but the tiling gives {planned}, and the steps do not "
+                "use it, so they cannot vouch for another value"
             )
-
-
-class _Dealt:
-    """A phase's tasks, core after core."""
-
-    def __init__(self, phase: Tasks, most_cores: int) -> None:
-        if not 1 <= phase.cores <= most_cores:
-            raise Fault(f"the block dim is {phase.cores:,}")
-        self.phase, self.count = phase, 0
-        shares = []
-        for core in range(phase.cores):
-            share = {**phase.deal(core), "core": np.array([core])}
-            shares.append(np.broadcast_arrays(*share.values()))
-            self.count += len(shares[-1][0])
-            if self.count > MOST_TASKS:
-                raise TooLarge
-        self.columns = dict(zip(share, map(np.concatenate, zip(*shares, strict=True)), strict=True))
-        self.boxes = phase.writes(SimpleNamespace(**self.columns)) if self.count else {}
-
-    def task(self, index: int) -> SimpleNamespace:
-        return SimpleNamespace(**{name: each.item(index) for name, each in self.columns.items()})
-
-    def check_bounds(self) -> None:
-        for output, box in self.boxes.items():
-            outside = np.zeros(self.count, bool)
-            for (start, size), side in zip(box, output.shape, strict=True):
-                outside |= (start < 0) | (size < 1) | (start + size > side)
-            if outside.any():
-                self.run(int(outside.argmax()))
-
-    def needed(self) -> list[int]:
-        """The first task of every size that there is, so every kind of tail, and the last."""
-        sizes = [size + np.zeros(self.count, int) for b in self.boxes.values() for _, size in b]
-        kinds = np.unique(np.array(sizes), axis=1, return_index=True)[1]
-        chosen = list(dict.fromkeys([*kinds.tolist(), self.count - 1]))
-        for column in self.columns.values():  # a tail along a sum shows in no box
-            ends = (column.min(), column.max())
-            if np.isin(column, ends).all():
-                chosen += [int(np.argmax(column == end)) for end in {*ends} - {*column[chosen]}]
-        return chosen
-
-    def run(self, index: int) -> None:
-        task = self.task(index)
-        boxes = self.phase.writes(task)
-        try:
-            for output, box in boxes.items():
-                output.check_inside(box)
-                output.written.clear()
-            self.phase.run(task)
-            for output, box in boxes.items():
-                _check_once(output, output.written, box)
-        except Fault as fault:
-            raise Fault(f"core {task.core}: {fault}") from None
-
-
-def _check(run: Replay, result: Verified) -> None:
-    phases = [_Dealt(phase, run.chip.limits.block_dim) for phase in run.phases]
-    result.tasks = sum(phase.count for phase in phases)
-    for phase in phases:
-        phase.check_bounds()
-    for output in run.outputs:
-        boxes = [phase.boxes[output] for phase in phases if output in phase.boxes]
-        _check_once(output, boxes, [(0, side) for side in output.shape])
-    for phase in filter(lambda phase: phase.count, phases):
-        needed, before, budget = phase.needed(), run.effort, EFFORT // len(phases)
-        spread = np.argsort(np.arange(phase.count) * _GOLDEN % 1)
-        for turn, index in enumerate(dict.fromkeys([*needed, *spread[: 1 << 16].tolist()])):
-            spent = run.effort - before + turn * TASK_EFFORT
-            all_is_quick = spent * phase.count <= 4 * budget * turn
-            if turn >= len(needed) and spent > budget and not all_is_quick:
-                break
-            phase.run(index)
-            result.replayed_tasks += 1
-
-
-def _check_once(output: Global, boxes: list[Box], whole: Box) -> None:
-    if gap := first_gap(boxes, [whole]):
-        index, excess = gap
-        how = "is never written" if excess < 0 else "is written twice"
-        raise Fault(f"{output.at([(at, 1) for at in index])} {how}")

@@ -26,6 +26,13 @@ def verify_screen(plan: Plan, changes: Mapping[str, int], result: Verified) -> l
         return lines + section("Failed", [str(result.fault)], "bold red")
     error = max(result.max_error, 1e-16)
     tasks = plural(result.tasks, "task")
+    if not result.replayed_tasks:
+        return [
+            *lines,
+            *section("Coverage", [f"no output element is left out or written twice, in {tasks}"]),
+            *section("Numbers", ["not checked: a kernel file has no formula"], "yellow"),
+            *section("Passed", ["no copy left a tensor"], "bold green"),
+        ]
     replayed = f"all {tasks}" if result.tasks > 1 else "its one task"
     if result.replayed_tasks < result.tasks:
         replayed = (

@@ -1,46 +1,36 @@
-"""The machine on which an operator replays its kernel in NumPy, for `tiler verify`.
+"""Runs a plug-in that brings a `replay`: a second, NumPy, version of its kernel.
 
-A replay sees what a kernel sees: TilingData, the block dim, tensors that it may not read past,
-and buffers of the planned sizes. All arithmetic is in float64, so that one missing term shows.
-Inputs are made up on demand and results are compared as they are written, so no tensor is ever
-held whole.
+Plug-ins written against these names must keep working. A new operator gives a `Formula`.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from math import prod
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from tiler.interpret.coverage import check_covered_once
+from tiler.interpret.tensors import (
+    MOST_TASKS,
+    Box,
+    Fault,
+    TooLarge,
+    check_inside,
+    compare,
+    make_numbers,
+    spell_box,
+)
 from tiler.ir.kernel import Kernel
 
 Span: TypeAlias = tuple[Any, Any]
 """A start and a length: numbers, or arrays with an entry for each task."""
-Box: TypeAlias = Sequence[Span]
 
-MOST_TASKS = 1 << 23
-TOLERANCE = 1e-9
-_PERIOD = 65_521
-_STEPS = (1, 7, 61, 523, 4099)
-"""How far each axis, from the last, moves through the numbers that inputs are cut from."""
-
-
-class Fault(Exception):
-    """The kernel would go wrong."""
-
-
-class TooLarge(Exception):
-    pass
-
-
-@cache
-def _numbers(periods: int) -> Any:
-    return np.tile(np.random.default_rng(0).uniform(-1, 1, _PERIOD), periods)
+TASK_EFFORT = 200_000
+_GOLDEN = 0.6180339887
 
 
 def _sizes(box: Box) -> list[int]:
@@ -76,22 +66,13 @@ class Global:
 
     def compare(self, values: Any, expected: Any, corner: Sequence[int]) -> None:
         """For a part of it that starts at `corner`, or for what one task adds to such a part."""
-        errors = abs(values - expected) / (1 + abs(expected))
-        worst = np.unravel_index(np.argmax(errors), errors.shape)  # a NaN counts as largest
-        if not errors[worst] <= TOLERANCE:
-            place = self.at([(start + at, 1) for start, at in zip(corner, worst, strict=True)])
-            raise Fault(f"{place} is {values[worst]:.6g}, but should be {expected[worst]:.6g}")
-        self.error = max(self.error, float(errors[worst]))
+        self.error = max(self.error, compare(self.name, values, expected, corner))
 
     def check_inside(self, box: Box) -> None:
-        for (start, length), side in zip(box, self.shape, strict=True):
-            if start < 0 or length < 1 or start + length > side:
-                shape = " × ".join(map(str, self.shape))
-                raise Fault(f"{self.at(box)} is out of bounds: {self.name} is {shape}")
+        check_inside(self.name, self.shape, box)
 
     def at(self, box: Box) -> str:
-        spans = (f"{start}" if size == 1 else f"{start}:{start + size}" for start, size in box)
-        return f"{self.name}[{', '.join(spans)}]"
+        return spell_box(self.name, box)
 
 
 class Slots:
@@ -158,15 +139,10 @@ class Replay:
     def input(self, name: str, then: Callable[[Any], Any] | None = None, axes: int = 0) -> Global:
         """Numbers from -1 to 1, passed through `then`. Leading axes are folded to leave `axes`."""
         self._inputs += 1
-        seed = 9973 * self._inputs
+        number = self._inputs
 
         def numbers(*box: Span) -> Any:
-            steps, sizes = _STEPS[: len(box)][::-1], _sizes(box)
-            start = seed + sum(int(at) * step for (at, _), step in zip(box, steps, strict=True))
-            reach = sum((size - 1) * step for size, step in zip(sizes, steps, strict=True))
-            table = _numbers(1 << (reach // _PERIOD + 1).bit_length())[start % _PERIOD :]
-            strides = [step * table.itemsize for step in steps]
-            view = np.lib.stride_tricks.as_strided(table, sizes, strides, writeable=False)
+            view = make_numbers(number, box)
             return then(view) if then else view
 
         return Global(name, self._shape(name, axes), numbers)
@@ -224,3 +200,89 @@ class Replay:
     @staticmethod
     def pieces(start: int, length: int, tile: int) -> list[Span]:
         return [(start + at, min(tile, length - at)) for at in range(0, length, tile)]
+
+
+class WatchedData(SimpleNamespace):
+    """TilingData that notes which of its fields are read."""
+
+    def __init__(self, data: Mapping[str, Any]) -> None:
+        super().__init__(fields_read=set(), **data)
+
+    def __getattribute__(self, name: str) -> Any:
+        super().__getattribute__("fields_read").add(name)
+        return super().__getattribute__(name)
+
+
+class _Dealt:
+    """A phase's tasks, core after core."""
+
+    def __init__(self, phase: Tasks, most_cores: int) -> None:
+        if not 1 <= phase.cores <= most_cores:
+            raise Fault(f"the block dim is {phase.cores:,}")
+        self.phase, self.count = phase, 0
+        shares = []
+        for core in range(phase.cores):
+            share = {**phase.deal(core), "core": np.array([core])}
+            shares.append(np.broadcast_arrays(*share.values()))
+            self.count += len(shares[-1][0])
+            if self.count > MOST_TASKS:
+                raise TooLarge
+        self.columns = dict(zip(share, map(np.concatenate, zip(*shares, strict=True)), strict=True))
+        self.boxes = phase.writes(SimpleNamespace(**self.columns)) if self.count else {}
+
+    def task(self, index: int) -> SimpleNamespace:
+        return SimpleNamespace(**{name: each.item(index) for name, each in self.columns.items()})
+
+    def check_bounds(self) -> None:
+        for output, box in self.boxes.items():
+            outside = np.zeros(self.count, bool)
+            for (start, size), side in zip(box, output.shape, strict=True):
+                outside |= (start < 0) | (size < 1) | (start + size > side)
+            if outside.any():
+                self.run(int(outside.argmax()))
+
+    def needed(self) -> list[int]:
+        """The first task of every size that there is, so every kind of tail, and the last."""
+        sizes = [size + np.zeros(self.count, int) for b in self.boxes.values() for _, size in b]
+        kinds = np.unique(np.array(sizes), axis=1, return_index=True)[1]
+        chosen = list(dict.fromkeys([*kinds.tolist(), self.count - 1]))
+        for column in self.columns.values():  # a tail along a sum shows in no box
+            ends = (column.min(), column.max())
+            if np.isin(column, ends).all():
+                chosen += [int(np.argmax(column == end)) for end in {*ends} - {*column[chosen]}]
+        return chosen
+
+    def run(self, index: int) -> None:
+        task = self.task(index)
+        boxes = self.phase.writes(task)
+        try:
+            for output, box in boxes.items():
+                output.check_inside(box)
+                output.written.clear()
+            self.phase.run(task)
+            for output, box in boxes.items():
+                check_covered_once(output.name, output.written, box)
+        except Fault as fault:
+            raise Fault(f"core {task.core}: {fault}") from None
+
+
+def check_replay(run: Replay, effort: int) -> tuple[int, int]:
+    """Gives how many tasks there are, and how many were run."""
+    phases = [_Dealt(phase, run.chip.limits.block_dim) for phase in run.phases]
+    replayed = 0
+    for phase in phases:
+        phase.check_bounds()
+    for output in run.outputs:
+        boxes = [phase.boxes[output] for phase in phases if output in phase.boxes]
+        check_covered_once(output.name, boxes, [(0, side) for side in output.shape])
+    for phase in filter(lambda phase: phase.count, phases):
+        needed, before, budget = phase.needed(), run.effort, effort // len(phases)
+        spread = np.argsort(np.arange(phase.count) * _GOLDEN % 1)
+        for turn, index in enumerate(dict.fromkeys([*needed, *spread[: 1 << 16].tolist()])):
+            spent = run.effort - before + turn * TASK_EFFORT
+            all_is_quick = spent * phase.count <= 4 * budget * turn
+            if turn >= len(needed) and spent > budget and not all_is_quick:
+                break
+            phase.run(index)
+            replayed += 1
+    return sum(phase.count for phase in phases), replayed
