@@ -93,7 +93,11 @@ def test_steps_are_checked_at_their_tails(write):
         ("vector: add", "vector: []", ":29: vector is empty"),
         ("T: fp16", "T: bf16", ":29: x is bf16, which the vector unit of 910b2 can only cast"),
         ("T: fp16", "T: fp64", ":29: x is fp64, which the vector unit of 910b2 lacks"),
-        ("to: x, elements: length", "to: x, rows: 2, elements: 64, pitch: 32", "overlap"),
+        (
+            "to: x, elements: length, at: start(mine) + start(length)",
+            "to: x, rows: 2, elements: 64, pitch: 32",
+            "overlap",
+        ),
         ("vector: add, on", "cube: [1, 1, 1], elements", ":29:"),
         ("for: length", "for: tile", ":23: 'tile' is taken"),
         ("{copy: Y, ", "{move: Y, ", ":28: a step needs one of"),

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
+from tiler.checks.bounds import view_checks
 from tiler.checks.fixes import SetValue, Trial, find_cap, find_remedy, find_values
 from tiler.checks.rules import all_checks
 from tiler.checks.saved import check_saved
@@ -64,6 +65,8 @@ def prove_case(case: Case, chosen: Chosen, saved: Mapping[str, Given]) -> Proof:
     checks += tuple(check_saved(kernel, saved, chosen.values))
     if sure is not None:
         checks = tuple(c for c in checks if c in sure or c.holds.names.isdisjoint(chosen.values))
+    if not case.problem.operator.file:  # a kernel file has these among its own checks
+        checks += view_checks(kernel)
     outcome = sweep(grid, checks, _list_usage(kernel))
     proof = Proof(case, chosen, Trial(grid, checks, outcome.failures, kernel.handed), outcome)
     for check in checks:

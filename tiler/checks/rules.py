@@ -9,7 +9,10 @@ from tiler.ir.kernel import Kernel
 
 @lru_cache(maxsize=128)
 def all_checks(kernel: Kernel, reserve: int | None) -> tuple[Check, ...]:
-    """Every rule, applied to a kernel. The search, its verdict and `check` all use just these."""
+    """Every rule that a tiling can break. The search, its verdict and `check` all use these.
+
+    `check` adds `bounds.view_checks`, which only a wrong description breaks.
+    """
     checks = (
         *limits.check_alignment(kernel),
         *limits.check_requirements(kernel),

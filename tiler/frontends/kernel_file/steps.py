@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import product as combinations
 
 from tiler.checks import declared
+from tiler.checks.bounds import at_every_end, check_views
 from tiler.checks.limits import within
 from tiler.frontends.kernel_file.formula import Term
 from tiler.frontends.kernel_file.parts import Keys, Parts
@@ -14,16 +14,28 @@ from tiler.inputs.entries import flag, items, keyed, pairs
 from tiler.ir.builder import Builder
 from tiler.ir.check import Check
 from tiler.ir.errors import InputError, unknown
-from tiler.ir.expr import Expr, as_expr, ceil_div, each, let, maximum, minimum, tail, walk, where
+from tiler.ir.expr import (
+    Expr,
+    as_expr,
+    ceil_div,
+    each,
+    let,
+    maximum,
+    minimum,
+    product,
+    walk,
+    where,
+)
 from tiler.ir.given import Given, name_key
 from tiler.ir.kernel import Kernel, Param
-from tiler.ir.program import Buffer, Instruction, Place, Reuse, Tile, memory_of
+from tiler.ir.program import Axis, Buffer, Instruction, Place, Reuse, Tensor, Tile, memory_of
+from tiler.ir.views import Range, View
 from tiler.sim.wiring import Wiring
 
 WORK_KEYS = ("cores", "split", "repeat", "flops")
 STEP_KEYS = {
     "for": ("for", "in", "by", "do"),
-    "copy": ("copy", "to", "elements", "rows", "pitch", "padded", "atomic"),
+    "copy": ("copy", "to", "elements", "rows", "pitch", "padded", "atomic", "at"),
     "vector": ("vector", "on", "elements", "rows"),
     "cube": ("cube", "on"),
 }
@@ -47,8 +59,9 @@ class Steps:
         """Those whose slot has been copied out."""
         self.entered: dict[Buffer, tuple[int, int]] = {}
         """How many loops were open where a slot was first used, and where it was last."""
-        self.sizes: list[tuple[str, Expr, Expr]] = []
-        """For each open axis and loop: its variable, its extent and its tile."""
+        self.axes: list[Axis] = []
+        self.pieces: dict[str, Range] = {}
+        """The current tile of each open axis and loop, by name."""
         self.count = 0
 
     def read(self, keys: Keys) -> None:
@@ -74,14 +87,14 @@ class Steps:
         if "cores" in work:
             cores = minimum(self.positive(work["cores"]), cores)
         copies = self.positive(work["repeat"]) if "repeat" in work else as_expr(1)
-        axes = []
+        axes = self.axes
         for given in pairs(work["split"]):
             entry = keyed(given, ("total", "tile"), ("total", "tile"))
             extent, tile = self.positive(entry["total"]), self.positive(entry["tile"])
-            if any(name in extent.names | tile.names for name, _, _ in self.sizes):
+            if any(axis.size.value in extent.names | tile.names for axis in axes):
                 raise InputError(f"{given.place}: one axis of the split cannot depend on another.")
             axes.append(k.tiles(extent, tile))
-            self.open(given.name, given.place, axes[-1].size, extent, tile)
+            self.open(given.name, given.place, axes[-1].range)
         if not axes:
             raise InputError(
                 f"{work['split'].place}: name an axis, as in: {{mine: {{total: n, tile: 4k}}}}"
@@ -89,7 +102,8 @@ class Steps:
         with k.phase(*axes, cores=cores, copies=copies):
             self.body(keys["steps"])
         for given in pairs(work["split"]):
-            del self.scope.terms[given.name]
+            self.close(given.name)
+        k.kernel.checks += check_views(k.kernel)
         k.kernel.block_dim = k.kernel.phases[0].used_cores
         self.scope.terms["block_dim"] = Term(let("block_dim", k.kernel.block_dim))
         if "flops" in work and on_cube:
@@ -101,13 +115,46 @@ class Steps:
                 f"{keys['steps'].place}: {error}. Give each use its own buffer."
             ) from None
 
-    def open(self, name: str, place: str, size: Expr, extent: Expr, tile: Expr) -> None:
+    def open(self, name: str, place: str, piece: Range) -> None:
         if not name.isidentifier() or name in self.scope.terms:
             raise InputError(f"{place}: {name!r} is taken or is no name. Choose another.")
-        if len(self.sizes) == MAX_NESTING:
+        if len(self.pieces) == MAX_NESTING:
             raise InputError(f"{place}: axes and loops may be nested at most {MAX_NESTING} deep.")
-        self.scope.terms[name] = Term(let(name, size))
-        self.sizes.append((size.value, extent, tile))
+        self.scope.terms[name] = Term(let(name, piece.size))
+        self.pieces[name] = piece
+
+    def close(self, name: str) -> None:
+        del self.scope.terms[name], self.pieces[name]
+
+    def find_start(self, name: str, place: str) -> Expr:
+        """`start(name)`: where the current tile of an axis or a loop begins."""
+        if name == "repeat" and name not in self.pieces:
+            return self.k.kernel.phases[0].copy
+        if name not in self.pieces:
+            raise unknown("axis or loop", name, (*self.pieces, "repeat"), place)
+        return self.pieces[name].start
+
+    def locate(
+        self, at: Given, tensor: Tensor, rows: Expr, length: Expr, pitch: Expr | None
+    ) -> View:
+        """The part of a tensor that a copy moves. `at` is its first element: one number, or one
+        for each axis."""
+        self.scope.queries["start"] = self.find_start
+        corner = [self.number(each) for each in items(at)]
+        del self.scope.queries["start"]
+        if len(corner) == 1 and pitch is None:
+            return tensor.folded(len(tensor.shape))[Range(corner[0], rows * length)]
+        if len(corner) != len(tensor.shape) or len(corner) == 1:
+            raise InputError(
+                f"{at.place}: `at` takes an index for each of the {len(tensor.shape)} axes of "
+                f"{tensor.name}, or one element number if the copy has no `pitch`. To copy rows "
+                "with a pitch, give the tensor an axis for them."
+            )
+        row = tensor.shape[-1]
+        is_true = (length if pitch is None else pitch).eq(row) | rows.eq(1)
+        message = f"the rows of {tensor.name} are {row} elements apart"
+        self.check([declared.check_condition(is_true, f"pitch == {row}", message, at.place)])
+        return tensor[(*corner[:-2], Range(corner[-2], rows), Range(corner[-1], length))]
 
     def number(self, given: Given) -> Expr:
         """The checks that its divisions call for are made at every size of the tiles around it."""
@@ -127,19 +174,8 @@ class Steps:
 
     def at_every_size(self, checks: Iterable[Check]) -> list[Check]:
         """With each tile around it whole, and as the last one."""
-        found = []
-        for check in checks:
-            needed = set(check.holds.names)
-            for name, extent, tile in reversed(self.sizes):
-                needed |= extent.names | tile.names if name in needed else set()
-            sizes = [size for size in self.sizes if size[0] in needed]
-            for lasts in combinations((False, True), repeat=len(sizes)):
-                known: dict[str, Expr] = {}
-                for last, (name, extent, tile) in zip(lasts, sizes, strict=True):
-                    size = tail(extent, tile) if last else minimum(extent, tile)
-                    known[name] = size.given(known)
-                found.append(check.given(known))
-        return found
+        levels = self.k.list_levels() if self.k.kernel.phases else self.axes
+        return [each for check in checks for each in at_every_end(check, levels)]
 
     def body(self, given: Given) -> None:
         for item in items(given, "a step"):
@@ -151,17 +187,16 @@ class Steps:
 
     def loop(self, entry: Keys) -> None:
         extent, tile, name = self.positive(entry["in"]), self.positive(entry["by"]), entry["for"]
-        with self.k.loop(extent, tile) as size:
-            self.open(str(name.value), name.place, size, extent, tile)
+        with self.k.cut(extent, tile) as piece:
+            self.open(str(name.value), name.place, piece)
             self.body(entry["do"])
-        self.sizes.pop()
-        del self.scope.terms[str(name.value)]
-        depth = len(self.sizes)
+        self.close(str(name.value))
+        depth = len(self.pieces)
         self.entered = {b: (min(a, depth), min(z, depth)) for b, (a, z) in self.entered.items()}
 
     def tile(self, given: Given, filled: bool = False) -> Tile:
         """A copy into a buffer takes its next slot, and so does work on one that was copied out."""
-        buffer, depth = self.parts.named_buffer(given), len(self.sizes)
+        buffer, depth = self.parts.named_buffer(given), len(self.pieces)
         if filled or buffer not in self.tiles or buffer in self.stored:
             first, last = self.entered.get(buffer, (0, 0))
             if first < last:
@@ -213,22 +248,28 @@ class Steps:
             self.check([within("limit", "the overlap of the rows", overlap, None, 0, place, fix)])
         self.k.copy(source, target, rows, length, strides, atomic=atomic)
         zero, padded = as_expr(0), flag(entry, "padded") if "padded" in entry else chip.padded_copy
-        for end in ends:
-            if isinstance(end, Buffer) and end.memory == "ub" and "gm" in route:
+        views = []
+        for end in (source, target):
+            if isinstance(end, Tensor) and "at" in entry:
+                views.append(self.locate(entry["at"], end, rows, length, next(iter(strides), None)))
+            elif isinstance(end, Tile) and end.buffer.memory == "ub" and "gm" in route:
                 count, each = (rows, length) if strides else (as_expr(1), rows * length)
                 copy = declared.Transfer(
-                    end, each, count, padded, zero, None, None, zero, None, place
+                    end.buffer, each, count, padded, zero, None, None, zero, None, place
                 )
                 self.check(declared.transfer(self.k.kernel, copy))
-            elif isinstance(end, Buffer):
-                self.fits(end, rows * length, place)
+            elif isinstance(end, Tile):
+                views.append(_take(end, rows * length))
+        if "at" in entry and "gm" not in route:
+            raise InputError(
+                f"{entry['at'].place}: `at` is a place in a tensor, and this copy has none."
+            )
+        self.k.touch(views, place)
 
     def vector(self, entry: Keys) -> None:
         tiles = [self.tile(name) for name in items(entry["on"])]
         length, rows = self.positive(entry["elements"]), self.rows(entry)
         self.expect(entry["on"], tiles, ["ub"] * max(len(tiles), 1), "buffers in UB")
-        for tile in tiles:
-            self.fits(tile.buffer, rows * length, entry["vector"].place)
         size, known = max(tile.buffer.dtype.size for tile in tiles), self.k.chip.vector.cycles
         work = []
         for given in items(entry["vector"]):
@@ -240,6 +281,7 @@ class Steps:
             raise InputError(f"{entry['vector'].place}: vector is empty. Name an instruction.")
         self.computable(tiles, any(each.name == "cast" for each in work), entry["on"].place)
         self.k.compute(tiles, *work)
+        self.k.touch([_take(tile, rows * length) for tile in tiles], entry["vector"].place)
 
     def computable(self, tiles: list[Tile], casts: bool, place: str) -> None:
         chip = self.k.chip
@@ -269,19 +311,20 @@ class Steps:
             raise InputError(f"{place}: the cube unit of {self.k.chip.name} has no {dtype}.")
         rows, cols, unit = ceil_div(m, 16) * 16, ceil_div(n, 16) * 16, 32 // dtype.size
         inner = ceil_div(depth, unit) * unit
-        for tile, elements in zip(tiles, (rows * inner, inner * cols, rows * cols), strict=True):
-            self.fits(tile.buffer, elements, place)
         self.k.mmad(tiles, m, n, depth)
+        self.k.touch(list(map(_take, tiles, (rows * inner, inner * cols, rows * cols))), place)
 
     def rows(self, entry: Keys) -> Expr:
         return self.positive(entry["rows"]) if "rows" in entry else as_expr(1)
 
-    def fits(self, buffer: Buffer, elements: Expr, place: str) -> None:
-        self.check(declared.access(self.k.kernel, buffer, as_expr(0), elements, place))
-
     def expect(self, given: Given, tiles: list[Tile], memories: list[str], what: str) -> None:
         if [tile.buffer.memory for tile in tiles] != memories:
             raise InputError(f"{given.place}: `on` must list {what}.")
+
+
+def _take(tile: Tile, elements: Expr) -> View:
+    """The first elements of a slot."""
+    return tile.shaped(product(tile.buffer.shape))[:elements]
 
 
 def _step(item: Given) -> tuple[str, Keys]:
@@ -289,7 +332,7 @@ def _step(item: Given) -> tuple[str, Keys]:
     kind = next((name for name in names if name in STEP_KEYS), None)
     if kind is None:
         raise InputError(f"{item.place}: a step needs one of: {', '.join(STEP_KEYS)}.")
-    optional = ("rows", "pitch", "padded", "atomic")
+    optional = ("rows", "pitch", "padded", "atomic", "at")
     return kind, keyed(
         item, STEP_KEYS[kind], [key for key in STEP_KEYS[kind] if key not in optional]
     )
