@@ -3,9 +3,9 @@
 from tiler import describe as d
 
 from . import catlass, profiled, tcube
+from .formula import FORMULA
 from .gpu import describe as describe_gpu
 from .kernel import describe
-from .replay import replay
 
 OPERATOR = d.Operator(
     name="matmul",
@@ -26,7 +26,7 @@ OPERATOR = d.Operator(
     dtypes=(d.FP16, d.BF16, d.FP32, d.INT8),
     describe=describe,
     describe_gpu=describe_gpu,
-    replay=replay,
+    formula=FORMULA,
     forms={"tcube": tcube.describe_form, "catlass": catlass.describe_form},
     triton=(("BLOCK_M", "BLOCK_M"), ("BLOCK_N", "BLOCK_N"), ("BLOCK_K", "BLOCK_K")),
     profiled=dict.fromkeys(profiled.TYPES, profiled.read),

@@ -27,8 +27,8 @@ class GpuMatmul(Matmul):
         self.declare_tensors()
         for atomic in (False, True):
             axes, when = (self.shares, self.rows, self.cols), (self.split_k > 1).eq(atomic)
-            with k.phase(*axes, copies=self.batch, cores=self.cores, when=when):
-                self.run_block(atomic)
+            with k.phase(*axes, copies=self.batch, cores=self.cores, when=when) as product:
+                self.run_block(product, atomic)
         k.note(self.split_k > 1, "atomic adds: C must be zeroed first, which is not in the time")
 
     def split_work(self) -> None:
@@ -67,15 +67,15 @@ class GpuMatmul(Matmul):
         self.read = d.let("read", d.minimum(*(m * (readers // g) + n * g for g in grids)))
         self.fragments = k.buffer("fragments", "registers", k.dtype, (self.read, MMA_DEPTH), 2)
 
-    def run_block(self, atomic: bool) -> None:
+    def run_block(self, product: d.Expr, atomic: bool) -> None:
         """An edge tile is masked: it loads less, but multiplies as much as a whole one."""
         k = self.k
         c = self.sums.tile()
         k.stall(self.blocks.gpu.start_cycles, [c])
-        with k.loop(self.shares.size, self.block_ka) as depth:
+        with k.cut(self.shares, self.block_ka) as ks:
             a, b, fragments = self.a_smem.tile(), self.b_smem.tile(), self.fragments.tile()
-            self.load_a(a, depth)
-            self.load_b(b, depth)
+            self.load_a(a, product, ks)
+            self.load_b(b, product, ks)
             share = self.read * self.block_m // (self.block_m + self.block_n)
             k.copy(a, fragments, share, self.block_ka)
             k.copy(b, fragments, self.read - share, self.block_ka)
@@ -83,4 +83,5 @@ class GpuMatmul(Matmul):
             k.mmad([fragments, *held, c], self.block_m, self.block_n, self.block_ka)
         if k.flag("bias"):
             k.compute([c], d.Instruction("add", self.block_m * self.block_n))
-        k.copy(c, self.c, self.rows.size, self.cols.size, (self.n, self.block_n), atomic=atomic)
+        result = c[: self.rows.size, : self.cols.size]
+        k.move(result, self.c[product, self.rows, self.cols], atomic=atomic)

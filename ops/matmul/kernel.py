@@ -18,6 +18,7 @@ class Matmul:
         self.m, self.n, self.depth, self.batch = map(k.size, ("m", "n", "k", "batch"))
         self.acc = d.INT32 if k.dtype is d.INT8 else d.FP32
         self.out = d.INT32 if k.dtype is d.INT8 else k.dtype
+        self.bias_table = "bias" in k.chip.memories
         # A side that runs along a row in memory comes in whole 32 B blocks; the other, in 16s.
         block = d.BLOCK_BYTES // k.dtype.size
         self.m_unit = max(16, block) if k.flag("trans_a") else 16
@@ -130,7 +131,7 @@ class Matmul:
         self.block_ka = k.follower("BLOCK_KA", "BLOCK_K for A alone", *for_a)
         for_b = [d.where(ragged & self.block_ka.eq(block_k), longer[0], block_k)]
         along_k = k.flag("trans_b") and not k.flag("b_nz")
-        self.block_kb = k.follower("BLOCK_KB", "BLOCK_K for B alone", *for_b[:along_k])
+        self.block_kb = k.follower("BLOCK_KB", "BLOCK_K for B alone", *(for_b if along_k else ()))
         shorter = d.minimum(self.block_ka, self.block_kb)
         k.require(
             (d.maximum(self.block_ka, self.block_kb) % shorter).eq(0),
@@ -202,7 +203,6 @@ class Matmul:
         if not k.chip.has_path("l0c", "gm"):
             self.c_ub = k.buffer("C", "ub", self.acc, (16, block_n), 2)
         if k.flag("bias"):
-            self.bias_table = "bias" in k.chip.memories
             landing = "l1" if self.bias_table else "ub"
             self.bias_in = k.buffer("bias", landing, self.acc, (block_n,))
             if self.bias_table:
@@ -210,65 +210,72 @@ class Matmul:
 
     def multiply(self, outer: str, when: d.Expr) -> None:
         """The main phase. The operand with the longer loads has the outer loop."""
-        for target, split in ((self.c, self.split_k.eq(1)), (self.partial, self.split_k > 1)):
-            axes = (self.shares, self.rows, self.cols)
-            with self.k.phase(*axes, copies=self.batch, cores=self.cores, when=when & split):
-                self.multiply_tile(outer, target)
+        k, axes = self.k, (self.shares, self.rows, self.cols)
+        for is_split in (False, True):
+            applies = when & (self.split_k > 1 if is_split else self.split_k.eq(1))
+            with k.phase(*axes, copies=self.batch, cores=self.cores, when=applies) as product:
+                result = self.partial[self.shares.index] if is_split else self.c[:]
+                self.multiply_tile(outer, product, result[product, self.rows, self.cols])
 
-    def multiply_tile(self, outer: str, target: d.Tensor) -> None:
+    def multiply_tile(self, outer: str, product: d.Expr, target: d.View) -> None:
         k, rows, cols = self.k, self.rows.size, self.cols.size
-        a, b, c = self.a_l1.tile(), self.b_l1.tile(), self.c_l0.tile()
-        bias = self.load_bias()
+        a, b, c = self.a_l1.tile(), self.b_l1.tile(), self.c_l0.tile()[:rows, :cols]
+        bias, is_first_share = self.load_bias(), self.shares.index.eq(0)
         loads = [(self.block_ka, self.load_a, a), (self.block_kb, self.load_b, b)]
-        (long, load_long, first), (short, load_short, second) = loads[:: 1 if outer == "A" else -1]
-        with k.loop(self.shares.size, long) as k_long:
-            load_long(first, k_long)
-            with k.loop(k_long, short) as k_short:
-                load_short(second, k_short)
-                with k.loop(k_short, self.l0_k) as k0:
-                    a0, b0 = self.a_l0.tile(), self.b_l0.tile()
-                    k.copy(a, a0, d.align_up(rows, 16), d.align_up(k0, self.k_unit))
-                    k.copy(b, b0, d.align_up(k0, self.k_unit), d.align_up(cols, 16))
-                    k.mmad([a0, b0, c, *bias.get("bias", ())], rows, cols, k0)
-        strides = (self.n, self.block_n)
+        if outer == "B":
+            loads.reverse()
+        (long, load_long, first), (short, load_short, second) = loads
+        with k.cut(self.shares, long) as k_long:
+            load_long(first, product, k_long)
+            with k.cut(k_long, short) as k_short:
+                load_short(second, product, k_short)
+                in_a, in_b = (k_long, k_short) if outer == "A" else (k_short, k_long)
+                with k.cut(k_short, self.l0_k) as k0:
+                    left = self.a_l0.tile()[:rows, : k0.size]
+                    right = self.b_l0.tile()[: k0.size, :cols]
+                    k.move(a[:rows, k0.within(in_a)], left, pad=(16, self.k_unit))
+                    k.move(b[k0.within(in_b), :cols], right, pad=(self.k_unit, 16))
+                    starts = k0.within(self.shares.range).start.eq(0)
+                    table = bias if self.bias_table else None
+                    k.multiply(c, left, right, first=starts, bias=table, biased=is_first_share)
         if k.chip.has_path("l0c", "gm"):
-            k.copy(c, target, rows, cols, strides)
+            k.move(c, target)
             return
-        with k.loop(rows, 16) as some:
-            piece = self.c_ub.tile()
-            k.copy(c, piece, 16, cols)
-            if "ub" in bias:
-                k.compute([piece, *bias["ub"]], d.Instruction("add", cols, some))
-            k.copy(piece, target, some, cols, strides)
+        with k.cut(rows, 16) as some:
+            piece = self.c_ub.tile()[: some.size, :cols]
+            k.move(c[some], piece, pad=(16, 1))
+            if bias and not self.bias_table:
+                k.vector(d.Op("add", piece, piece, bias), when=is_first_share)
+            k.move(piece, target[some])
 
-    def load_a(self, tile: d.Tile, depth: d.Expr) -> None:
+    def load_a(self, tile: d.Tile, product: d.Expr, ks: d.Range) -> None:
+        target = tile[: self.rows.size, : ks.size]
         if self.k.flag("trans_a"):
-            self.k.copy(self.a, tile, depth, self.rows.size, (self.m, self.block_m))
+            self.k.move(self.a[product, ks, self.rows], target.T)
         else:
-            strides = (self.depth, self.share, self.block_ka)
-            self.k.copy(self.a, tile, self.rows.size, depth, strides)
+            self.k.move(self.a[product, self.rows, ks], target)
 
-    def load_b(self, tile: d.Tile, depth: d.Expr) -> None:
-        if self.k.flag("b_nz"):
-            self.k.copy(self.b, tile, d.align_up(depth, 16), d.align_up(self.cols.size, 16))
-        elif self.k.flag("trans_b"):
-            strides = (self.depth, self.share, self.block_kb)
-            self.k.copy(self.b, tile, self.cols.size, depth, strides)
+    def load_b(self, tile: d.Tile, product: d.Expr, ks: d.Range) -> None:
+        source, target = self.b[product, ks, self.cols], tile[: ks.size, : self.cols.size]
+        if self.k.flag("trans_b"):
+            source, target = self.b[product, self.cols, ks], target.T
+        if self.k.flag("b_nz"):  # its fractals follow each other
+            self.k.move(source, target, pad=(16, 16), joined=True)
         else:
-            self.k.copy(self.b, tile, depth, self.cols.size, (self.n, self.block_n))
+            self.k.move(source, target)
 
-    def load_bias(self) -> dict[str, list[d.Tile]]:
-        """The bias tile, if any, by the memory that it ends up in."""
+    def load_bias(self) -> d.View | None:
+        """Into the bias table or, on a chip with none, into UB."""
         k = self.k
         if not k.flag("bias"):
-            return {}
-        tile = self.bias_in.tile()
-        k.copy(self.bias, tile, self.cols.size)
+            return None
+        loaded = self.bias_in.tile()[: self.cols.size]
+        k.move(self.bias[self.cols], loaded)
         if not self.bias_table:
-            return {"ub": [tile]}
-        table = self.bias_l0.tile()
-        k.copy(tile, table, self.cols.size)
-        return {"bias": [table]}
+            return loaded
+        table = self.bias_l0.tile()[: self.cols.size]
+        k.move(loaded, table)
+        return table
 
     def add_partial_sums(self) -> None:
         k, split = self.k, self.split_k > 1
@@ -278,14 +285,15 @@ class Matmul:
         elements = self.batch * self.m * self.n
         self.run_length = d.where(split, d.align_up(d.ceil_div(elements, cores), 256), 0)
         run = k.tiles(elements, d.maximum(self.run_length, 1))
-        with k.phase(run, cores=cores, when=split), k.loop(run.size, SLICE) as some:
-            result = sums.tile()
-            with k.loop(self.split_k, 1):
-                part = parts.tile()
-                k.copy(self.partial, part, some)
-                k.compute([part, result], d.Instruction("add", some))
-            k.compute([result], d.Instruction("cast", some))
-            k.copy(result, self.c, some)
+        with k.phase(run, cores=cores, when=split), k.cut(run, SLICE) as some:
+            total = sums.tile()[: some.size]
+            k.vector(d.Op("copy", total, 0, priced=False))
+            with k.cut(self.split_k, 1) as share:
+                part = parts.tile()[: some.size]
+                k.move(self.partial.folded(1, 3)[share.start, some], part)
+                k.vector(d.Op("add", total, total, part))
+            k.vector(d.Op("cast", total, total))
+            k.move(total, self.c.folded(3)[some])
 
     def declare_tiling_data(self) -> None:
         k = self.k
