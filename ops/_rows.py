@@ -5,10 +5,7 @@ read twice: once for its statistics, and once to apply them.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any
-
-import numpy as np
+from dataclasses import dataclass
 
 from tiler import describe as d
 
@@ -20,11 +17,27 @@ SIZES = (d.Size("rows", "rows, each normalised by itself"), d.Size("cols", "elem
 DTYPES = (d.FP16, d.BF16, d.FP32)
 
 
+@dataclass(frozen=True)
+class Block:
+    """Some rows and columns, loaded into UB. Its views take in the padding after each row."""
+
+    rows: d.Range
+    cols: d.Range
+    x: d.View
+    mask: d.View | None
+    work: d.View
+    """The values in fp32."""
+
+    def trim(self, view: d.View) -> d.View:
+        """Without the padding, which a row's statistics must not see."""
+        return view[:, : self.cols.size]
+
+
 class RowKernel(ABC):
     def __init__(self, k: d.Builder, masked: bool = False) -> None:
         self.k, self.rows, self.cols = k, k.size("rows"), k.size("cols")
         self.unit = d.BLOCK_BYTES // (1 if masked else k.dtype.size)
-        self.casts = ["cast"] * (k.dtype is not d.FP32)
+        self.is_narrow = k.dtype is not d.FP32
         self.split_work()
         reread = self.second_read()
         kinds = {"x": k.dtype, **({"mask": d.UINT8} if masked else {})}
@@ -36,22 +49,45 @@ class RowKernel(ABC):
         }
         self.y = k.tensor("y", "output", k.dtype, (self.rows, self.cols))
         self.y_ub = k.buffer("y", "ub", k.dtype, (self.tile,), self.depth)
-        k.buffer("fp32 work", "ub", d.FP32, (self.tile,))
-        k.buffer("row stats", "ub", d.FP32, (self.tile_rows, STAT_LANES), 2)
-        if not k.chip.vector.registers:
-            k.buffer("scratch", "ub", d.FP32, (self.tile_rows, LANES))
+        self.work = k.buffer("fp32 work", "ub", d.FP32, (self.tile,))
+        self.stats = k.buffer("row stats", "ub", d.FP32, (self.tile_rows, STAT_LANES), 2)
+        self.scratch = k.temporary("scratch", d.FP32, (self.tile_rows, LANES))
 
     @abstractmethod
-    def measure(self, rows: d.Value, cols: d.Expr) -> list[d.Instruction]:
-        """The instructions that give each row's statistics."""
+    def start(self, rows: d.Value) -> list[d.Op]:
+        """The instructions that clear each row's statistics."""
 
     @abstractmethod
-    def apply(self, rows: d.Value, cols: d.Expr, again: bool) -> list[d.Instruction]:
-        """Those that give the output. If `again`, the tile has been loaded afresh."""
+    def measure(self, block: Block) -> list[d.Op]:
+        """Those that add a block to them."""
 
-    def weights(self, cols: d.Expr) -> list[d.Tile]:
-        """Loads what all rows share."""
-        return []
+    @abstractmethod
+    def apply(self, block: Block, weights: d.View | None, y: d.View, again: bool) -> list[d.Op]:
+        """Those that give the output. If `again`, the block has been loaded afresh."""
+
+    def load_weights(self, cols: d.Range) -> d.View | None:
+        """What all rows share, if anything."""
+        return None
+
+    def stat(self, number: int, rows: d.Value) -> d.View:
+        """One of the two statistics that each row keeps."""
+        return self.stats.slot(number)[:rows]
+
+    def spare(self, number: int, rows: d.Value) -> d.View:
+        """Room for another, within one chain of instructions."""
+        return self.scratch.slot()[:rows, number * STAT_LANES : (number + 1) * STAT_LANES]
+
+    def widen(self, block: Block) -> tuple[list[d.Op], d.View]:
+        """The instructions that give x in fp32, and where it then is."""
+        if self.is_narrow:
+            return [d.Op("cast", block.work, block.x)], block.work
+        return [], block.x
+
+    def scale_into(self, y: d.View, block: Block, values: d.View, factors: d.View) -> list[d.Op]:
+        """The last instructions: y = values × factors."""
+        target = block.work if self.is_narrow else y
+        ops = [d.Op("mul", block.trim(target), block.trim(values), factors)]
+        return [*ops, d.Op("cast", y, target)] if self.is_narrow else ops
 
     def second_read(self) -> d.Reuse:
         """What passes through L2 between the two reads of a row in chunks."""
@@ -88,34 +124,43 @@ class RowKernel(ABC):
         self.whole = d.let("whole_rows", self.tile >= pitch)
         self.tile_rows = d.let("tile_rows", d.maximum(d.minimum(self.tile // pitch, ROWS[-1]), 1))
 
-    def load(self, rows: d.Value, cols: d.Expr) -> list[d.Tile]:
-        tiles = [buffer.tile() for buffer in self.inputs.values()]
-        for tensor, tile in zip(self.inputs, tiles, strict=True):
-            self.move(tensor, tile, rows, cols)
-        return tiles
+    def lay_out(self, tile: d.Tile, rows: d.Range, cols: d.Range) -> d.View:
+        """Where those rows and columns are in a slot, with their padding."""
+        slot = tile.shaped(self.tile_rows, d.minimum(self.pitch, self.tile))
+        return slot[: rows.size, : d.align_up(cols.size, self.unit)]
 
-    def move(self, source: Any, target: Any, rows: d.Value, cols: d.Expr) -> None:
-        """Rows that need no padding move as one run."""
-        solid = self.pitch.eq(self.cols)
-        count, length = d.where(solid, 1, rows), d.where(solid, rows * cols, cols)
-        self.k.copy(source, target, count, length, (d.where(solid, 512, self.cols),))
+    def load(self, rows: d.Range, cols: d.Range) -> Block:
+        x, *mask = views = [self.lay_out(each.tile(), rows, cols) for each in self.inputs.values()]
+        for tensor, view in zip(self.inputs, views, strict=True):
+            self.k.move(tensor[rows, cols], view[:, : cols.size], joined=self.pitch.eq(self.cols))
+        work = self.lay_out(self.work.slot(), rows, cols)
+        return Block(rows, cols, x, mask[0] if mask else None, work)
+
+    def finish(self, block: Block, weights: d.View | None, before: list[d.Op] | None) -> None:
+        """Computes and stores a block's output. `before` measures it, if it is read only once."""
+        y = self.lay_out(self.y_ub.tile(), block.rows, block.cols)
+        self.k.vector(*(before or ()), *self.apply(block, weights, y, again=before is None))
+        self.k.move(block.trim(y), self.y[block.rows, block.cols], joined=self.pitch.eq(self.cols))
+
+    def measure_in_chunks(self, row: d.Range, cols: d.Range) -> None:
+        self.k.vector(*self.start(1))
+        with self.k.cut(cols, self.tile) as chunk:
+            self.k.vector(*self.measure(self.load(row, chunk)))
+
+    def apply_in_chunks(self, row: d.Range, cols: d.Range) -> None:
+        with self.k.cut(cols, self.tile) as chunk:
+            self.finish(self.load(row, chunk), self.load_weights(chunk), None)
 
     def describe(self) -> None:
-        k, runs = self.k, self.runs
-        with k.phase(runs, cores=self.cores, when=self.whole):
-            weights = self.weights(self.cols)
-            with k.loop(runs.size, self.tile_rows) as rows:
-                tiles, y = self.load(rows, self.cols), self.y_ub.tile()
-                work = [*self.measure(rows, self.cols), *self.apply(rows, self.cols, False)]
-                k.compute([*tiles, *weights, y], *work)
-                self.move(y, self.y, rows, self.cols)
-        with k.phase(runs, cores=self.cores, when=~self.whole), k.loop(runs.size, 1):
-            with k.loop(self.cols, self.tile) as cols:
-                k.compute(self.load(1, cols), *self.measure(1, cols))
-            with k.loop(self.cols, self.tile) as cols:
-                tiles, y = [*self.load(1, cols), *self.weights(cols)], self.y_ub.tile()
-                k.compute([*tiles, y], *self.apply(1, cols, True))
-                self.move(y, self.y, 1, cols)
+        k, all_cols = self.k, d.Range(d.as_expr(0), self.cols)
+        with k.phase(self.runs, cores=self.cores, when=self.whole):
+            weights = self.load_weights(all_cols)
+            with k.cut(self.runs, self.tile_rows) as rows:
+                block = self.load(rows, all_cols)
+                self.finish(block, weights, [*self.start(rows.size), *self.measure(block)])
+        with k.phase(self.runs, cores=self.cores, when=~self.whole), k.cut(self.runs, 1) as row:
+            self.measure_in_chunks(row, all_cols)
+            self.apply_in_chunks(row, all_cols)
         self.declare_tiling_data()
 
     def declare_tiling_data(self) -> None:
@@ -142,41 +187,3 @@ class RowKernel(ABC):
             colsPerTile=(d.minimum(self.cols, self.tile), "columns per tile"),
             depth=(self.depth, "slots in each queue"),
         )
-
-
-def replay_rows(
-    run: d.Replay,
-    inputs: dict[str, d.Global],
-    formula: Callable[[d.Span], Any],
-    measure: Callable[..., None],
-    apply: Callable[..., Any],
-) -> None:
-    """`formula` gives whole rows. `measure` takes the statistics so far and a tile of each input,
-    and updates the first; `apply` also takes the columns, and gives the output."""
-    t = run.data
-
-    def task(w: Any) -> None:
-        rows, buffers = (w.start, w.length), {name: run.buffer("ub", name) for name in inputs}
-        work, out, slots = (run.buffer("ub", name) for name in ("fp32 work", "y", "row stats"))
-        stats = [slots.put(np.full((w.length, STAT_LANES), first)) for first in (-np.inf, 0)]
-        if scratch := run.buffer("ub", "scratch"):
-            scratch.take(w.length, LANES)
-
-        def load(cols: d.Span) -> list[Any]:
-            x, *more = (buffers[n].put(inputs[n].read(rows, cols), (t.pitch,)) for n in inputs)
-            return [work.put(x, (t.pitch,)), *more]
-
-        chunks, results = run.pieces(0, t.cols, t.colsPerTile), []
-        for cols in chunks:
-            measure(stats, *(tiles := load(cols)))
-        for cols in chunks:
-            values = apply(stats, cols, *(load(cols) if len(chunks) > 1 else tiles))
-            results.append(out.put(values, (t.pitch,)).copy())
-        y.write(np.hstack(results), rows, (0, t.cols))
-
-    y = run.output("y", lambda rows, _: formula(rows))
-    run.phase(
-        lambda core: run.runs(core, t.rowsPerCore, t.lastCoreRows, t.rowsPerTile),
-        lambda w: {y: [(w.start, w.length), (0, t.cols)]},
-        task,
-    )

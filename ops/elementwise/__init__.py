@@ -3,7 +3,8 @@
 from tiler import describe as d
 
 from . import profiled
-from .kernel import FUNCTIONS, describe, parse_chain, replay
+from .formula import FORMULA, FUNCTIONS
+from .kernel import describe, parse_chain
 
 
 def unfused(shape: d.Shape) -> list[tuple[d.Operator, d.Shape]]:
@@ -21,7 +22,7 @@ OPERATOR = d.Operator(
     ),
     dtypes=(d.FP16, d.BF16, d.FP32),
     describe=describe,
-    replay=replay,
+    formula=FORMULA,
     unfused=unfused,
     profiled=profiled.READERS,
 )

@@ -3,7 +3,8 @@
 from tiler import describe as d
 
 from .. import _rows
-from .kernel import RmsNorm, replay
+from .formula import FORMULA
+from .kernel import RmsNorm
 
 
 def read_profiled(call: d.Captured) -> d.Reading | None:
@@ -22,6 +23,6 @@ OPERATOR = d.Operator(
     flags=(),
     dtypes=_rows.DTYPES,
     describe=lambda k: RmsNorm(k).describe(),
-    replay=replay,
+    formula=FORMULA,
     profiled={"RmsNorm": read_profiled},
 )

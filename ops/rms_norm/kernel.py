@@ -1,60 +1,56 @@
-"""The kernel of rms-norm."""
-
-from typing import Any
-
-import numpy as np
+"""The kernel. A row's one statistic is its sum of squares."""
 
 from tiler import describe as d
 
-from .. import _rows
+from .._rows import Block, RowKernel
+from .formula import EPSILON
 
-EPSILON = 1e-6
-
-Op = d.Instruction
+Op = d.Op
 
 
-class RmsNorm(_rows.RowKernel):
+class RmsNorm(RowKernel):
     def __init__(self, k: d.Builder) -> None:
         super().__init__(k)
         self.gamma = k.tensor("gamma", "input", k.dtype, (self.cols,))
         length, slots = d.minimum(self.pitch, self.tile), d.where(self.whole, 1, self.depth)
         self.gamma_ub = k.buffer("gamma", "ub", k.dtype, (length,), slots)
-        if not k.chip.vector.registers:
-            k.buffer("squares", "ub", d.FP32, (self.tile,))  # and then gamma in fp32
+        self.squares = k.temporary("squares", d.FP32, (self.tile,))  # and then gamma in fp32
 
-    def weights(self, cols: d.Expr) -> list[d.Tile]:
-        tile = self.gamma_ub.tile()
-        self.k.copy(self.gamma, tile, cols)
-        return [tile]
+    def load_weights(self, cols: d.Range) -> d.View:
+        weights = self.gamma_ub.tile()[: cols.size]
+        self.k.move(self.gamma[cols], weights)
+        return weights
 
-    def measure(self, rows: d.Value, cols: d.Expr) -> list[Op]:
-        every = rows * d.align_up(cols, self.unit)
-        squares = [Op(name, every) for name in (*self.casts, "mul")]
-        return [*squares, Op("accumulate", cols, rows), Op("reduce", 1, rows)]
+    def start(self, rows: d.Value) -> list[Op]:
+        return [Op("copy", self.stat(0, rows), 0, priced=False)]
 
-    def apply(self, rows: d.Value, cols: d.Expr, again: bool) -> list[Op]:
-        root = [Op(name, rows * 8) for name in ("scalar", "scalar", "sqrt", "div", "broadcast")]
-        casts = [Op(name, rows * d.align_up(cols, self.unit)) for name in self.casts * (1 + again)]
-        gamma = [Op(name, cols) for name in self.casts]
-        return [*root, Op("mul", cols, rows), *gamma, Op("mul", cols, rows), *casts]
+    def measure(self, block: Block) -> list[Op]:
+        rows = block.rows.size
+        total, own = self.stat(0, rows), self.stat(1, rows)[:, :1]
+        squares = self.lay_out(self.squares.slot(), block.rows, block.cols)
+        ops, x = self.widen(block)
+        return [
+            *ops,
+            Op("mul", squares, x, x),
+            Op("scan_sum", own, block.trim(squares), self.scratch.slot()[:rows]),
+            Op("add", total, total, own, priced=False),
+        ]
 
-
-def replay(run: d.Replay) -> None:
-    x, gamma, whole = run.input("x"), run.input("gamma"), (0, run.option("cols"))
-
-    def formula(rows: d.Span) -> Any:
-        values = x.read(rows, whole)
-        return (
-            values / np.sqrt((values**2).mean(axis=1, keepdims=True) + EPSILON) * gamma.read(whole)
-        )
-
-    def measure(stats: list[Any], tile: Any) -> None:
-        buffer = run.buffer("ub", "squares")
-        squares = buffer.put(tile**2, (run.data.pitch,)) if buffer else tile**2
-        stats[1] += squares.sum(axis=1, keepdims=True)
-
-    def apply(stats: list[Any], cols: d.Span, tile: Any) -> Any:
-        weights = run.buffer("ub", "gamma").put(gamma.read(cols), (run.data.pitch,))
-        return tile / np.sqrt(stats[1][:, :1] / run.data.cols + EPSILON) * weights
-
-    _rows.replay_rows(run, {"x": x}, formula, measure, apply)
+    def apply(self, block: Block, weights: d.View | None, y: d.View, again: bool) -> list[Op]:
+        assert weights
+        casts, x = self.widen(block)
+        scale = self.stat(1, block.rows.size)
+        ops = [
+            *(casts if again else ()),
+            Op("muls", scale, self.stat(0, block.rows.size), 1 / self.cols),
+            Op("adds", scale, scale, EPSILON),
+            Op("sqrt", scale, scale),
+            Op("div", scale, 1, scale),
+            Op("broadcast", scale, scale[:, :1]),
+            Op("mul", block.trim(block.work), block.trim(x), scale[:, :1]),
+        ]
+        if self.is_narrow:
+            wide = self.squares.slot()[: block.cols.size]
+            ops.append(Op("cast", wide, weights))
+            weights = wide
+        return [*ops, *self.scale_into(y, block, block.work, weights)]

@@ -4,18 +4,12 @@ from tiler import describe as d
 
 from .. import _rows, elementwise
 from . import kernel, profiled, split
+from .formula import FORMULA
 
 
 def describe(k: d.Builder) -> None:
     kind = split.SplitSoftmax if k.flag("split_rows") else kernel.Softmax
     kind(k, k.flag("mask")).describe()
-
-
-def replay(run: d.Replay) -> None:
-    if run.option("split_rows"):
-        split.replay(run)
-    else:
-        kernel.replay(run)
 
 
 def unfused(shape: d.Shape) -> list[tuple[d.Operator, d.Shape]]:
@@ -36,7 +30,7 @@ OPERATOR = d.Operator(
     ),
     dtypes=_rows.DTYPES,
     describe=describe,
-    replay=replay,
+    formula=FORMULA,
     unfused=unfused,
     profiled=profiled.READERS,
 )

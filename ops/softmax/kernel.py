@@ -1,67 +1,68 @@
-"""The usual kernel, in which each row stays on one core; and the arithmetic of its replay."""
+"""The usual kernel, in which each row stays on one core."""
 
-from typing import Any
-
-import numpy as np
+from functools import partial
 
 from tiler import describe as d
 
-from .. import _rows
+from .._rows import Block, RowKernel
+from .formula import MASKED, SCALE
 
-SCALE, HIDDEN = 4.0, -1e4
-"""What `verify` scales by, and gives a masked element."""
+TOP, TOTAL = range(2)
+"""A row's statistics: its maximum so far, and its sum of exponentials relative to that."""
 
-Op = d.Instruction
-
-
-class Softmax(_rows.RowKernel):
-    def prepare(self, rows: d.Value, cols: d.Expr) -> list[Op]:
-        names = self.casts + ["scalar"] * self.k.flag("scale") + ["select"] * self.k.flag("mask")
-        return [Op(name, rows * d.align_up(cols, self.unit)) for name in names]
-
-    def exponentials(self, rows: d.Value, cols: d.Expr) -> list[Op]:
-        return [Op("add", cols, rows), Op("exp", rows * d.align_up(cols, self.unit))]
-
-    def measure(self, rows: d.Value, cols: d.Expr) -> list[Op]:
-        reduce = [Op("accumulate", cols, rows), Op("reduce", 1, rows), Op("broadcast", rows * 8)]
-        return [*self.prepare(rows, cols), *reduce, *self.exponentials(rows, cols), *reduce]
-
-    def apply(self, rows: d.Value, cols: d.Expr, again: bool) -> list[Op]:
-        before = [*self.prepare(rows, cols), *self.exponentials(rows, cols)] if again else []
-        casts = [Op(name, rows * d.align_up(cols, self.unit)) for name in self.casts]
-        return [*before, Op("div", rows * 8), Op("mul", cols, rows), *casts]
+Op = d.Op
+Unpriced = partial(d.Op, priced=False)
+"""For a few values a row, which the fitted costs of the other instructions take in."""
 
 
-class Arithmetic:
-    """In NumPy. `stats` holds each row's maximum so far, and its sum of exponentials."""
+class Softmax(RowKernel):
+    def start(self, rows: d.Value) -> list[Op]:
+        top, total = self.stat(TOP, rows), self.stat(TOTAL, rows)
+        return [Unpriced("copy", top, d.HIDDEN), Unpriced("copy", total, 0)]
 
-    def __init__(self, run: d.Replay) -> None:
-        self._run = run
-        self.inputs = {"x": run.input("x")}
-        if run.option("mask"):
-            self.inputs["mask"] = run.input("mask")
+    def prepare(self, block: Block) -> tuple[list[Op], d.View]:
+        """The instructions that give the scores, and where those then are."""
+        ops, scores = self.widen(block)
+        if self.k.flag("scale"):
+            ops.append(Op("muls", block.work, scores, SCALE))
+            scores = block.work
+        if block.mask:
+            ops.append(Op("select", block.work, block.mask, MASKED, scores))
+            scores = block.work
+        return ops, scores
 
-    def scores(self, x: Any, mask: Any = 0) -> Any:
-        return np.where(mask > 0.5, HIDDEN, x * SCALE if self._run.option("scale") else x)
+    def exponentiate(self, block: Block, scores: d.View) -> list[Op]:
+        top = self.stat(TOP, block.rows.size)[:, :1]
+        return [
+            Op("sub", block.trim(block.work), block.trim(scores), top),
+            Op("exp", block.work, block.work),
+        ]
 
-    def read_scores(self, rows: d.Span, cols: d.Span) -> Any:
-        return self.scores(*(each.read(rows, cols) for each in self.inputs.values()))
+    def measure(self, block: Block) -> list[Op]:
+        rows, scratch = block.rows.size, self.scratch.slot()[: block.rows.size]
+        top, total = self.stat(TOP, rows), self.stat(TOTAL, rows)
+        own, factor = self.spare(0, rows), self.spare(1, rows)
+        ops, scores = self.prepare(block)
+        return [
+            *ops,
+            Op("scan_max", own[:, :1], block.trim(scores), scratch),
+            Op("broadcast", own, own[:, :1]),
+            Unpriced("max", own, own, top),
+            Unpriced("sub", factor, top, own),
+            Unpriced("exp", factor, factor),
+            Unpriced("copy", top, own),
+            *self.exponentiate(block, scores),
+            Op("scan_sum", own[:, :1], block.trim(block.work), scratch),
+            Op("broadcast", own, own[:, :1]),
+            Unpriced("mul", total, total, factor),
+            Unpriced("add", total, total, own),
+        ]
 
-    def formula(self, rows: d.Span) -> Any:
-        x = self.read_scores(rows, (0, self._run.option("cols")))
-        powers = np.exp(x - x.max(axis=1, keepdims=True))
-        return powers / powers.sum(axis=1, keepdims=True)
-
-    def measure(self, stats: list[Any], *tiles: Any) -> None:
-        (top, total), x = stats, self.scores(*tiles)
-        new = np.maximum(top, x.max(axis=1, keepdims=True))
-        total[:] = total * np.exp(top - new) + np.exp(x - new[:, :1]).sum(axis=1, keepdims=True)
-        top[:] = new
-
-    def apply(self, stats: list[Any], _: d.Span, *tiles: Any) -> Any:
-        return np.exp(self.scores(*tiles) - stats[0][:, :1]) / stats[1][:, :1]
-
-
-def replay(run: d.Replay) -> None:
-    math = Arithmetic(run)
-    _rows.replay_rows(run, math.inputs, math.formula, math.measure, math.apply)
+    def apply(self, block: Block, weights: d.View | None, y: d.View, again: bool) -> list[Op]:
+        ops: list[Op] = []
+        if again:
+            ops, scores = self.prepare(block)
+            ops += self.exponentiate(block, scores)
+        inverse = self.spare(0, block.rows.size)
+        ops.append(Op("div", inverse, 1, self.stat(TOTAL, block.rows.size)))
+        return [*ops, *self.scale_into(y, block, block.work, inverse[:, :1])]

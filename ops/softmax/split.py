@@ -4,21 +4,15 @@ Each core finds the maximum and the sum of exponentials of its part of a row, an
 the workspace. After a barrier it merges those of all parts, reads its part again and normalises it.
 """
 
-from typing import Any
-
-import numpy as np
-
 from tiler import describe as d
 
 from .._rows import CHUNKS, LANES, STAT_LANES
-from .kernel import Arithmetic, Softmax
+from .kernel import TOP, TOTAL, Op, Softmax, Unpriced
 
 PART_UNIT = 256
 """A part starts on a multiple of so many columns, where copies are fastest."""
 PAIR = 2 * STAT_LANES
 """A maximum and a sum, each repeated over a 32 B block."""
-
-Op = d.Instruction
 
 
 class SplitSoftmax(Softmax):
@@ -69,27 +63,34 @@ class SplitSoftmax(Softmax):
         exchange = k.tensor("part stats", "workspace", d.FP32, (self.rows, self.parts, PAIR))
         own = k.buffer("own stats", "ub", d.FP32, (PAIR,), 2)
         gathered = k.buffer("part stats", "ub", d.FP32, (self.parts, PAIR), 2)
-        with k.phase(runs, columns, cores=self.cores), k.loop(runs.size, 1):
-            with k.loop(columns.size, self.tile) as cols:
-                k.compute(self.load(1, cols), *self.measure(1, cols))
-            pair = own.tile()
-            k.compute([pair], Op("scalar", PAIR))
-            k.copy(pair, exchange, PAIR)
-        with k.phase(runs, columns, cores=self.cores), k.loop(runs.size, 1):
-            pairs = gathered.tile()
-            k.copy(exchange, pairs, self.parts, PAIR)
-            k.compute([pairs], *self.merge())
-            with k.loop(columns.size, self.tile) as cols:
-                tiles, y = self.load(1, cols), self.y_ub.tile()
-                k.compute([*tiles, y], *self.apply(1, cols, True))
-                self.move(y, self.y, 1, cols)
+        with k.phase(runs, columns, cores=self.cores), k.cut(runs, 1) as row:
+            self.measure_in_chunks(row, columns.range)
+            pair = own.tile().shaped(2, 1, STAT_LANES)
+            k.vector(
+                Op("copy", pair[TOP], self.stat(TOP, 1), over=PAIR),
+                Unpriced("copy", pair[TOTAL], self.stat(TOTAL, 1)),
+            )
+            k.move(pair.place[:], exchange[row.start, columns.index])
+        with k.phase(runs, columns, cores=self.cores), k.cut(runs, 1) as row:
+            pairs = gathered.tile()[: self.parts]
+            k.move(exchange[row.start], pairs)
+            k.vector(*self.merge(pairs[:, 0], pairs[:, STAT_LANES]))
+            self.apply_in_chunks(row, columns.range)
         self.declare_tiling_data()
 
-    def merge(self) -> list[Op]:
+    def merge(self, tops: d.View, totals: d.View) -> list[Op]:
         """The largest maximum; then the sum of the parts' sums, each rescaled to that."""
+        top, total = self.stat(TOP, 1)[0], self.stat(TOTAL, 1)[0]
         lanes = self.parts * STAT_LANES
-        reduce = [Op("accumulate", lanes), Op("reduce", 1), Op("broadcast", LANES)]
-        return [*reduce, Op("add", lanes), Op("exp", lanes), Op("mul", lanes), *reduce]
+        return [
+            Op("scan_max", top[:1], tops, over=lanes),
+            Op("broadcast", top, top[:1], over=LANES),
+            Op("sub", tops, tops, top[:1], over=lanes),
+            Op("exp", tops, tops, over=lanes),
+            Op("mul", totals, totals, tops, over=lanes),
+            Op("scan_sum", total[:1], totals, over=lanes),
+            Op("broadcast", total, total[:1], over=LANES),
+        ]
 
     def declare_tiling_data(self) -> None:
         k = self.k
@@ -114,59 +115,3 @@ class SplitSoftmax(Softmax):
             colsPerTile=(self.tile, "columns per tile"),
             depth=(self.depth, "slots in each queue"),
         )
-
-
-def replay(run: d.Replay) -> None:
-    t, math = run.data, Arithmetic(run)
-
-    def true_stats(rows: d.Span, parts: d.Span, _: d.Span) -> Any:
-        pairs = []
-        for part in range(parts[0], parts[0] + parts[1]):
-            start = part * t.colsPerPart
-            x = math.read_scores(rows, (start, min(t.colsPerPart, run.option("cols") - start)))
-            top = x.max(axis=1, keepdims=True)
-            pairs.append(np.hstack([top, np.exp(x - top).sum(axis=1, keepdims=True)]))
-        return np.repeat(np.stack(pairs, axis=1), STAT_LANES, axis=2)
-
-    def deal(core: int) -> dict[str, Any]:
-        turn, part = divmod(core, t.parts)
-        rows = t.lastCoreRows if turn == t.usedCoreNum // t.parts - 1 else t.rowsPerCore
-        return {
-            "row": run.range(turn * t.rowsPerCore, turn * t.rowsPerCore + rows),
-            "part": part,
-            "col": part * t.colsPerPart,
-            "cols": t.lastPartCols if part == t.parts - 1 else t.colsPerPart,
-        }
-
-    def load(row: int, cols: d.Span) -> list[Any]:
-        inputs = math.inputs.items()
-        x, *more = (run.buffer("ub", name).put(each.read((row, 1), cols)) for name, each in inputs)
-        return [run.buffer("ub", "fp32 work").put(x), *more]
-
-    def hold_stats(top: float, total: float) -> list[Any]:
-        slots = run.buffer("ub", "row stats")
-        if scratch := run.buffer("ub", "scratch"):
-            scratch.take(1, LANES)
-        return [slots.put(np.full((1, STAT_LANES), value)) for value in (top, total)]
-
-    def measure(w: Any) -> None:
-        stats = hold_stats(-np.inf, 0)
-        for cols in run.pieces(w.col, w.cols, t.colsPerTile):
-            math.measure(stats, *load(w.row, cols))
-        pair = run.buffer("ub", "own stats").put(np.hstack(stats))
-        exchange.write(pair, (w.row, 1), (w.part, 1), (0, PAIR))
-
-    def normalise(w: Any) -> None:
-        pairs = exchange.matrix((w.row, 1), (0, t.parts), (0, PAIR))
-        tops, totals = run.buffer("ub", "part stats").put(pairs)[:, ::STAT_LANES].T
-        stats = hold_stats(tops.max(), (totals * np.exp(tops - tops.max())).sum())
-        results = [
-            run.buffer("ub", "y").put(math.apply(stats, cols, *load(w.row, cols)))
-            for cols in run.pieces(w.col, w.cols, t.colsPerTile)
-        ]
-        y.write(np.hstack(results), (w.row, 1), (w.col, w.cols))
-
-    exchange = run.output("part stats", true_stats)
-    y = run.output("y", lambda rows, cols: math.formula(rows)[:, cols[0] : cols[0] + cols[1]])
-    run.phase(deal, lambda w: {exchange: [(w.row, 1), (w.part, 1), (0, PAIR)]}, measure)
-    run.phase(deal, lambda w: {y: [(w.row, 1), (w.col, w.cols)]}, normalise)
