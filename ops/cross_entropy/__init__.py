@@ -7,8 +7,8 @@ are those of the vendor's FusedCrossEntropyLossWithMaxSum kernel for register-ba
 from tiler import describe as d
 
 from .drop_in import INPUTS, VENDOR_TYPE, describe_drop_in
+from .formula import FORMULA
 from .kernel import describe
-from .replay import replay
 
 
 def read_profiled(call: d.Captured) -> d.Reading | None:
@@ -31,7 +31,7 @@ OPERATOR = d.Operator(
     flags=(d.Flag("no_logits", "compute the loss alone"),),
     dtypes=(d.FP16, d.BF16, d.FP32),
     describe=describe,
-    replay=replay,
+    formula=FORMULA,
     policies=("best", "vendor"),
     profiled={VENDOR_TYPE: read_profiled},
     drop_in=describe_drop_in,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from math import gcd
+from typing import NamedTuple
 
 from tiler import describe as d
 
@@ -20,7 +21,15 @@ FLAT, BROADCAST = range(2)
 DTYPE_IDS = {d.FP32: 0, d.FP16: 1, d.BF16: 2}
 ROW_VECTORS = ("max", "sum", "predicted", "loss")
 
-Op = d.Instruction
+Op = d.Op
+
+
+class RowValues(NamedTuple):
+    """One value for each row of a tile. The first two are columns."""
+
+    top: d.View
+    inverse: d.View
+    loss: d.View
 
 
 def describe(k: d.Builder) -> None:
@@ -130,12 +139,12 @@ class LossOnly(Rows):
         names = ROW_VECTORS[1:]
         *inputs, loss = map(self.row_tensor, names)
         buffers = [k.buffer(name, "ub", d.FP32, (tile,), 2) for name in names]
-        with k.phase(self.share, cores=self.cores), k.loop(self.share.size, tile) as rows:
-            tiles = [buffer.tile() for buffer in buffers]
-            for tensor, target in zip(inputs, tiles, strict=False):
-                k.copy(tensor, target, rows)
-            k.compute(tiles, Op("ln", rows), Op("add", rows))
-            k.copy(tiles[-1], loss, rows)
+        with k.phase(self.share, cores=self.cores), k.cut(self.share, tile) as rows:
+            sums, predicted, losses = (buffer.tile()[: rows.size] for buffer in buffers)
+            k.move(inputs[0][rows], sums)
+            k.move(inputs[1][rows], predicted)
+            k.vector(Op("ln", losses, sums), Op("sub", losses, losses, predicted))
+            k.move(losses, loss[rows])
         k.kernel.tiling_key = d.as_expr(1)
         k.kernel.structure = "Each core streams its rows' sums and predicted logits through UB."
         self.declare_tiling_data(elementsNumber=tile, vCores=1)
@@ -258,52 +267,71 @@ class WithSoftmax(Rows):
         self.tile_out = k.buffer("softmax", "ub", d.FP32, (tile,), 2, when=~flat)
         slots = d.where(flat, self.depth, 1)
         self.vectors = [k.buffer(name, "ub", d.FP32, (up(rows),), slots) for name in ROW_VECTORS]
-        k.buffer("1/sum", "ub", d.FP32, (up(rows),))
-        k.buffer("fp32 copy", "ub", d.FP32, (run + LANES,), when=flat)
+        self.inverses = k.buffer("1/sum", "ub", d.FP32, (up(rows),))
+        self.widened = k.buffer("fp32 copy", "ub", d.FP32, (run + LANES,), when=flat)
 
-    def load_rows(self, rows: d.Expr) -> list[d.Tile]:
-        tiles = [buffer.tile() for buffer in self.vectors]
-        for tensor, tile in zip(self.row_tensors[:-1], tiles, strict=False):
-            self.k.copy(tensor, tile, rows)
-        return tiles
+    def load_rows(self, rows: d.Range) -> tuple[list[Op], RowValues]:
+        """Also gives the instructions that make each row's loss, and the inverse of its sum."""
+        tiles = [*(buffer.tile() for buffer in self.vectors), self.inverses.slot()]
+        columns = (tile.shaped(up(self.tile_rows), 1)[: rows.size] for tile in tiles)
+        top, total, predicted, loss, inverse = columns
+        for tensor, target in zip(self.row_tensors, (top, total, predicted), strict=False):
+            self.k.move(tensor[rows], target[:, 0])
+        ops = [
+            Op("ln", loss, total),
+            Op("sub", loss, loss, predicted),
+            Op("div", inverse, 1, total),
+        ]
+        return ops, RowValues(top, inverse, loss[:, 0])
 
     def flat_path(self) -> None:
-        k, vocab = self.k, self.vocab
+        k, vocab, shape = self.k, self.vocab, (self.tile_rows, self.vocab)
         group = d.let("rows_per_register", rows_per_register(vocab))
         with k.phase(self.share, cores=self.cores, when=self.flat):
-            with k.loop(self.share.size, self.tile_rows) as rows:
-                vectors = self.load_rows(rows)
-                logits, softmax = self.flat_in.tile(), self.flat_out.tile()
-                k.copy(self.logits, logits, rows, vocab)
-                lanes = d.ceil_div(rows, group) * LANES
-                work = [Op("ln", rows), Op("add", rows), Op("div", rows)]
+            with k.cut(self.share, self.tile_rows) as rows:
+                ops, values = self.load_rows(rows)
+                tiles = (self.flat_in.tile(), self.flat_out.tile(), self.widened.slot())
+                x, y, work = (tile.shaped(*shape)[: rows.size] for tile in tiles)
+                k.move(self.logits[rows], x)
+                lanes = d.ceil_div(rows.size, group) * LANES
                 if k.dtype is not d.FP32:
                     # A load can cast only from a 32 B boundary; otherwise a pass of its own does.
                     while_loading = (group * vocab % 16).eq(0) & self.drop_in
-                    k.compute([logits], Op("cast", d.where(while_loading, 0, rows * vocab)))
-                    work.append(Op("cast", d.where(while_loading, lanes, 0)))
-                spread = Op("gather", d.where(vocab > 1, 2 * lanes, 0))
-                work += [spread, Op("add", lanes), Op("exp", lanes), Op("mul", lanes)]
-                k.compute([*vectors, logits, softmax], *work)
-                k.copy(softmax, self.softmax, rows, vocab)
-                k.copy(vectors[-1], self.row_tensors[-1], rows)
+                    apart = d.where(while_loading, 0, rows.size * vocab)
+                    k.vector(Op("cast", work, x, over=apart))
+                    ops.append(Op("cast", work, x, over=d.where(while_loading, lanes, 0)))
+                    x = work
+                ops += [
+                    Op("spread", y, values.top, over=d.where(vocab > 1, 2 * lanes, 0)),
+                    Op("sub", y, x, y, over=lanes),
+                    Op("exp", y, y, over=lanes),
+                    Op("spread", work, values.inverse, priced=False),  # the first pays for both
+                    Op("mul", y, y, work, over=lanes),
+                ]
+                k.vector(*ops)
+                k.move(y, self.softmax[rows])
+                k.move(values.loss, self.row_tensors[-1][rows])
 
     def broadcast_path(self) -> None:
-        k, strides = self.k, (self.vocab, self.chunk, self.cols)
+        k, shape = self.k, (self.tile_rows, self.cols)
         with k.phase(self.share, self.columns, cores=self.cores, when=~self.flat):
-            with k.loop(self.share.size, self.tile_rows) as rows:
-                vectors = self.load_rows(rows)
-                k.compute(vectors, Op("ln", rows), Op("add", rows), Op("div", rows))
-                k.copy(vectors[-1], self.row_tensors[-1], rows)
-                with k.loop(self.columns.size, self.cols) as cols:
-                    logits, softmax = self.tile_in.tile(), self.tile_out.tile()
-                    k.copy(self.logits, logits, rows, cols, strides)
-                    cast = [] if k.dtype is d.FP32 else ["cast"]
-                    work = [Op(name, cols, rows) for name in (*cast, "scalar", "exp", "scalar")]
-                    k.compute(
-                        [vectors[0], logits, softmax], Op("broadcast", 2 * LANES, rows), *work
+            with k.cut(self.share, self.tile_rows) as rows:
+                ops, values = self.load_rows(rows)
+                k.vector(*ops)
+                k.move(values.loss, self.row_tensors[-1][rows], when=self.columns.index.eq(0))
+                with k.cut(self.columns, self.cols) as cols:
+                    tiles = (self.tile_in.tile(), self.tile_out.tile())
+                    x, y = (tile.shaped(*shape)[: rows.size, : cols.size] for tile in tiles)
+                    k.move(self.logits[rows, cols], x)
+                    casts = [] if k.dtype is d.FP32 else [Op("cast", y, x, by_row=True)]
+                    k.vector(
+                        d.Instruction("broadcast", 2 * LANES, rows.size),  # into two registers
+                        *casts,
+                        Op("subs", y, y if casts else x, values.top),
+                        Op("exp", y, y, by_row=True),
+                        Op("muls", y, y, values.inverse),
                     )
-                    k.copy(softmax, self.softmax, rows, cols, strides)
+                    k.move(y, self.softmax[rows, cols])
 
     def note_departures(self) -> None:
         """Where a pinned plan asks for something that the vendor's kernel does not do."""

@@ -6,7 +6,8 @@ first merges the rows of a pass that have the same index.
 
 from tiler import describe as d
 
-from .kernel import VOCAB, describe, from_file, replay
+from .formula import FORMULA
+from .kernel import VOCAB, describe, from_file
 
 
 def read_profiled(call: d.Captured) -> d.Reading | None:
@@ -33,7 +34,7 @@ OPERATOR = d.Operator(
     flags=(),
     dtypes=(d.FP16, d.BF16, d.FP32),
     describe=describe,
-    replay=replay,
+    formula=FORMULA,
     derive=from_file,
     profiled={"EmbeddingDenseGrad": read_profiled, "EmbeddingDenseGradV2": read_profiled},
 )

@@ -18,7 +18,7 @@ MOST_INDICES = 1 << 27
 
 VOCAB = d.Size("vocab", "rows of the table")
 
-Op = d.Instruction
+Op = d.Op
 
 
 def describe(k: d.Builder) -> None:
@@ -42,8 +42,8 @@ class EmbeddingGrad:
             with self.k.phase(
                 self.runs, self.chunks, cores=self.cores, when=self.merge if merge else ~self.merge
             ):
-                with self.k.loop(self.runs.size, self.rows) as rows:
-                    self.one_pass(rows, self.chunks.size, merge)
+                with self.k.cut(self.runs, self.rows) as rows:
+                    self.one_pass(rows, merge)
         self.declare_notes()
         self.declare_tiling_data()
 
@@ -83,7 +83,9 @@ class EmbeddingGrad:
         self.index_ub = k.buffer("indices", "ub", d.INT32, (self.rows,), self.depth)
         self.widened = k.dtype is not d.FP32
         self.sums = k.buffer("sums", "ub", d.FP32, tile, self.depth, self.merge | self.widened)
-        k.buffer("sorted", "ub", d.FP32, (d.align_up(self.rows, 32), 2), 2, self.merge)
+        self.sorted = k.buffer(
+            "sorted", "ub", d.FP32, (d.align_up(self.rows, 32), 2), 2, self.merge
+        )
 
     def distinct(self, rows: d.Expr) -> d.Expr:
         """Among that many neighbours, if each pair is equal with the same chance."""
@@ -92,20 +94,34 @@ class EmbeddingGrad:
         expected = d.ceil_div(2 * CERTAIN * rows, 2 * CERTAIN + (rows - 1) * chance)
         return d.let("distinct_rows", d.minimum(expected, self.unique))
 
-    def one_pass(self, rows: d.Expr, cols: d.Expr, merge: bool) -> None:
-        k, index, grad = self.k, self.index_ub.tile(), self.grad_ub.tile()
-        k.copy(self.indices, index, rows)
-        with k.loop(rows, d.where(self.ragged, 1, rows)) as some:
-            k.copy(self.grad, grad, some, cols, (self.dim, self.cols))
+    def one_pass(self, rows: d.Range, merge: bool) -> None:
+        k, cols = self.k, self.chunks.size
+        indices, grad = self.index_ub.tile()[: rows.size], self.grad_ub.tile()
+        k.move(self.indices[rows], indices)
+        with k.cut(rows, d.where(self.ragged, 1, rows.size)) as some:
+            k.move(self.grad[some, self.chunks], grad[some.inner, :cols])
         sums = self.sums.tile() if merge or self.widened else grad
-        if self.widened:
-            k.compute([grad, sums], Op("cast", rows * d.align_up(cols, COLUMN_UNIT)))
-        if merge:
-            k.compute([index], *[Op("gather", rows)] * 4)  # a merge sort of the pass's indices
-            with k.loop(rows - self.distinct(rows) + 1, 1):
-                k.compute([grad, sums], Op("add", cols))
-        with k.loop(self.distinct(rows) if merge else rows, 1):
-            k.copy(sums, self.table, 1, cols, (self.dim, self.cols), atomic=True)
+        padded = (slice(rows.size), slice(d.align_up(cols, COLUMN_UNIT)))
+        if sums is not grad:
+            k.vector(Op("cast", sums[padded], grad[padded], priced=self.widened))
+        if not merge:
+            with k.cut(rows.size, 1) as row:
+                self.add_to_table(sums[row, :cols], indices[row.start])
+            return
+        order, count = self.sorted.slot(0)[: rows.size], self.sorted.slot(1)[0, 0]
+        k.vector(Op("group", order, indices), Op("count_distinct", count, indices, priced=False))
+        distinct, usual = k.read(count), self.distinct(rows.size)
+        repeats = d.Range(distinct, rows.size - distinct)
+        with k.cut(repeats, 1, usually=rows.size - usual + 1) as entry:
+            repeat, first = (sums[k.read(order[entry.start, side]), :cols] for side in (0, 1))
+            k.vector(Op("add", first, first, repeat), holding=[grad])
+        with k.cut(distinct, 1, usually=usual) as entry:
+            position = d.Range(k.read(order[entry.start, 0]), d.as_expr(1))
+            self.add_to_table(sums[position, :cols], indices[position.start])
+
+    def add_to_table(self, row: d.View, index: d.View) -> None:
+        there = d.Range(self.k.read(index), d.as_expr(1))
+        self.k.move(row, self.table[there, self.chunks], atomic=True)
 
     def declare_notes(self) -> None:
         k, chip = self.k, self.k.chip
@@ -155,48 +171,6 @@ class EmbeddingGrad:
             rowsPerPass=(self.rows, "rows in UB at a time"),
             depth=(self.depth, "slots in each queue"),
         )
-
-
-def replay(run: d.Replay) -> None:
-    """Sums add up in any order, so it is enough that every element of grad is taken once, and
-    that each pass adds the right amounts."""
-    t, vocab = run.data, run.option("vocab")
-    unique = min(run.option("unique"), vocab)
-    grad = run.input("grad")
-    indices = run.input("indices", lambda x: np.floor((x + 1) / 2 * unique) * (vocab // unique))
-    table, taken = run.sums("table"), run.output("grad", grad.formula)
-
-    def deal(core: int) -> dict[str, Any]:
-        share, chunk = np.divmod(run.range(core, t.runs * t.chunks, t.usedCoreNum), t.chunks)
-        length = np.where(share == t.runs - 1, t.lastRun, t.perRun)[:, None]
-        at = run.range(0, max(t.perRun, t.lastRun), t.rowsPerPass)
-        task, turn = np.nonzero(at < length)
-        return {
-            "row": share[task] * t.perRun + at[turn],
-            "rows": np.minimum(t.rowsPerPass, length[task, 0] - at[turn]),
-            "col": chunk[task] * t.cols,
-            "cols": np.where(chunk[task] == t.chunks - 1, t.lastCols, t.cols),
-        }
-
-    def one_pass(w: Any) -> None:
-        box = (w.row, w.rows), (w.col, w.cols)
-        index = run.buffer("ub", "indices").put(indices.read(box[0])).astype(int)
-        rows = run.buffer("ub", "grad").put(grad.read(*box), (COLUMN_UNIT,))
-        taken.write(rows, *box)
-        if sums := run.buffer("ub", "sums"):
-            rows = sums.put(rows, (COLUMN_UNIT,))
-        if run.option("path") == MERGE:
-            run.buffer("ub", "sorted").take(2, w.rows, pad=(32,))
-            order = np.argsort(index, kind="stable")
-            firsts = np.flatnonzero(np.diff(index[order], prepend=-1))
-            index, rows = index[order][firsts], np.add.reduceat(rows[order], firsts)
-        named = indices.read(box[0])
-        for row in np.unique(named).astype(int).tolist()[:WINDOW]:
-            table.check_inside([(row, 1), box[1]])
-            added, due = rows[index == row], grad.read(*box)[named == row]
-            table.compare(added.sum(0, keepdims=True), due.sum(0, keepdims=True), (row, w.col))
-
-    run.phase(deal, lambda w: {taken: [(w.row, w.rows), (w.col, w.cols)]}, one_pass)
 
 
 def from_file(options: dict[str, d.Given]) -> dict[str, d.Given]:
