@@ -8,9 +8,9 @@ that to the running output. The chip's paths decide how S, P and P V get across.
 from tiler import describe as d
 
 from . import profiled, pto
+from .formula import FORMULA
 from .gpu import describe as describe_gpu
 from .kernel import describe
-from .replay import replay
 
 OPERATOR = d.Operator(
     name="flash-attn",
@@ -32,7 +32,7 @@ OPERATOR = d.Operator(
     dtypes=(d.FP16, d.BF16, d.FP32),
     describe=describe,
     describe_gpu=describe_gpu,
-    replay=replay,
+    formula=FORMULA,
     forms={"pto": pto.describe_form},
     triton=(("BLOCK_M", "Br"), ("BLOCK_N", "Bc")),
     profiled={

@@ -6,7 +6,8 @@ Each warp owns some of the Br rows, so its softmax waits for its own scores.
 from tiler import describe as d
 
 from .._gpu import SIDES, Blocks, side
-from .kernel import Attention
+from .common import declare_inputs
+from .work import Sizes, Task, Work
 
 Op = d.Instruction
 
@@ -15,30 +16,34 @@ def describe(k: d.Builder) -> None:
     GpuAttention(k).describe()
 
 
-class GpuAttention(Attention):
-    def describe(self) -> None:
-        k = self.k
-        self.require_whole_groups()
+class GpuAttention:
+    def __init__(self, k: d.Builder) -> None:
+        self.k = k
+        self.sizes = sizes = Sizes(k)
         k.require(
-            self.dim <= SIDES[-1],
+            sizes.dim <= SIDES[-1],
             f"--head-dim {{head_dim}} is more than the {SIDES[-1]} that is modelled on a GPU",
             "plan a smaller one",
         )
-        self.pack = self.kv_split = d.let("one", 1)
-        padded = (d.where(self.dim <= width, width, SIDES[-1]) for width in SIDES)
+        padded = (d.where(sizes.dim <= width, width, SIDES[-1]) for width in SIDES)
         self.wide = d.let("padded_dim", d.minimum(*padded))
-        self.br = side(k, "Br", "query rows per task", self.seq, SIDES)
-        self.bc = side(k, "Bc", "keys per block", self.kv_seq, SIDES)
+        self.br = side(k, "Br", "query rows per task", sizes.seq, SIDES)
+        self.bc = side(k, "Bc", "keys per block", sizes.kv_seq, SIDES)
         self.resident = Blocks(k, (4, 8))
-        self.blocks = k.tiles(self.seq, self.br, growing=k.flag("causal"))
         self.declare_buffers()
-        groups = self.batch * self.heads
-        self.cores = self.resident.launch(d.let("tasks", groups * self.blocks.count))
-        self.declare_tensors()
-        with k.phase(self.blocks, copies=groups, cores=self.cores):
-            self.run_block()
+
+    def describe(self) -> None:
+        k, sizes, one = self.k, self.sizes, d.let("one", 1)
+        blocks = k.tiles(sizes.seq, self.br, growing=k.flag("causal"))
+        groups = sizes.batch * sizes.heads
+        cores = self.resident.launch(d.let("tasks", groups * blocks.count))
+        work = Work(self.br, self.bc, blocks, cores, pack=one, kv_split=one)
+        self.inputs = declare_inputs(k, sizes, work)
+        self.o = k.tensor("O", "output", k.dtype, self.inputs.q.shape)
+        with k.phase(blocks, copies=groups, cores=cores) as group:
+            self.run_block(Task(k, sizes, work, group, blocks))
         k.note(
-            (k.kernel.block_dim < k.chip.cores) & (self.kv_seq > 4 * self.bc),
+            (k.kernel.block_dim < k.chip.cores) & (sizes.kv_seq > 4 * self.bc),
             "keys not split: a decode kernel that splits them would also use the idle SMs",
         )
 
@@ -53,25 +58,26 @@ class GpuAttention(Attention):
         self.output = k.buffer("O", "registers", d.FP32, (br, wide))
         self.fragments = k.buffer("fragments", "registers", k.dtype, (resident.threads, 8), 2)
 
-    def run_block(self) -> None:
+    def run_block(self, task: Task) -> None:
         """An edge block is masked: it loads less, but computes as much as a whole one."""
-        k, br, bc, wide, rows = self.k, self.br, self.bc, self.wide, self.blocks.size
+        k, br, bc, wide, rows = self.k, self.br, self.bc, self.wide, task.rows.size
+        inputs, dim = self.inputs, self.sizes.dim
         q, o = self.q_smem.tile(), self.output.tile()
         k.stall(self.resident.gpu.start_cycles, [o])
-        k.copy(self.q, q, rows, self.dim, (self.dim,))
-        with k.loop(self.keys_seen(), bc) as block:
+        k.copy(inputs.q, q, rows, dim, (dim,))
+        with k.loop(task.keys.size, bc) as block:
             key, value, s = self.k_smem.tile(), self.v_smem.tile(), self.scores.tile()
-            k.copy(self.key, key, block, self.dim, (self.dim,))
-            k.copy(self.value, value, block, self.dim, (self.dim,))
-            mask = [self.mask_smem.tile()] if k.flag("mask") else []
-            for tile in mask:
-                k.copy(self.mask, tile, rows, block, (self.kv_seq, bc))
+            k.copy(inputs.key, key, block, dim, (dim,))
+            k.copy(inputs.value, value, block, dim, (dim,))
+            mask = [self.mask_smem.tile()] if inputs.mask else []
+            if inputs.mask:
+                k.copy(inputs.mask, mask[0], rows, block, (self.sizes.kv_seq, bc))
             k.mmad([self.read(key), q, s], br, bc, wide)
             passes = ("fold", "scalar", "exp", "fold", "cast", *("select" for _ in mask))
             k.compute([s, *mask], *(Op(name, br * bc) for name in passes), Op("mul", br * wide))
             k.mmad([self.read(value), s, o], br, wide, bc)
         k.compute([o], Op("scalar", br * wide), Op("cast", br * wide))
-        k.copy(o, self.o, rows, self.dim, (self.dim,))
+        k.copy(o, self.o, rows, dim, (dim,))
 
     def read(self, tile: d.Tile) -> d.Tile:
         """Every warp, or group of warps, reads the whole block of keys or values."""

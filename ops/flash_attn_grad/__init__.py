@@ -9,8 +9,8 @@ from tiler import describe as d
 
 from .. import flash_attn
 from ..flash_attn.profiled import read_training
+from .formula import FORMULA
 from .kernel import Backward
-from .replay import replay
 
 OPERATOR = d.Operator(
     name="flash-attn-grad",
@@ -20,6 +20,6 @@ OPERATOR = d.Operator(
     flags=flash_attn.OPERATOR.flags,
     dtypes=flash_attn.OPERATOR.dtypes,
     describe=lambda k: Backward(k).describe(),
-    replay=replay,
+    formula=FORMULA,
     profiled={"FlashAttentionScoreGrad": read_training},
 )

@@ -1,65 +1,67 @@
-"""The kernel. It shares the forward pass's cube buffers and two of its products."""
+"""The kernel. It shares the forward pass's inputs, masks and cube products."""
 
 from functools import partial
 
 from tiler import describe as d
 
-from ..flash_attn.kernel import BC, BR, CUBE_TILE, STAT_LANES, Attention, sides
+from ..flash_attn.common import STAT_LANES, Masks, declare_block_fields, declare_inputs, drain
+from ..flash_attn.cube import CUBE_TILE, Cube
+from ..flash_attn.work import BC, BR, Sizes, Task, Work, choose_depths, list_sides
 
 RUN = 2048
 """Elements at a time, before and after the main phase."""
+HALF = STAT_LANES // 2
+"""A row's block of statistics has its log sum, and from here on its sum of dO × O."""
 
-Op = d.Instruction
+Op = d.Op
 
 
-class Backward(Attention):
-    def describe(self) -> None:
-        k = self.k
+def split_work(k: d.Builder, sizes: Sizes) -> Work:
+    seq, kv_seq, most = sizes.seq, sizes.kv_seq, k.cube_cores
+    br = k.param("Br", "query rows per task", "tile", list_sides(seq, BR[1::2]), step=16, upto=seq)
+    bc = k.param("Bc", "keys per block", "tile", list_sides(kv_seq, BC[:-3]), step=16, upto=kv_seq)
+    blocks = k.tiles(seq, br, growing=k.flag("causal"))
+    cores = k.param("cores", "the most cores to use", "split", [most], upto=most)
+    usable = d.let("usable_cores", d.minimum(cores, most))
+    k.kernel.block_dim = d.minimum(usable, sizes.batch * sizes.heads * blocks.count)
+    return Work(br, bc, blocks, usable, pack=d.as_expr(1), kv_split=d.as_expr(1))
+
+
+class Backward:
+    def __init__(self, k: d.Builder) -> None:
         if "fp32" not in k.chip.atomic_dtypes:
             raise d.InputError(f"{k.chip.name} has no atomic add for fp32, which the sums need.")
-        self.require_whole_groups()
-        self.split_work()
-        self.cut_blocks()
+        self.k = k
+        self.sizes = sizes = Sizes(k)
+        self.work = split_work(k, sizes)
+        self.depths = choose_depths(k, sizes, self.work)
+        self.inputs = declare_inputs(k, sizes, self.work)
         self.declare_tensors()
-        self.declare_gradients()
-        self.declare_cube_buffers()
+        self.cube = Cube(k, sizes, self.work, self.depths, transposes=True)
         self.declare_exchange()
         self.declare_vector_buffers()
-        with k.phase(self.blocks, copies=self.batch * self.heads, cores=self.cores):
-            self.task()
+
+    def describe(self) -> None:
+        k, sizes, work = self.k, self.sizes, self.work
         self.stream(clearing=True)
+        with k.phase(work.blocks, copies=sizes.batch * sizes.heads, cores=work.cores) as head:
+            self.run_task(Task(k, sizes, work, head, work.blocks))
         self.stream(clearing=False)
         self.declare_tiling_data()
 
-    def split_work(self) -> None:
-        k, seq, most = self.k, self.seq, self.k.cube_cores
-        self.pack = self.kv_split = d.as_expr(1)
-        self.br = k.param(
-            "Br", "query rows per task", "tile", sides(seq, BR[1::2]), step=16, upto=seq
-        )
-        self.bc = k.param(
-            "Bc", "keys per block", "tile", sides(self.kv_seq, BC[:-3]), step=16, upto=self.kv_seq
-        )
-        self.blocks = k.tiles(seq, self.br, growing=k.flag("causal"))
-        cores = k.param("cores", "the most cores to use", "split", [most], upto=most)
-        self.cores = d.let("usable_cores", d.minimum(cores, most))
-        k.kernel.block_dim = d.minimum(self.cores, self.batch * self.heads * self.blocks.count)
-
-    def declare_outputs(self) -> None:
-        k, rows = self.k, (self.batch, self.heads, self.seq)
-        self.o, self.do = (k.tensor(n, "input", k.dtype, (*rows, self.dim)) for n in ("O", "dO"))
-        self.log_sums = k.tensor("log sums", "input", d.FP32, (*rows, STAT_LANES))
-
-    def declare_gradients(self) -> None:
-        k, self.sums, self.gradients = self.k, {}, {}
-        for name, like in (("dQ", self.q), ("dK", self.key), ("dV", self.value)):
+    def declare_tensors(self) -> None:
+        k, inputs, shape = self.k, self.inputs, self.inputs.q.shape
+        self.o, self.do = (k.tensor(name, "input", k.dtype, shape) for name in ("O", "dO"))
+        self.log_sums = k.tensor("log sums", "input", d.FP32, (*shape[:-1], STAT_LANES))
+        self.sums, self.gradients = {}, {}
+        for name, like in (("dQ", inputs.q), ("dK", inputs.key), ("dV", inputs.value)):
             self.gradients[name] = k.tensor(name, "output", k.dtype, like.shape)
             # A head's sums are in use together, so they miss L2 only on the way in and out.
             self.sums[name] = k.tensor(
                 f"{name} sum", "workspace", d.FP32, like.shape, [d.Reuse(0, 3)]
             )
         k.kernel.flops = k.kernel.flops * 2.5
-        stored = 1.0 * self.batch * self.heads * self.seq * self.kv_seq * k.dtype.size
+        stored = 1.0 * shape[0] * shape[1] * shape[2] * self.sizes.kv_seq * k.dtype.size
         k.figures(saved_bytes=stored - self.log_sums.bytes)
         k.note(
             stored > self.log_sums.bytes,
@@ -68,99 +70,112 @@ class Backward(Attention):
         )
 
     def declare_exchange(self) -> None:
-        k, br, bc, slots = self.k, self.br, self.bc, self.slots
-        self.do_l1 = k.buffer("dO", "l1", k.dtype, (br, self.wide), self.io_depth)
-        if self.on_chip:
-            two = d.minimum(slots, 2)
-            self.made = [k.buffer(n, "ub", d.FP32, (self.my_rows, bc), two) for n in ("S", "dP")]
-            self.made += [k.buffer(n, "l1", k.dtype, (br, bc), slots) for n in ("P", "dS")]
+        k, br, bc, depths = self.k, self.work.br, self.work.bc, self.depths
+        self.do_l1 = k.buffer("dO", "l1", k.dtype, (br, self.sizes.wide), depths.io_depth)
+        if self.cube.on_chip:
+            shape, two = (depths.my_rows, bc), d.minimum(depths.slots, 2)
+            self.taken = [k.buffer(name, "ub", d.FP32, shape, two) for name in ("S", "dP")]
+            self.made = [
+                k.buffer(name, "l1", k.dtype, (br, bc), depths.slots) for name in ("P", "dS")
+            ]
         else:
-            self.made = [k.ring(name, d.FP32, (br, bc), slots) for name in ("S", "dP")]
-            self.made += [k.ring(name, k.dtype, (br, bc), slots) for name in ("P", "dS")]
+            self.taken = [k.ring(name, d.FP32, (br, bc), depths.slots) for name in ("S", "dP")]
+            self.made = [k.ring(name, k.dtype, (br, bc), depths.slots) for name in ("P", "dS")]
             piece = (d.minimum(br, CUBE_TILE), d.minimum(bc, CUBE_TILE))
-            self.p_l1 = k.buffer("P or dS", "l1", k.dtype, piece, 2)
-
-    def cube_tile(self) -> tuple[d.Expr, d.Expr]:
-        """Transposed products have keys down the side and rows as their depth."""
-        longer = d.maximum(self.br, self.bc)
-        return d.minimum(longer, CUBE_TILE), d.minimum(
-            d.maximum(self.wide, longer), self.cube_depth
-        )
+            self.cube.pieces = k.buffer("P or dS", "l1", k.dtype, piece, 2)
 
     def declare_vector_buffers(self) -> None:
-        k, piece = self.k, (self.vec_rows, self.bc)
-        kind = k.dtype if self.on_chip else d.FP32  # off chip, P and dS are cast over S and dP
+        k, depths, wide = self.k, self.depths, self.sizes.wide
+        kind = k.dtype if self.cube.on_chip else d.FP32  # off chip, P and dS are cast over S and dP
+        piece = (depths.vec_rows, self.work.bc)
         self.slices = [k.buffer(f"{name} slice", "ub", kind, piece, 2) for name in ("P", "dS")]
-        if self.masked:
-            padded = (self.vec_rows, d.align_up(self.bc, d.BLOCK_BYTES))
-            self.mask_slice = k.buffer("mask", "ub", d.UINT8, padded, 2 if k.flag("mask") else 1)
-        self.stats = k.buffer("row stats", "ub", d.FP32, (self.my_rows, STAT_LANES), 2)
-        self.runs = k.buffer("run", "ub", d.FP32, (d.maximum(RUN, 2 * self.wide),), 2)
-        self.run_rows = d.let("run_rows", d.maximum(RUN // (2 * self.wide), 1))
+        self.masks = Masks(k, self.sizes, self.work, depths, self.inputs.mask)
+        self.stats = k.buffer("row stats", "ub", d.FP32, (depths.my_rows, STAT_LANES), 2)
+        self.runs = k.buffer("run", "ub", d.FP32, (d.maximum(RUN, 2 * wide),), 2)
+        self.run_rows = d.let("run_rows", d.maximum(RUN // (2 * wide), 1))
         if not k.chip.has_path("l0c", "gm"):
-            self.staging = k.buffer("sum slice", "ub", d.FP32, (16, self.out_cols), 2)
+            self.staging = k.buffer("sum slice", "ub", d.FP32, (16, self.cube.out_cols), 2)
 
-    def task(self) -> None:
-        k, rows = self.k, self.blocks.size
-        self.rows, mine = rows, d.ceil_div(rows, k.chip.vectors_per_core)
-        q, do, stats = self.q_l1.tile(), self.do_l1.tile(), self.stats.tile()
-        k.copy(self.q, q, rows, self.dim, (self.dim,))
-        k.copy(self.do, do, rows, self.dim, (self.dim,))
-        k.copy(self.log_sums, stats, mine, STAT_LANES)
-        with k.loop(mine, self.run_rows) as some:  # each row's sum of dO × O
-            both = self.runs.tile()
-            k.copy(self.o, both, some, d.ceil_div(self.dim * k.dtype.size, 2))
-            work = [Op(name, some * self.wide) for name in ("cast", "cast", "mul")]
-            k.compute([both], *work, Op("fold", self.wide, some), Op("reduce", 1, some))
-        k.compute([stats], Op("broadcast", mine * STAT_LANES))
-        with k.loop(self.keys_seen(), self.bc) as block:
-            s, dp, p, ds = (buffer.tile() for buffer in self.made)
-            self.multiply_keys(q, self.key, s, block)
-            self.multiply_keys(do, self.value, dp, block)
-            self.differentiate([s, dp], [p, ds], mine, block)
-            k.lag(self.slots - 1)
-            self.multiply_transposed(p, do, self.sums["dV"], block)
-            self.multiply_transposed(ds, q, self.sums["dK"], block)
-            self.multiply_values(ds, self.key, block, partial(self.add_to, self.sums["dQ"]))
-        self.drain()
+    def run_task(self, task: Task) -> None:
+        k, cube, inputs = self.k, self.cube, self.inputs
+        q, do = cube.load_rows(task, inputs.q, cube.q_l1), cube.load_rows(task, self.do, self.do_l1)
+        stats = self.load_stats(task)
+        to_dq = partial(self.add_to, self.sums["dQ"].folded(3, 1))
+        to_dk, to_dv = (partial(self.add_to, task.select_head(self.sums[n])) for n in ("dK", "dV"))
+        with k.cut(task.keys, self.work.bc) as block:
+            s, dp, p, ds = (buffer.tile() for buffer in (*self.taken, *self.made))
+            cube.multiply_keys(task, q, inputs.key, block, s)
+            cube.multiply_keys(task, do, inputs.value, block, dp)
+            self.differentiate(task, block, stats, (s, dp), (p, ds))
+            k.lag(self.depths.slots - 1)
+            cube.multiply_transposed(task, p, do, block, to_dv)
+            cube.multiply_transposed(task, ds, q, block, to_dk)
+            cube.multiply_values(task, ds, inputs.key, block, to_dq)
+        drain(k, task)
+
+    def load_stats(self, task: Task) -> d.View:
+        """Each row's log sum, and its sum of dO × O."""
+        k, dim, wide = self.k, self.sizes.dim, self.sizes.wide
+        stats = self.stats.tile()[: task.mine.size]
+        k.move(self.log_sums.folded(3, 1)[task.mine], stats)
+        with k.cut(task.mine, self.run_rows) as rows:
+            both = self.runs.tile().shaped(2, self.run_rows, wide)
+            o, do = both[0, : rows.size], both[1, : rows.size]
+            k.move(self.o.folded(3, 1)[rows], o[:, :dim])
+            k.move(self.do.folded(3, 1)[rows], do[:, :dim])
+            k.vector(
+                Op("cast", o, o),
+                Op("cast", do, do),
+                Op("mul", o, o, do),
+                Op("row_sum", stats[rows.inner, HALF : HALF + 1], o[:, :dim], over=wide),
+            )
+        products = stats[:, HALF:]
+        k.vector(Op("broadcast", products, products[:, :1], over=task.mine.size * STAT_LANES))
+        return stats
 
     def differentiate(
-        self, taken: list[d.Tile], made: list[d.Tile], mine: d.Expr, keys: d.Expr
+        self,
+        task: Task,
+        block: d.Range,
+        stats: d.View,
+        taken: tuple[d.Tile, d.Tile],
+        made: tuple[d.Tile, d.Tile],
     ) -> None:
         """P = exp(S - log sum), and dS = P × (dP - the row's sum of dO × O)."""
-        k = self.k
-        with k.loop(mine, self.vec_rows) as rows:
-            pieces = [buffer.tile() for buffer in self.slices]
-            tiles = pieces + taken * self.on_chip
-            for block, piece in zip(taken * (not self.on_chip), pieces, strict=False):
-                k.copy(block, piece, rows, keys)
-            work = [Op(name, rows * keys) for name in ("scalar", "exp", "mul", "cast", "cast")]
-            work += [Op("add", keys, rows)] * 2
-            if k.flag("mask"):
-                tiles.append(self.mask_slice.tile())
-                k.copy(self.mask, tiles[-1], rows, keys, (self.kv_seq, self.bc))
-                work.append(Op("select", keys, rows))
-            k.compute(tiles, *work)
-            for piece, block in zip(pieces, made, strict=True):
-                k.copy(piece, block, rows, keys)
+        k, scale = self.k, 1 / d.square_root(self.sizes.dim)
+        with k.cut(task.mine, self.depths.vec_rows) as rows:
+            in_task = rows.within(task.rows)
+            pieces = [buffer.tile()[: rows.size, : block.size] for buffer in self.slices]
+            if self.cube.on_chip:
+                s, dp = (tile[rows.inner, : block.size] for tile in taken)
+            else:
+                s, dp = pieces
+                for tile, piece in zip(taken, pieces, strict=True):
+                    k.move(tile[in_task, : block.size], piece)
+            hiding = self.masks.hide(task, rows, block, s)
+            k.vector(
+                Op("muls", s, s, scale),
+                *hiding,
+                Op("sub", s, s, stats[rows.inner, :1]),
+                Op("exp", s, s),
+                Op("sub", dp, dp, stats[rows.inner, HALF : HALF + 1]),
+                Op("mul", dp, dp, s),
+                Op("muls", dp, dp, scale, priced=False),  # a kernel may scale the sums instead
+                Op("cast", pieces[0], s),
+                Op("cast", pieces[1], dp),
+            )
+            for piece, tile in zip(pieces, made, strict=True):
+                k.move(piece, tile[in_task, : block.size])
 
-    def multiply_transposed(self, a: d.Tile, b: d.Tile, sums: d.Tensor, block: d.Expr) -> None:
+    def add_to(self, sums: d.View, result: d.View, rows: d.Range, cols: d.Range) -> None:
         k = self.k
-        with k.loop(block, CUBE_TILE) as keys, k.loop(self.dim, self.out_cols) as cols:
-            result = self.result.tile()
-            with k.loop(self.rows, self.cube_depth) as rows:
-                self.mmad(self.in_l1(a, rows, keys), b, result, keys, cols, rows)
-            self.add_to(sums, result, keys, cols)
-
-    def add_to(self, sums: d.Tensor, result: d.Tile, rows: d.Expr, cols: d.Expr) -> None:
-        k, strides = self.k, (self.dim, self.out_cols)
         if k.chip.has_path("l0c", "gm"):
-            k.copy(result, sums, rows, cols, strides, atomic=True)
+            k.move(result, sums[rows, cols], atomic=True)
             return
-        with k.loop(rows, 16) as some:
-            piece = self.staging.tile()
-            k.copy(result, piece, 16, cols)
-            k.copy(piece, sums, some, cols, strides, atomic=True)
+        with k.cut(rows, 16) as some:
+            piece = self.staging.tile()[: some.size, : cols.size]
+            k.move(result[some.inner], piece, pad=(16, 1))
+            k.move(piece, sums[some, cols], atomic=True)
 
     def stream(self, clearing: bool) -> None:
         """Each vector core takes the same share of each of the three sums."""
@@ -168,14 +183,20 @@ class Backward(Attention):
         cores = k.kernel.block_dim * k.chip.vectors_per_core
         elements = {name: sums.bytes // 4 for name, sums in self.sums.items()}
         self.shares_of = {n: d.align_up(d.ceil_div(e, cores), 128) for n, e in elements.items()}
-        with k.phase(k.shares(cores, cores), cores=cores):
+        core = k.shares(cores, cores)
+        with k.phase(core, cores=cores):
             for name, share in self.shares_of.items():
-                with k.loop(share, RUN) as some:
-                    run = self.runs.tile()
-                    if not clearing:
-                        k.copy(self.sums[name], run, some)
-                    k.compute([run], Op("scalar" if clearing else "cast", some))
-                    k.copy(run, (self.sums if clearing else self.gradients)[name], some)
+                start = d.minimum(core.index * share, elements[name])
+                mine = d.Range(start, d.minimum(share, elements[name] - start))
+                with k.cut(mine, RUN, usually=share) as some:
+                    run, sums = self.runs.tile()[: some.size], self.sums[name].folded(4)[some]
+                    if clearing:
+                        k.vector(Op("copy", run, 0))
+                        k.move(run, sums)
+                    else:
+                        k.move(sums, run)
+                        k.vector(Op("cast", run, run))
+                        k.move(run, self.gradients[name].folded(4)[some])
 
     def declare_tiling_data(self) -> None:
         k = self.k
@@ -184,7 +205,7 @@ class Backward(Attention):
             "head. It walks the keys bc at a time, recomputes P, and adds to the sums atomically, "
             "slots - 1 blocks behind. The vector units then cast the sums."
         )
-        self.declare_block_fields(self.seq, self.kv_seq)
+        declare_block_fields(k, self.sizes, self.work, self.depths, self.sizes.kv_seq)
         k.fields(
             "uint64_t",
             qPerCore=(self.shares_of["dQ"], "elements of dQ that a vector core clears and casts"),

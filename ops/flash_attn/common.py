@@ -1,0 +1,98 @@
+"""What the forward and the backward pass share outside the cube: inputs, masks and TilingData."""
+
+from dataclasses import dataclass
+
+from tiler import describe as d
+
+from .work import Depths, Sizes, Task, Work
+
+STAT_LANES = 8
+"""A row's max or sum is repeated over a 32 B block, so that it can be broadcast."""
+
+
+@dataclass(frozen=True)
+class Inputs:
+    q: d.Tensor
+    key: d.Tensor
+    value: d.Tensor
+    mask: d.Tensor | None
+
+
+def declare_inputs(k: d.Builder, sizes: Sizes, work: Work) -> Inputs:
+    seq, kv_seq, dim = sizes.seq, sizes.kv_seq, sizes.dim
+    q = k.tensor("Q", "input", k.dtype, (sizes.batch, sizes.heads, seq, dim))
+    # Cores that work on one key head at the same time share its loads. Later waves find it in
+    # L2 only if it fits there, beside the other heads in progress.
+    readers = d.maximum(sizes.heads // sizes.kv_heads // work.pack, 1) * work.blocks.count
+    readers = d.let("readers", readers)
+    head_bytes = 2 * kv_seq * dim * k.dtype.size
+    reuse = d.Reuse(d.ceil_div(work.cores, readers) * head_bytes, d.ceil_div(readers, work.cores))
+    pairs = 1.0 * seq * kv_seq
+    if k.flag("causal"):
+        triangle = d.minimum(seq, kv_seq)
+        pairs = pairs - 0.5 * triangle * (triangle - 1)
+    kv_shape = (sizes.batch, sizes.kv_heads, kv_seq, dim)
+    key = k.tensor("K", "input", k.dtype, kv_shape, [reuse])
+    value = k.tensor("V", "input", k.dtype, kv_shape, [reuse])
+    mask = None
+    if k.flag("mask"):
+        every_head = d.Reuse(seq * kv_seq + head_bytes, sizes.batch * sizes.heads)
+        mask = k.tensor("mask", "input", d.UINT8, (seq, kv_seq), [every_head])
+    k.kernel.flops = 4 * pairs * sizes.batch * sizes.heads * dim
+    return Inputs(q, key, value, mask)
+
+
+class Masks:
+    """Hides scores: by the mask that is given, and by the causal triangle."""
+
+    def __init__(
+        self, k: d.Builder, sizes: Sizes, work: Work, depths: Depths, mask: d.Tensor | None
+    ) -> None:
+        self.k, self.sizes, self.mask = k, sizes, mask
+        if mask or k.flag("causal"):
+            padded = (depths.vec_rows, d.align_up(work.bc, d.BLOCK_BYTES))
+            self.slices = k.buffer("mask", "ub", d.UINT8, padded, 2 if mask else 1)
+
+    def hide(self, task: Task, rows: d.Range, keys: d.Range, scores: d.View) -> list[d.Op]:
+        """Loads a slice's mask, and gives the instructions that apply it."""
+        queries, ops = rows.within(task.rows).moved(task.first_query), []
+        if self.mask:
+            loaded = self.slices.tile()[: rows.size, : keys.size]
+            self.k.move(self.mask[queries, keys].wrapped(), loaded)
+            ops.append(d.Op("select", scores, loaded, d.HIDDEN, scores, by_row=True))
+        if self.k.flag("causal"):  # it changes only blocks on the diagonal, and is priced apart
+            position = (queries.start, self.sizes.seq, keys.start - self.sizes.lead)
+            ops.append(d.Op("hide_later", scores, scores, *position, priced=False))
+        return ops
+
+
+def drain(k: d.Builder, task: Task) -> None:
+    """The vendor's kernels empty their pipeline after a task, and set up the next."""
+    per_row = k.chip.overheads.row_setup_cycles
+    if per_row and not k.flag("overlap_tasks"):
+        k.stall(task.rows.size * per_row)
+
+
+def declare_block_fields(
+    k: d.Builder, sizes: Sizes, work: Work, depths: Depths, keys: d.Expr
+) -> None:
+    """`keys` are those of the last share."""
+    k.fields(
+        "uint32_t",
+        usedCoreNum=(k.kernel.block_dim, "block dim"),
+        batch=(sizes.batch, "sequences"),
+        heads=(sizes.heads, "query heads"),
+        kvHeads=(sizes.kv_heads, "key and value heads"),
+        seq=(sizes.seq, "queries per head"),
+        kvSeq=(sizes.kv_seq, "keys per head"),
+        headDim=(sizes.dim, "elements per query"),
+        br=(work.br, "query rows per task"),
+        bc=(work.bc, "keys per block"),
+        qBlocks=(work.blocks.count, "tiles down a head, or a pack of heads"),
+        qTail=(d.tail(work.blocks.extent, work.br), "rows of the last of those"),
+        kvBlocks=(d.ceil_div(keys, work.bc), "blocks of keys, in the last share if split"),
+        kvTail=(d.tail(keys, work.bc), "keys in the last of those"),
+        vecRows=(depths.vec_rows, "rows of S per vector slice"),
+        slots=(depths.slots, "blocks in flight"),
+        causal=(int(k.flag("causal")), "1 if later keys are skipped"),
+    )

@@ -1,0 +1,68 @@
+"""Where several tasks share a tile's keys: each writes a partial output, and a last phase merges
+them."""
+
+from tiler import describe as d
+
+from .common import STAT_LANES
+from .vector import FACTORS, TOP, TOTAL, Op, Softmax, Unpriced
+from .work import Sizes, Task, Work
+
+
+class Partials:
+    def __init__(self, k: d.Builder, sizes: Sizes, work: Work) -> None:
+        self.k, self.dim, self.kv_split = k, sizes.dim, work.kv_split
+        self.all_rows = sizes.batch * sizes.heads * sizes.seq
+        parts = (d.where(work.kv_split > 1, work.kv_split, 0), self.all_rows)
+        self.outputs = k.tensor("partial O", "workspace", d.FP32, (*parts, sizes.dim))
+        self.weights = k.tensor("log sums", "workspace", d.FP32, (*parts, STAT_LANES))
+
+    def store(self, task: Task, share: d.Expr, softmax: Softmax) -> None:
+        """The output over one share of the keys, and the log of its sum, to weigh it by."""
+        k = self.k
+        with k.cut(task.mine, softmax.update_rows) as rows:
+            out, weight = softmax.running.tile()[rows.inner], softmax.stats.tile()[rows.inner]
+            top, total = (softmax.stats.slot(each)[rows.inner] for each in (TOP, TOTAL))
+            k.vector(
+                Op("div", out, out, total[:, :1]),
+                Op("ln", total, total, over=rows.size * STAT_LANES),
+                Unpriced("add", weight, total, top),
+            )
+            k.move(out[:, : self.dim], self.outputs[share, rows])
+            k.move(weight, self.weights[share, rows])
+
+    def merge(self, softmax: Softmax, landing: d.Buffer, output: d.Tensor) -> d.Expr:
+        """Gives the rows of a merging task. Partial outputs are loaded into `landing`."""
+        k, is_split = self.k, self.kv_split > 1
+        cores = k.kernel.block_dim * k.chip.vectors_per_core
+        most = d.minimum(softmax.update_rows, d.ceil_div(self.all_rows, cores))
+        rows = k.tiles(self.all_rows, most)
+        weights = k.buffer("log sums", "ub", d.FP32, (softmax.update_rows, STAT_LANES), 2, is_split)
+        with k.phase(rows, cores=cores, when=is_split):
+            softmax.start(rows.size)
+            with k.cut(self.kv_split, 1) as share:
+                part, weight = landing.tile()[: rows.size], weights.tile()[: rows.size]
+                k.move(self.weights[share.start, rows], weight)
+                k.move(self.outputs[share.start, rows], part[:, : self.dim])
+                k.vector(*_add_part(softmax, rows.size, part, weight))
+            softmax.store(rows.range, d.Range(d.as_expr(0), rows.size), output)
+        return most
+
+
+def _add_part(softmax: Softmax, rows: d.Expr, part: d.View, weights: d.View) -> list[Op]:
+    """The online softmax again, with each part's log sum as its score."""
+    top, total, factor = (softmax.stats.slot(each)[:rows, :1] for each in (TOP, TOTAL, FACTORS))
+    weight, new_top, running = weights[:, :1], weights[:, 1:2], softmax.running.slot()[:rows]
+    lanes = rows * STAT_LANES
+    return [
+        Op("max", new_top, top, weight, over=lanes),
+        Unpriced("sub", factor, top, new_top),
+        Unpriced("sub", weight, weight, new_top),
+        Unpriced("copy", top, new_top),
+        Op("exp", factor, factor, over=lanes),
+        Op("exp", weight, weight, over=lanes),
+        Unpriced("mul", total, total, factor),
+        Op("add", total, total, weight, over=lanes),
+        Op("muls", running, running, factor),
+        Op("muls", part, part, weight),
+        Op("add", running, running, part, by_row=True),
+    ]
