@@ -1,13 +1,15 @@
 """`verify` passes on sound plans, and fails on a plan that is off by one."""
 
 import json
-from dataclasses import replace
+from contextlib import ExitStack
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from mutants import drop_tail, list_mutants, shift_offset, swap_opcode
 from problems import CHIPS, OPS, problem_of, problems
 
 from tiler.interpret import verify as verdict
@@ -103,25 +105,24 @@ def test_any_buffer_one_element_short_fails(case, chip):
     for buffer in (*kernel.buffers, *kernel.rings):
         if not buffer.count.at(plan.basis.values) or buffer.name in ("sum", "partial sum", "run"):
             continue  # those are larger than a core's share of this output
-        short = replace(buffer, bytes=buffer.bytes - buffer.dtype.size)
-        lists = {
-            n: [short if b is buffer else b for b in getattr(kernel, n)]
-            for n in ("buffers", "rings")
-        }
-        problem = replace(plan.basis.problem, kernel=replace(kernel, **lists))
-        assert f"{buffer.name} in " in str(
-            verify(replace(plan, basis=replace(plan.basis, problem=problem))).fault
-        )
+        with patch.dict(vars(buffer), bytes=buffer.bytes - buffer.dtype.size):
+            assert f"{buffer.name} in " in str(verify(plan).fault)
+
+
+@pytest.mark.parametrize("change", [shift_offset, swap_opcode, drop_tail])
+@pytest.mark.parametrize("case", CASES)
+def test_a_wrong_offset_a_swapped_opcode_or_a_dropped_tail_fails(case, change):
+    mutants = list_mutants(planned(case), change)
+    for mutant in (mutants[0], mutants[-1]):
+        assert not verify(mutant).ok
 
 
 def test_too_few_slots_spoil_the_numbers():
     plan = solve(problem_of("flash-attn", "910b", ATTENTION, {"Bc": 64, "slots": 3}))
-    kernel = plan.basis.problem.kernel
-    rings = [replace(ring, count=ring.count - 1) for ring in kernel.rings]
-    problem = replace(plan.basis.problem, kernel=replace(kernel, rings=rings))
-    assert (
-        "but should be" in verify(replace(plan, basis=replace(plan.basis, problem=problem))).fault
-    )
+    with ExitStack() as patches:
+        for ring in plan.basis.problem.kernel.rings:
+            patches.enter_context(patch.dict(vars(ring), count=ring.count - 1))
+        assert "but should be" in verify(plan).fault
 
 
 def test_a_large_problem_is_sampled_and_says_so(cli):
