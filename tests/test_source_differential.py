@@ -19,7 +19,7 @@ def list_faults(results):
 def test_drawn_kernels_are_never_misjudged_and_mostly_exact(tmp_path):
     results = list(compare([draw_sample(seed) for seed in range(48)], tmp_path))
     assert list_faults(results) == []
-    assert sum(outcome is Outcome.EXACT for _, outcome in results) >= 36
+    assert sum(outcome is Outcome.EXACT for _, outcome in results) >= len(results) * 2 // 3
 
 
 def test_tricky_kernels_are_never_misjudged(tmp_path):

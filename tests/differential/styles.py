@@ -10,6 +10,7 @@ NUMBERS = [
     *("$v", "$v", "($v + $e)", "($v / 2)", "($c ? $e : $f)", "(($v + 31) & ~31)", "($v << 1)"),
     *("uint16_t($v * 5)", "std::max<uint32_t>($e, $f)", "std::min<uint32_t>($v - $w, 9000)"),
     "(t.tile - t.rows < 5000 ? 64 : 9000)",
+    "(t.tile - t.rows < 0 ? 150000 : 64)",
     "((t.tile - t.rows) % 4096 + 4096)",
     "(int32_t($v - $w) < 0 ? 20000 : 96)",
     "template <class T> T Up@(T a, T b) { return (a + b - 1) / b * b; } ::: Up@<uint32_t>($e, 512)",
@@ -54,6 +55,8 @@ STATEMENTS = {
         "struct S@ { uint32_t n; uint32_t& Get() { return n; } }; ::: S@ s@{$v}; s@.Get() += $e; $w = s@.n;",
         "struct S@ { uint32_t& r; void Add(uint32_t n) const { r += n; } }; ::: const S@ s@{$v}; $s s@.Add($e);",
         "uint32_t a@[2] = {$v, $w}; auto p@ = a@; p@[1] += $e; $v = a@[1];",
+        "struct S@ { uint32_t* p; }; ::: uint32_t a@[2] = {$v, $w}; S@ s@{a@}; S@ u@ = s@; u@.p[1] += $e; $v = a@[1];",
+        "const uint32_t& r@ = t.tile; $s $v = r@;",
         "uint32_t a@[3] = {$v, $w}; a@[t.mode] = $e; $v = a@[0];",
         "uint32_t Sum@(uint32_t n) { static uint32_t sum = 0; return sum += n; } ::: Sum@($e); $v = Sum@($f);",
     ],
@@ -84,7 +87,7 @@ STATEMENTS = {
         "uint32_t a@[2] = {$v, $w}; for (uint32_t x : a@) $v += x;",
     ],
     "lookup and lifetime": [
-        "{ uint32_t x = $w + 64; $s }",
+        "uint32_t n@ = $w + 64; { uint32_t x = n@; $s }",
         "uint32_t n@ = 64; { uint32_t n@ = $e; $v += n@; } $w += n@;",
         "struct G@ { uint32_t& r; ~G@() { r += 5000; } }; ::: { G@ g{$v}; $s }",
         "struct S@ { uint32_t a, b; }; ::: S@ s@{}; if ($c) s@.b = $e; $v = s@.b;",
@@ -99,6 +102,7 @@ STATEMENTS = {
     ],
     "pools and Reset": [
         "pipe.Reset();",
+        "struct G@ { TPipe* p; ~G@() { p->Reset(); } }; ::: { G@ g{&pipe}; $s }",
         "for (int i@ = 0; i@ < $k; i@++) { $s pipe.Reset(); $z }",
         "TBufPool<TPosition::VECCALC> p@; TBuf<> a@, b@; pipe.InitBufPool(p@, 60000); p@.InitBuffer(a@, $n); if ($c) p@.Reset(); p@.InitBuffer(b@, $n);",
     ],

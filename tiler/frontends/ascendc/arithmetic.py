@@ -33,7 +33,10 @@ class Number:
 
     @property
     def truth(self) -> Expr:
-        return self.expr if self.bits == 1 else apply("!=", self.expr, 0)
+        if self.bits == 1:
+            return self.expr
+        may_wrap = self.bits == 64 and not self.signed and bool(self.expr.args)
+        return apply("!=", as_unsigned(self.expr) if may_wrap else self.expr, 0)
 
 
 def is_false(test: Expr) -> bool:
@@ -105,9 +108,10 @@ def operate(op: str, a: Number, b: Number) -> Number:
     if op in COMPARISONS:
         return Number(apply(op, x, y), 1)
     if op in ("/", "%"):
-        return Number(
-            _divide(op, x, apply("nonzero", y), signed and not loose), bits, signed, loose
-        )
+        result = _divide(op, x, apply("nonzero", y), signed and not loose)
+        if bits == 64 and not signed and not (y.op == "const" and y.value > 1):
+            result = _print_as(result, (result + (1 << 63)) % (1 << 64) - (1 << 63))
+        return Number(result, bits, signed, loose)
     result = x // apply("<<", 1, y) if op == ">>" else apply(op, x, y)
     if not loose and op in ("+", "-", "*", "<<") and (bits == 64 or not signed):
         result = _wrap(result, bits, signed)

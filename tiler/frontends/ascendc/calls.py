@@ -6,15 +6,17 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tiler.frontends.ascendc.arithmetic import is_false
+from tiler.frontends.ascendc.arithmetic import Number, is_false
 from tiler.frontends.ascendc.declarations import (
     Class,
+    Enum,
     Function,
     name_template_parameter,
     spell_signature,
 )
 from tiler.frontends.ascendc.frames import Frame
 from tiler.frontends.ascendc.library import Library
+from tiler.frontends.ascendc.namespaces import Viewpoint
 from tiler.frontends.ascendc.overloads import deduce_arguments, select_best, select_roomy
 from tiler.frontends.ascendc.syntax import Node, child, parts, text
 from tiler.frontends.ascendc.values import (
@@ -124,7 +126,17 @@ class Calls(Library):
         )
         spaces = {cls.space for each in values if isinstance(each, Object) for cls in each.scopes}
         candidates = (each for each in self.index.functions.get(name, ()) if each.owner is None)
-        return [each for each in candidates if each.space in spaces and each not in known]
+        # A value does not say which enum it is of, so any namespace may be that enum's.
+        has_enum = any(isinstance(cell.value, Number) and cell.value.enum for cell in arguments)
+        nearby = (f for f in candidates if f.space in spaces or (has_enum and self._takes_enum(f)))
+        return [each for each in nearby if each not in known]
+
+    def _takes_enum(self, function: Function) -> bool:
+        """Whether a parameter is of an enum that is declared in the function's own namespace."""
+        view = Viewpoint(function.space, function.node.start)
+        names = (text(child(each, "type")) for each in function.parameters)
+        found = (each for name in names for each in self.index.namespaces.find((), name, view))
+        return any(isinstance(each, Enum) and each.space == function.space for each in found)
 
     def _select(
         self, functions: Sequence[Function], arguments: Sequence[Cell], call: Node
@@ -254,13 +266,14 @@ class Calls(Library):
         with self.inside(frame):
             self.state.node = function.node if arguments is None else self.state.node
             frame.blocks.append(self.bind(function.template, given, arguments is None))
-            frame.blocks.append(self._bind_parameters(function, arguments))
+            frame.parameters = self._bind_parameters(function, arguments)
+            frame.blocks.append(frame.parameters)
             frame.returns = self._find_return_type(function)
             if this and frame.constructing:
                 self.run_initialisers(this, function)
             self.execute(function.body)
             for node in (each for each in function.parameters if not each.declarator.indirect):
-                if parameter := frame.blocks[2].get(node.declarator.name):
+                if parameter := frame.parameters.get(node.declarator.name):
                     self.destroy(parameter.value)
         return self._take_result(function, frame)
 

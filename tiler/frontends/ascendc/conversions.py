@@ -187,6 +187,8 @@ class Conversions(Objects):
         holds = value >= 0
         if number.loose and value.op != "var" and number.bits < 64:
             holds &= value < 1 << 31
+        elif value.op not in ("var", "const"):
+            holds &= value < 1 << 62
         message = (
             "a value here is negative or past 31 bits, so it depends on types that are unknown"
         )

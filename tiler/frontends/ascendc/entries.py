@@ -19,6 +19,7 @@ from tiler.frontends.ascendc.events import Allocation, Event, Reset, Symbol
 from tiler.frontends.ascendc.frames import Build, Frame
 from tiler.frontends.ascendc.index import Index
 from tiler.frontends.ascendc.loops import Machine
+from tiler.frontends.ascendc.names import KEY
 from tiler.frontends.ascendc.state import State
 from tiler.frontends.ascendc.values import UNSET, Cell, Input, Object, Type
 
@@ -52,7 +53,8 @@ class Entries:
     def run(self) -> list[Run]:
         free = [f for f in self.own if f.owner is None and self.index.may_allocate(f.source)]
         kernels = [f for f in self.own if toolkit.ENTRY_MARK in f.node.text.partition("(")[0]]
-        if kernels:
+        may_be_empty = self.build.core == "cube" or KEY in self.index.unit.tested
+        if any(each in free or may_be_empty for each in kernels):
             return [self._run_function(each, is_whole=True) for each in kernels if each in free]
         called = {name for each in self.own for name in each.own_calls}
         for function in (each for each in free if each.name not in called):

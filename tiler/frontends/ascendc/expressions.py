@@ -64,12 +64,14 @@ class Expressions(Casts):
         for word in sorted(words):
             if cell := self.find_nearby(word):
                 self.state.note_fields(cell, node.text)
+                if isinstance(cell.value, Type) and cell.value.cls:  # a template's argument
+                    words.add(cell.value.cls.name)
                 if isinstance(cell.value, View):
                     self.build.unchecked_views.add(self.state.find_place(node))
                 self.state.lose(cell, why)
         if this and ("this" in words or any(words & cls.methods.keys() for cls in this.scopes)):
             self.state.lose_value(this, why)
-        if self.index.may_allocate(node.text):
+        if self.index.may_allocate(" ".join([node.text, *sorted(words)])):
             self.state.decline(f"code that may allocate could not be followed: {why}", node=node)
         elif self.state.hides_reset or self.index.may_reset(node.text):
             self.state.reset_perhaps(why)
@@ -139,7 +141,7 @@ class Expressions(Casts):
                 value = AUTO
             case "decltype" | "placeholder_type_specifier":
                 value = Type("decltype", reference=True, unfollowed=True)
-            case kind if kind in _TAGGED and child(node, "body") is None:
+            case kind if kind in _TAGGED and child(node, "name"):
                 value = self.evaluate(child(node, "name"))
         return None if value is None else self.hold(value)
 

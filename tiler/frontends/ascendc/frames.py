@@ -41,6 +41,7 @@ class Frame:
     blocks: list[dict[str, Cell]] = field(default_factory=lambda: [{}])
     this: Object | None = None
     cls: Class | None = None
+    parameters: dict[str, Cell] = field(default_factory=dict)
     directives: tuple[Space, ...] = ()
     returns: Type = AUTO
     result: Cell = field(default_factory=lambda: Cell("result", UNSET))

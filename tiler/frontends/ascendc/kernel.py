@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import reduce
 
+from tiler.checks.limits import only_if
 from tiler.frontends.ascendc.analysis import Analysis, Source, analyse
 from tiler.frontends.ascendc.arithmetic import FALSE, TRUE
-from tiler.frontends.ascendc.branches import keep_decided
+from tiler.frontends.ascendc.branches import choose_larger_sides, find_size_names, keep_decided
 from tiler.frontends.ascendc.buffers import Buffers, Lack, fail_unless
 from tiler.frontends.ascendc.coverage import list_notes
 from tiler.frontends.ascendc.events import Allocation, Assumption, Declined
@@ -77,8 +79,12 @@ class _Adder:
     def __init__(self, kernel: Kernel, file: str, supplied: Supplied) -> None:
         self.kernel, self.file, self.supplied = kernel, file, supplied
         self.analysis = supplied.analysis
+        self._first_check = len(kernel.checks)
         self.buffers, self.views = Buffers(kernel, supplied), Views(kernel, supplied)
         self.is_declined = False
+        self.size_premises: list[Expr] = []
+        self.view_premises: list[Expr] = []
+        """Where each assumption behind a size, or behind a view, holds."""
 
     def add(self) -> Reading:
         supplied, buffers, checks = self.supplied, self.buffers, self.kernel.checks
@@ -91,7 +97,8 @@ class _Adder:
         checks += self._check_something_runs()
         lacking = buffers.lacking
         checks += self._ask_for_values(lacking) if lacking else self.views.gaps
-        made = self._merge_single_phase(buffers.made)
+        made = self._revise(buffers.made)
+        self._silence_unfounded()
         notes = list_notes(self.kernel.chip, supplied, buffers, self.views)
         self.kernel.notes += [(TRUE, note.replace("{", "{{").replace("}", "}}")) for note in notes]
         variables = {name for each in self.analysis.versions for name in each.build.variables}
@@ -108,13 +115,29 @@ class _Adder:
             is_reduced=is_formula and not self.is_declined,
         )
 
-    def _merge_single_phase(self, made: list[Buffer]) -> list[Buffer]:
-        """A finding names no phase where there is only one."""
-        if len({each.lives for each in made}) > 1:
-            return made
-        plain = {each: replace(each, lives=frozenset()) for each in made}
-        self.kernel.buffers[:] = [plain.get(each, each) for each in self.kernel.buffers]
-        return list(plain.values())
+    def _revise(self, made: list[Buffer]) -> list[Buffer]:
+        """A finding names no phase where there is only one. Where an assumption fails, the sizes
+        may be wrong: that is `unresolved`, and no overflow."""
+        has_phases = len({each.lives for each in made}) > 1
+        revised = {}
+        for each in made:
+            holds = _join_bearing(self.size_premises, each.count.names | each.bytes.names)
+            exists, count = TRUE, each.count
+            if count.op == "where" and count.args[2].value == 0:
+                exists, count, _ = count.args
+            lives = each.lives if has_phases else frozenset()
+            revised[each] = replace(each, lives=lives, count=where(exists & holds, count, 0))
+        self.kernel.buffers[:] = [revised.get(each, each) for each in self.kernel.buffers]
+        return list(revised.values())
+
+    def _silence_unfounded(self) -> None:
+        """Nor is a pool or a view called too small there."""
+        every = self.size_premises + self.view_premises
+        premises = {"overflow": self.size_premises, "out-of-bounds": every}
+        checks = self.kernel.checks
+        for at, check in enumerate(checks[self._first_check :], self._first_check):
+            if holds := premises.get(check.rule):
+                checks[at] = only_if(_join_bearing(holds, check.holds.names), check)
 
     def _find_dtypes(self) -> dict[str, DType]:
         found: dict[str, DType] = {}
@@ -127,8 +150,10 @@ class _Adder:
 
     def _check_events(self) -> Iterator[Check]:
         """What was declined, and the assumptions behind the formulas that are checked."""
-        relevant = set(walk([*self.buffers.formulas, *self.views.formulas]))
-        in_sizes = set(walk(self.buffers.formulas))
+        runs = (run for version in self.analysis.versions for run in version.runs)
+        declined = (each.when for run in runs for each in run.events if isinstance(each, Declined))
+        in_sizes = set(walk([*self.buffers.formulas, *declined]))
+        relevant = in_sizes | set(walk(self.views.formulas))
         for version in self.analysis.versions:
             runs_here = self.supplied.test_key(version)
             for event in (event for run in version.runs for event in run.events):
@@ -159,9 +184,13 @@ class _Adder:
     ) -> Iterator[Check]:
         """One that only a view rests on gives a warning."""
         supplied, known = self.supplied, self.supplied.known
-        if not all(n in supplied.values for n in event.value.names):
+        if not find_size_names([event.value]) <= supplied.values.keys():
             return  # it is asked for, or both sides of its branch are taken
         holds, when = supplied.fill(event.holds), runs_here & supplied.fill(event.when)
+        is_branching = holds.names - known <= event.value.names
+        fails = where(holds, 0, 1)
+        if is_branching and (sides := choose_larger_sides([fails], known, supplied.types)):
+            holds = sides.apply(holds)  # on the side where it fails, if it can
         if lacking := set(holds.names - known):
             if for_size:
                 self.buffers.note_lack(lacking, when, event.place, [])
@@ -171,8 +200,12 @@ class _Adder:
         check = fail_unless(holds, event.message, breach, event.place)
         if event.rule == "field-range":
             yield replace(check, rule="field-range")
+        elif for_size:
+            self.size_premises.append(holds)
+            yield check
         else:
-            yield check if for_size else replace(check, rule="unchecked", severity="warning")
+            self.view_premises.append(holds)
+            yield replace(check, rule="unchecked", severity="warning")
 
     def _check_something_runs(self) -> Iterator[Check]:
         """A file, or a tiling key, that allocates nothing has not been checked at all."""
@@ -247,6 +280,12 @@ class _Adder:
         return fail_unless(
             ~lack.when, symbol.label, breach, symbol.place if is_here else lack.place
         )
+
+
+def _join_bearing(premises: list[Expr], names: frozenset[str]) -> Expr:
+    """Where all the premises hold that are about those variables alone."""
+    bearing = (each for each in premises if each.names and each.names <= names)
+    return reduce(Expr.__and__, bearing, TRUE)
 
 
 def _merge_namesakes(buffers: list[Buffer]) -> dict[str, Buffer]:

@@ -112,6 +112,7 @@ class Machine(Statements):
             if not new:
                 break
             changed |= dict.fromkeys(new)
+            state.take_steps(len(changed))
         self._changed_names[node] = {cell.name for cell in changed}
         events = state.events[start:]
         if _piles_up(events, born):

@@ -172,7 +172,10 @@ class Names(Templates):
         kind = self.find_declared_type(meant.type, meant.shape)
         if kind.name in toolkit.ALLOCATORS and not meant.shape.sizes:
             return Cell(meant.name, Object(meant.name, kind), kind)
-        return self.state.make_unknown_cell(meant.name, "it is a global or static variable")
+        why = "it is a global or static variable"
+        for operator in kind.cls.operators if kind.cls else ():
+            self.state.lose_code(operator, "an operator", why)
+        return self.state.make_unknown_cell(meant.name, why)
 
     def make_alias(self, alias: Alias) -> Cell:
         kind = self.find_declared_type(alias.type, alias.shape)

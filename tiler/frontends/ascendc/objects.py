@@ -160,7 +160,8 @@ class Objects(Names):
             return self.hold(self._pick_queue(array, name), name)
         if array.type.cls or len(array.sizes) > 1 or array.type.target:
             self.state.lose_value(array, why)
-            part = self._make_part(array, "i", array.type, array.sizes[1:])
+            stand_in = replace(array, born=self.state.clock)
+            part = self._make_part(stand_in, "i", array.type, array.sizes[1:])
             self.state.lose(part, why)
             return part
         unknown = self.state.make_unknown(name, why)

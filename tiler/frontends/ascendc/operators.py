@@ -81,7 +81,9 @@ class Operators(Conversions):
         result = operate(op, a, b)
         if not result.expr.names and _may_wrap(op, a, b):
             return self.state.make_unknown("value", MAY_WRAP)
-        if (a.loose or b.loose) and result.expr.names:
+        is_flag_test = op in ("==", "!=") and a.expr.op == "var" and b.expr.op == "const"
+        is_flag_test = is_flag_test and 0 <= b.expr.value < 1 << 31
+        if (a.loose or b.loose) and result.expr.names and not is_flag_test:
             for operand in (a, b):
                 if op in SEES_WRAPPING or (operand.loose and operand.bits < result.bits):
                     self.assume_unwrapped(operand, result.expr)

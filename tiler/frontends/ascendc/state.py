@@ -183,6 +183,8 @@ class State:
     def forget(self, cell: Cell, why: str) -> None:
         """Makes its present value unknown. It is followed again once it is assigned."""
         self.lose_value(cell.value, why)
+        if isinstance(cell.value, Input) and cell.value.path[-1] == cell.name:
+            self.as_number(cell.value)  # a value that is given by its name is for the input
         if not isinstance(cell.value, Object):
             self.write(cell, self.make_unknown(cell.name, why))
 

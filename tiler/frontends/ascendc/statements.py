@@ -48,7 +48,7 @@ class Statements(Calls):
     @contextmanager
     def open_block(self) -> Iterator[None]:
         frame, pipe = self.frame, self.pipe
-        directives, owned = frame.directives, frame.owned
+        directives, owned, borrowed = frame.directives, frame.owned, frame.borrowed
         frame.blocks.append({})
         frame.owned = []
         yield
@@ -57,7 +57,7 @@ class Statements(Calls):
         frame.blocks.pop()
         if self.pipe in frame.owned:
             self.pipe = pipe
-        frame.directives, frame.owned = directives, owned
+        frame.directives, frame.owned, frame.borrowed = directives, owned, borrowed
 
     def execute(self, node: Node | None, exits: Exits = Exits()) -> None:
         if node is None or node.type in _PASSED_OVER:
@@ -174,9 +174,10 @@ class Statements(Calls):
             return first
         cell = self.initialise(variable)
         self.statics.setdefault((node, variable.name), cell)
+        takes_argument = not self.frame.parameters.keys().isdisjoint(find_words(node.text))
         if not variable.constant:
             self.state.lose(cell, why)
-        elif first and differs(first.value, cell.value):
+        elif takes_argument or (first and differs(first.value, cell.value)):
             return self.state.make_unknown_cell(variable.name, why)
         return cell
 
@@ -199,7 +200,10 @@ class Statements(Calls):
             self.frame.directives += (self.index.namespaces.find_space(path, view) or tuple(path),)
         elif self.index.functions.get(path[-1]):
             space = self.index.namespaces.find_space(path[:-1], view) or tuple(path[:-1])
-            self.frame.borrowed[path[-1]] = ("", *space)
+            if self.frame.borrowed.get(path[-1], ("", *space)) != ("", *space):
+                why = "it is taken from two namespaces"
+                self.frame.blocks[-1][path[-1]] = self.state.make_unknown_cell(path[-1], why)
+            self.frame.borrowed = {**self.frame.borrowed, path[-1]: ("", *space)}
         elif self.index.namespaces.find(path[:-1], path[-1], view):
             self.frame.blocks[-1][path[-1]] = self.locate(node.parts[-1])
 

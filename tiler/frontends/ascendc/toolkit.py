@@ -86,7 +86,8 @@ VENDOR_HEADER = re.compile(
     r"|^(basic_api|adv_api|simt_api|c_api|tensor_api|micro_api|atvoss|acl|aclnn|ascendc|graph"
     r"|register|runtime|hccl|std|utils/std|utils/debug|(lib|tiling)/\w+|impl/(dav_\w+|\w+_api))/"
     r"|^tiling/tiling_api\.h$"
-    r"|^(std(int|def|io|lib|bool)|math|float|limits|string|assert|inttypes)\.h$|^[a-z_]+$"
+    r"|^(std(int|def|io|lib|bool)|math|float|limits|string|assert|inttypes)\.h$"
+    r"|^(fcntl|unistd|sys/\w+)\.h$|^[a-z_]+$"
 )
 """The headers of CANN and of the standard library."""
 SETTLED = re.compile(
