@@ -1,1 +1,10 @@
-"""How long a tiling takes."""
+"""How long a tiling takes.
+
+`wiring` lowers a phase once, with the prices of `costs` and `memory`. These read the result:
+
+- `cores`, on `blocks`, gives the predicted time, at a cost that does not grow with the problem.
+- `events` runs every step. It is the oracle for `cores`, so the two share no scheduling code.
+  `tiler explain` draws its timeline from it.
+- `bound`, on `sums`, gives a lower bound for whole arrays of tilings, so that few are simulated.
+- `estimate` gives a closed formula that is short enough to emit as host code.
+"""

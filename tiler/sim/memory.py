@@ -5,16 +5,20 @@ Writes land in L2, and reach memory only as they are pushed out.
 """
 
 from collections.abc import Mapping
-from functools import cached_property
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from tiler.ir.expr import Expr, let, maximum, minimum, product, total, var, where
+import numpy as np
+
+from tiler.ir.expr import Expr, let, maximum, minimum, product, total, where
 from tiler.ir.kernel import Kernel
 from tiler.ir.program import Tensor
 from tiler.ir.tape import Tape
 from tiler.sim.costs import miss_name, share_name
 
 EVERYTHING = 1e30
+_ON_EXPRESSIONS = SimpleNamespace(minimum=minimum, maximum=maximum, let=let)
+_ON_NUMBERS = SimpleNamespace(minimum=np.minimum, maximum=np.maximum, let=lambda _, value: value)
 
 
 class Flow(NamedTuple):
@@ -37,7 +41,7 @@ class MemorySystem:
         bytes_per_cycle = 1e6 / chip.clock_mhz
         self.memory_rate = chip.bandwidth.memory_tbps * bytes_per_cycle
         self.l2_rate = max(chip.bandwidth.l2_tbps * bytes_per_cycle, self.memory_rate)
-        self._traffic_names = {t: f"_traffic {index}" for index, t in enumerate(kernel.tensors)}
+        self._tensors = kernel.tensors
         hot = [t.bytes for t in kernel.tensors if t.role == "workspace" and not t.reuse]
         self._room = int(chip.bandwidth.l2_bytes * chip.bandwidth.l2_usable)
         self._workspace = let("hot_workspace", total(hot))
@@ -51,6 +55,7 @@ class MemorySystem:
             self._count_first_misses(t) for t in kernel.tensors if t.role != "workspace"
         )
         """The bytes that any kernel must move to or from memory."""
+        self._limits = Tape(map(self.miss_bytes, kernel.tensors))
 
     def _count_first_misses(self, tensor: Tensor) -> Expr:
         if tensor.role == "output":
@@ -76,35 +81,33 @@ class MemorySystem:
 
     def serve(self, traffic: Mapping[Tensor, Expr]) -> Flow:
         """Where the traffic goes, given the bytes copied to or from each tensor."""
-        missed, misses = [], {}
-        for tensor, moved in traffic.items():
-            missed.append(let(f"{tensor.name} missed", minimum(self.miss_bytes(tensor), moved)))
-            misses[tensor] = let(f"{tensor.name} miss", missed[-1] / maximum(moved, 1.0))
-        read, written = (
-            total(misses[t] * moved for t, moved in traffic.items() if t.role == role)
-            for role in ("input", "output")
-        )
-        l2_bytes, memory_bytes = total(traffic.values()), total(missed)
-        return Flow(
-            misses,
-            let("crowding", 1 + minimum(written / maximum(read, 1.0), 1)),
-            l2_bytes,
-            memory_bytes,
-            let("l2 floor", l2_bytes / self.l2_rate),
-            let("memory floor", memory_bytes / self.memory_rate),
-        )
+        return self._serve(traffic, {t: self.miss_bytes(t) for t in traffic}, _ON_EXPRESSIONS)
 
     def serve_numbers(self, traffic: Mapping[Tensor, Any], values: Mapping[str, Any]) -> Flow:
         """As `serve`, for numbers or arrays of them."""
-        moved = {name: traffic.get(tensor, 0.0) for tensor, name in self._traffic_names.items()}
-        results = self._flow.on_arrays({**values, **moved})
-        misses = dict(zip(self._traffic_names, results, strict=False))
-        return Flow({tensor: misses[tensor] for tensor in traffic}, *results[len(misses) :])
+        limits = dict(zip(self._tensors, self._limits.on_arrays(values), strict=True))
+        return self._serve({t: traffic[t] for t in limits if t in traffic}, limits, _ON_NUMBERS)
 
-    @cached_property
-    def _flow(self) -> Tape:
-        misses, *totals = self.serve({t: var(name) for t, name in self._traffic_names.items()})
-        return Tape([*misses.values(), *totals])
+    def _serve(
+        self, traffic: Mapping[Tensor, Any], limits: Mapping[Tensor, Any], math: SimpleNamespace
+    ) -> Flow:
+        missed, misses = [], {}
+        for tensor, moved in traffic.items():
+            missed.append(math.let(f"{tensor.name} missed", math.minimum(limits[tensor], moved)))
+            misses[tensor] = math.let(f"{tensor.name} miss", missed[-1] / math.maximum(moved, 1.0))
+        read, written = (
+            sum(misses[t] * moved for t, moved in traffic.items() if t.role == role)
+            for role in ("input", "output")
+        )
+        l2_bytes, memory_bytes = (sum(traffic.values()), sum(missed)) if traffic else (0.0, 0.0)
+        return Flow(
+            misses,
+            math.let("crowding", 1 + math.minimum(written / math.maximum(read, 1.0), 1)),
+            l2_bytes,
+            memory_bytes,
+            math.let("l2 floor", l2_bytes / self.l2_rate),
+            math.let("memory floor", memory_bytes / self.memory_rate),
+        )
 
     def variables(
         self, misses: Mapping[Tensor, Any], sharers: Any, crowding: Any
