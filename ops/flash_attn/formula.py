@@ -21,7 +21,10 @@ def find_scores(given: d.Inputs, batch: int, head: int, rows: slice, keys: slice
     """Q Kᵀ / √D, with the hidden ones at `d.HIDDEN`."""
     key_head = head // (given.option("heads") // given.option("kv_heads"))
     q = given["Q"][batch, head, rows] / np.sqrt(given.option("head_dim"))
-    scores = np.hstack([q @ given["K"][batch, key_head, some].T for some in split(keys, 8192)])
+    scores = np.empty((len(q), keys.stop - keys.start))
+    for some in split(keys, 8192):
+        columns = scores[:, some.start - keys.start : some.stop - keys.start]
+        np.matmul(q, given["K"][batch, key_head, some].T, out=columns)
     if "mask" in given:
         scores[given["mask"][rows, keys]] = d.HIDDEN
     if given.option("causal"):
@@ -38,7 +41,8 @@ def attend(given: d.Inputs, batches: slice, heads: slice, rows: slice, cols: sli
             key_head = head // (given.option("heads") // given.option("kv_heads"))
             for some in split(rows, 1 + MOST_SCORES // keys.stop):
                 scores = find_scores(given, batch, head, some, keys)
-                p = np.exp(scores - scores.max(axis=1, keepdims=True))
+                scores -= scores.max(axis=1, keepdims=True)
+                p = np.exp(scores, out=scores)
                 out = sum(p[:, k] @ given["V"][batch, key_head, k, cols] for k in split(keys, 8192))
                 results.append(out / p.sum(axis=1, keepdims=True))
     return np.vstack(results)

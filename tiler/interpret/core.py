@@ -6,7 +6,7 @@ from collections import Counter, deque
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -36,8 +36,21 @@ class GlobalMemory(Protocol):
 class _BoundView:
     numbers: Tape
     """Gives its starts, its extents and its dims; then its slot and lane rows, if it has those."""
+    names: tuple[str, ...]
+    """The variables that those depend on."""
     dropped: tuple[int, ...]
     is_turned: bool
+
+
+class _Place(NamedTuple):
+    """Where a view is, in one iteration."""
+
+    box: Box
+    dims: list[int]
+    slot: int
+    """Its fixed slot, or -1."""
+    lane_rows: int
+    """Its rows for each lane, or -1."""
 
 
 class Program:
@@ -46,6 +59,7 @@ class Program:
     def __init__(self, phase: Phase, binding: Binding, lanes: int) -> None:
         self.phase, self.binding, self.lanes = phase, binding, lanes
         self._views: dict[View, _BoundView] = {}
+        self._sizes: dict[Buffer, tuple[int, int]] = {}
         self._tapes: dict[object, Tape] = {}
         self._on_vector: dict[object, bool] = {}
         self.homes: dict[Repeat | None, list[Tile]] = {}
@@ -63,10 +77,26 @@ class Program:
         if view not in self._views:
             more = [view.place.fixed if isinstance(view.place, Tile) else None, view.lane_rows]
             extras = (-1 if each is None else each for each in more)
-            numbers = self.binding.compile([*view.start, *view.extent, *view.dims, *extras])
+            formulas = [*view.start, *view.extent, *view.dims, *extras]
+            names = frozenset().union(*(self.binding.bind(each).names for each in formulas))
             dropped = tuple(axis for axis in range(len(view.dims)) if axis not in view.axes)
-            self._views[view] = _BoundView(numbers, dropped, list(view.axes) != sorted(view.axes))
+            is_turned = list(view.axes) != sorted(view.axes)
+            numbers = self.binding.compile(formulas)
+            self._views[view] = _BoundView(numbers, tuple(names), dropped, is_turned)
         return self._views[view]
+
+    def locate(self, view: View, known: Known) -> _Place:
+        *numbers, slot, lane_rows = self.bind_view(view).numbers(known)
+        rank = len(view.dims)
+        box = list(zip(numbers[:rank], numbers[rank : 2 * rank], strict=True))
+        return _Place(box, numbers[2 * rank :], slot, lane_rows)
+
+    def measure(self, buffer: Buffer) -> tuple[int, int]:
+        """Its number of slots, and the bytes in each."""
+        if buffer not in self._sizes:
+            values = self.binding.values
+            self._sizes[buffer] = buffer.count.at(values), buffer.bytes.at(values)
+        return self._sizes[buffer]
 
     def evaluate(self, key: object, formulas: Sequence[Any], known: Known) -> list[Any]:
         if key not in self._tapes:
@@ -98,6 +128,7 @@ class Core:
         self.program, self.memory, self._turns = program, memory, turns
         self._slots: dict[tuple[Buffer, int, int], Any] = {}
         self._taken: Counter[Buffer] = Counter()
+        self._found: dict[object, Any] = {}
         self.effort = 0
 
     def run(self, task: Known) -> None:
@@ -105,7 +136,8 @@ class Core:
 
     def _take_slots(self, loop: Repeat | None, known: Known) -> Known:
         for tile in self.program.homes.get(loop, ()):
-            known[tile] = self._taken[tile.buffer]
+            count, _ = self.program.measure(tile.buffer)
+            known[tile] = self._taken[tile.buffer] % max(count, 1)
             self._taken[tile.buffer] += 1
         return known
 
@@ -146,13 +178,6 @@ class Core:
         for inner in waiting:
             self._run_body(loop.late, inner)
 
-    def _locate(self, view: View, known: Known) -> tuple[Box, list[int], int, int]:
-        """Its box, its dims, its fixed slot or -1, and its rows for each lane or -1."""
-        *numbers, slot, lane_rows = self.program.bind_view(view).numbers(known)
-        rank = len(view.dims)
-        box = list(zip(numbers[:rank], numbers[rank : 2 * rank], strict=True))
-        return box, numbers[2 * rank :], slot, lane_rows
-
     def _orient(self, view: View, array: Any) -> Any:
         bound = self.program.bind_view(view)
         array = array.squeeze(bound.dropped) if bound.dropped else array
@@ -160,10 +185,8 @@ class Core:
 
     def _open_slot(self, tile: Tile, dims: list[int], slot: int, known: Known) -> Any:
         """The slot that a tile has now, as an array."""
-        buffer, values = tile.buffer, self.program.binding.values
-        if (buffer, -1, -1) not in self._slots:
-            self._slots[buffer, -1, -1] = buffer.count.at(values), buffer.bytes.at(values)
-        count, size = self._slots[buffer, -1, -1]
+        buffer = tile.buffer
+        count, size = self.program.measure(buffer)
         need = -(-prod(dims) * buffer.dtype.bits // 8)
         if need > size or not max(slot, 0) < count:
             raise Fault(
@@ -171,17 +194,24 @@ class Core:
                 f"{_title(tile)} has {count} × {size:,} B"
             )
         lane = known.get(LANE.value, 0) if buffer.memory == "ub" else 0
-        key = buffer, lane, known[tile] % count if tile.fixed is None else slot
+        key = buffer, lane, known[tile] if tile.fixed is None else slot
         if key not in self._slots:
             self._slots[key] = np.full(size * 8 // buffer.dtype.bits, np.nan)
         return self._slots[key][: prod(dims)].reshape(dims)
 
     def _find(self, view: View, known: Known) -> Any:
         """The elements of a slot that a view names. Writing to the result changes the slot."""
-        box, dims, slot, _ = self._locate(view, known)
-        assert isinstance(view.place, Tile)
-        _check_in_slot(view.place, dims, box)
-        return self._orient(view, self._open_slot(view.place, dims, slot, known)[to_slices(box)])
+        values = [known[name] for name in self.program.bind_view(view).names]
+        key = view, known.get(view.place), known.get(LANE.value), *values
+        found = self._found.get(key)
+        if found is None:
+            box, dims, slot, _ = self.program.locate(view, known)
+            assert isinstance(view.place, Tile)
+            _check_in_slot(view.place, dims, box)
+            whole = self._open_slot(view.place, dims, slot, known)
+            found = self._found[key] = self._orient(view, whole[to_slices(box)])
+            self.effort += STEP_EFFORT
+        return found
 
     def _compute(self, op: Op, known: Known) -> None:
         numbers = [each for each in op.operands if not isinstance(each, View)]
@@ -204,14 +234,15 @@ class Core:
 
     def _move(self, step: Move, known: Known) -> None:
         source, target = step.source, step.target
-        box, dims, slot, lane_rows = self._locate(target, known)
+        box, dims, slot, lane_rows = self.program.locate(target, known)
         if any(size == 0 for _, size in box):
             return
         if isinstance(source.place, Tensor):
-            values = self._orient(source, self.memory.read(source, self._locate(source, known)[0]))
+            read = self.memory.read(source, self.program.locate(source, known).box)
+            values = self._orient(source, read)
         else:
             values = self._find(source, known)
-        self.effort += values.size
+        self.effort += values.size + STEP_EFFORT
         if isinstance(target.place, Tensor):
             written = np.empty([size for _, size in box])
             _fill(self._orient(target, written), values, target)

@@ -27,6 +27,7 @@ from tiler.ir.views import View
 Turns = Mapping[Repeat, Collection[int]]
 _GOLDEN = 0.6180339887
 _SPREAD_TASKS = 1 << 16
+_TURNS_TOGETHER = 16
 
 
 class Stage:
@@ -92,8 +93,12 @@ class Stage:
         order = np.argsort(self.tasks[TASK] * _GOLDEN % 1)[:_SPREAD_TASKS].tolist()
         for task in order:
             yield False, task, choose(task, [(task + 1) * _GOLDEN % 1])
-        for task in order if self.turn_counts else ():
-            yield False, task, {loop: range(each[task]) for loop, each in self.turn_counts.items()}
+        most = max((int(each.max()) for each in self.turn_counts.values()), default=0)
+        for first in range(0, most, _TURNS_TOGETHER):
+            for task in order:
+                end = first + _TURNS_TOGETHER
+                counts = self.turn_counts.items()
+                yield False, task, {loop: range(first, min(end, n[task])) for loop, n in counts}
 
 
 def _list_accesses(phase: Phase) -> tuple[list[Access], list[Access]]:
@@ -190,9 +195,8 @@ class Machine:
             start, share, total = self.effort, budget // len(final), int(stage.pieces.sum())
             for is_needed, task, turns in stage.list_sample():
                 spent = self.effort - start
-                all_is_quick = spent * total <= 4 * share * len(stage.done)
-                is_long = sum(map(len, turns.values())) > 4 * len(turns)
-                if not is_needed and not all_is_quick and (spent > share or is_long):
+                all_is_quick = spent * total <= 2 * share * len(stage.done)
+                if not is_needed and not all_is_quick and spent > share:
                     break
                 self.run(stage, task, turns)
 

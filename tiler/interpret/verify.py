@@ -19,8 +19,8 @@ from tiler.ir.plan import Plan
 from tiler.ir.program import Copy
 from tiler.ir.steps import Priced, walk_actions
 
-EFFORT = 120_000_000
-"""Elements through buffers, past which tasks are only sampled: about a second."""
+EFFORT = 80_000_000
+"""Elements through buffers, past which tasks are only sampled: about half a second."""
 
 
 @dataclass
