@@ -12,9 +12,11 @@ from hypothesis import strategies as st
 from mutants import drop_tail, list_mutants, shift_offset, swap_opcode
 from problems import CHIPS, OPS, problem_of, problems
 
+from tiler.checks.bounds import view_checks
 from tiler.interpret import verify as verdict
 from tiler.interpret.coverage import first_gap
 from tiler.interpret.verify import verify
+from tiler.ir.check import breaches
 from tiler.search.solve import solve
 
 ATTENTION = {"seq": 301, "kv_seq": 333, "heads": 2, "mask": True}
@@ -115,6 +117,23 @@ def test_a_wrong_offset_a_swapped_opcode_or_a_dropped_tail_fails(case, change):
     mutants = list_mutants(planned(case), change)
     for mutant in (mutants[0], mutants[-1]):
         assert not verify(mutant).ok
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_rules_alone_find_a_wrong_offset_or_a_dropped_tail(case):
+    def is_found(mutant):
+        return breaches(view_checks(mutant.basis.problem.kernel), mutant.basis.values)
+
+    plan = planned(case)
+    assert not is_found(plan)
+    assert is_found(list_mutants(plan, shift_offset)[-1])
+    if case != "embedding-grad":  # how much it writes depends on the indices
+        assert any(map(is_found, list_mutants(plan, drop_tail)))
+
+
+def test_every_opcode_of_a_softmax_over_several_blocks_matters():
+    plan = solve(problem_of("softmax", "910b", {"rows": 3, "cols": 5001}, {"tile": 2048}))
+    assert [verify(mutant).ok for mutant in list_mutants(plan, swap_opcode)] == [False] * 12
 
 
 def test_too_few_slots_spoil_the_numbers():

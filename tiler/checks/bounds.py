@@ -6,6 +6,7 @@ furthest: in the first tile of each, the one before the last, and the last.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, reduce
 from typing import TypeAlias
@@ -13,9 +14,9 @@ from typing import TypeAlias
 from tiler.checks import declared, limits
 from tiler.checks.capacity import memory_title
 from tiler.ir.check import Breach, Check, Values
-from tiler.ir.expr import Expr, align_up, as_expr, maximum, product, signature, total
+from tiler.ir.expr import Expr, align_up, as_expr, maximum, product, signature, total, where
 from tiler.ir.kernel import Kernel
-from tiler.ir.program import Axis, Phase, Tile
+from tiler.ir.program import Axis, Phase, Tensor, Tile
 from tiler.ir.steps import Action, Move, Multiply, Priced, Repeat, walk_actions
 from tiler.ir.views import LANE, View, list_terms
 
@@ -53,7 +54,7 @@ def view_checks(kernel: Kernel) -> tuple[Check, ...]:
     """For an operator written in Python. A tiling that breaks a simpler rule gets none of these."""
     simpler = (*limits.check_alignment(kernel), *limits.check_requirements(kernel))
     sound = reduce(Expr.__and__, (c.holds for c in simpler if c.severity == "error"), as_expr(True))
-    checks = (*check_views(kernel), *_check_cube_work(kernel))
+    checks = (*check_views(kernel), *_check_cube_work(kernel), *_check_outputs(kernel))
     return tuple(limits.only_if(sound, check) for check in checks)
 
 
@@ -147,7 +148,7 @@ class _Reach:
             if any(name in end.names for end in ends):
                 ends = [end.given({name: at}) for end in ends for at in (0, count - 1)]
         largest = maximum(*ends)
-        return None if any(name.startswith("_") for name in largest.names) else largest
+        return largest if _is_closed(largest) else None
 
 
 def _grows_with(expr: Expr, name: str) -> bool:
@@ -214,12 +215,39 @@ def _check_cube_work(kernel: Kernel) -> Iterator[Check]:
             if isinstance(action, Multiply)
         ]
         done = phase.copies * total(volumes)
-        if volumes and not any(name.startswith("_") for name in done.names):
+        if volumes and _is_closed(done):
             yield limits.only_if(phase.when, _compare_work(2.0 * done, kernel.flops))
 
 
+def _check_outputs(kernel: Kernel) -> Iterator[Check]:
+    """The copies to an output must move at least as many elements as it has.
+
+    Left out are outputs that are added to, and copies whose sizes have no sum in closed form.
+    """
+    moved: dict[Tensor, list[Expr]] = defaultdict(list)
+    left_out = set()
+    for phase in kernel.phases:
+        for action, loops in walk_actions(phase.program):
+            if isinstance(action, Priced):
+                return
+            tensor = action.target.place if isinstance(action, Move) else None
+            if isinstance(action, Move) and isinstance(tensor, Tensor):
+                elements = _add_up(list(action.target.extent), (*phase.axes, *loops))
+                moved[tensor].append(where(phase.when, phase.copies * elements, 0))
+                if action.atomic or not _is_closed(elements):
+                    left_out.add(tensor)
+    for tensor, parts in moved.items():
+        if tensor.role == "output" and tensor not in left_out:
+            yield _compare_elements(tensor, total(parts))
+
+
+def _is_closed(expr: Expr) -> bool:
+    """Whether it is free of the variables of tasks and loops."""
+    return not any(name.startswith("_") for name in expr.names)
+
+
 def _add_up(factors: list[Expr], levels: Sequence[Level]) -> Expr:
-    """The sum of their product over every task and iteration."""
+    """The sum of their product over every task and iteration, or a little more."""
     for level in reversed(levels):
         size = level.size.value
         plain = [each for each in factors if each.op == "var" and each.value == size]
@@ -228,6 +256,8 @@ def _add_up(factors: list[Expr], levels: Sequence[Level]) -> Expr:
             factors = [*others, level.extent]
         elif not any(size in each.names for each in factors):
             factors = [*factors, level.count]
+        elif isinstance(level, Axis) and len(level.edges) > 1:
+            factors = [level.count, product(factors).given({size: level.largest})]
         else:
             first, *_, last = (
                 product(factors).given({size: end[size]}) for end in level.list_ends()
@@ -245,3 +275,16 @@ def _compare_work(done: Expr, needed: Expr) -> Check:
         )
 
     return Check("require", "cube work", done >= needed * (1 - 1e-12), explain)
+
+
+def _compare_elements(tensor: Tensor, moved: Expr) -> Check:
+    needed = product(tensor.shape)
+
+    def explain(values: Values) -> Breach:
+        return Breach(
+            f"the steps write {moved.at(values):,} of the {needed.at(values):,} elements of "
+            f"{tensor.name}",
+            "make the loops cover the whole of each axis",
+        )
+
+    return Check("require", f"elements of {tensor.name}", moved >= needed, explain)
