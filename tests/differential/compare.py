@@ -72,6 +72,7 @@ def find_truths(samples: Sequence[Sample], folder: Path) -> list[Truth]:
     truths = []
     for vector, cube in zip(_run(program, "VEC"), _run(program, "CUBE"), strict=True):
         ub, l1, pool_overflows, view_overflows = vector
+        view_overflows |= cube[3]
         peaks = {"ub": ub, "l1": max(l1, cube[1])}
         truths.append(Truth(peaks, bool(pool_overflows), bool(view_overflows)))
     return truths
@@ -110,6 +111,7 @@ def judge(sample: Sample, folder: Path, truth: Truth) -> Outcome:
     (kernel,) = verdict.kernels
     totals = {name: kernel.memory.get(name, {"used": 0})["used"] for name in truth.peaks}
     skips_views = any("did not check the views" in note for note in kernel.notes)
+    skips_views |= "unchecked" in rules
     if (
         any(totals[name] < peak for name, peak in truth.peaks.items())
         or ((truth.pool_overflows or not fits) and "overflow" not in errors)

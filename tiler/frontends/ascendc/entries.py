@@ -284,6 +284,7 @@ def _group_compatible(cls: Class, together: Run) -> list[list[Function]]:
 
     def clash(one: Function, other: Function) -> bool:
         alike = bool(_SETS_UP.search(one.name)) == bool(_SETS_UP.search(other.name))
+        alike |= not (_RUNS.match(one.name) or _RUNS.match(other.name))  # as Init and Update
         return one.name == other.name or (
             alike and not resets and bool(targets[one] & targets[other])
         )

@@ -20,7 +20,7 @@ from tiler.frontends.ascendc.views import Views
 from tiler.ir.check import Breach, Check, Values
 from tiler.ir.dtypes import DType
 from tiler.ir.errors import InputError
-from tiler.ir.expr import Expr, as_expr, walk, where
+from tiler.ir.expr import Expr, as_expr, signature, walk, where
 from tiler.ir.kernel import Kernel
 from tiler.ir.program import Buffer
 
@@ -82,9 +82,9 @@ class _Adder:
         self._first_check = len(kernel.checks)
         self.buffers, self.views = Buffers(kernel, supplied), Views(kernel, supplied)
         self.is_declined = False
-        self.size_premises: list[Expr] = []
-        self.view_premises: list[Expr] = []
-        """Where each assumption behind a size, or behind a view, holds."""
+        self.size_premises: dict[int, Expr] = {}
+        self.view_premises: dict[int, Expr] = {}
+        """Where each assumption behind a size, or behind a view, holds. Alike ones are kept once."""
 
     def add(self) -> Reading:
         supplied, buffers, checks = self.supplied, self.buffers, self.kernel.checks
@@ -132,7 +132,7 @@ class _Adder:
 
     def _silence_unfounded(self) -> None:
         """Nor is a pool or a view called too small there."""
-        every = self.size_premises + self.view_premises
+        every = self.size_premises | self.view_premises
         premises = {"overflow": self.size_premises, "out-of-bounds": every}
         checks = self.kernel.checks
         for at, check in enumerate(checks[self._first_check :], self._first_check):
@@ -201,10 +201,10 @@ class _Adder:
         if event.rule == "field-range":
             yield replace(check, rule="field-range")
         elif for_size:
-            self.size_premises.append(holds)
+            self.size_premises[signature(holds)] = holds
             yield check
         else:
-            self.view_premises.append(holds)
+            self.view_premises[signature(holds)] = holds
             yield replace(check, rule="unchecked", severity="warning")
 
     def _check_something_runs(self) -> Iterator[Check]:
@@ -282,9 +282,9 @@ class _Adder:
         )
 
 
-def _join_bearing(premises: list[Expr], names: frozenset[str]) -> Expr:
+def _join_bearing(premises: Mapping[int, Expr], names: frozenset[str]) -> Expr:
     """Where all the premises hold that are about those variables alone."""
-    bearing = (each for each in premises if each.names and each.names <= names)
+    bearing = (each for each in premises.values() if each.names and each.names <= names)
     return reduce(Expr.__and__, bearing, TRUE)
 
 
