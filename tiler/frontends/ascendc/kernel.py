@@ -84,7 +84,7 @@ class _Adder:
         self.is_declined = False
         self.size_premises: dict[int, Expr] = {}
         self.view_premises: dict[int, Expr] = {}
-        """Where each assumption behind a size, or behind a view, holds. Alike ones are kept once."""
+        """Where each assumption behind a size or a view holds. Alike ones are kept once."""
 
     def add(self) -> Reading:
         supplied, buffers, checks = self.supplied, self.buffers, self.kernel.checks
