@@ -257,3 +257,13 @@ def test_a_changed_header_is_read_again(write):
     for size in (32, 3200):
         write(f"#define N {size}", "n.h")
         assert used(tiler.check(file, chip="910b")) == size
+
+
+def test_a_type_that_is_a_template_arguments_member_is_asked_for(write):
+    code = """template <typename TYPES> struct K {
+        using Q = typename TYPES::queryType;
+        void Init(TPipe* pipe) { pipe->InitBuffer(buf, 1024 * sizeof(Q)); }
+        TBuf<> buf;
+    };"""
+    verdict = tiler.check(write(TOP + code, "k.h"), chip="910b")
+    assert verdict.findings[0].message == "the sizes need values for queryType"

@@ -85,9 +85,7 @@ def _find_sole_lack(reading: Reading) -> str | None:
     """The one number that the sizes need, if all else is given."""
     if len(reading.lacking) != 1 or not reading.is_reduced:
         return None
-    name = next(iter(reading.lacking))
-    symbols = reading.analysis.symbols.values()
-    return None if any(each.is_type and each.label == name for each in symbols) else name
+    return None if reading.lacking_types else next(iter(reading.lacking))
 
 
 def _find_largest(

@@ -41,6 +41,7 @@ class Reading:
     """What each buffer is used as, by its name, where that is known."""
     lacking: dict[str, Expr]
     """The names that need values, each with where it is needed. Types are among them."""
+    lacking_types: set[str]
     used: set[str]
     """The given names that it uses."""
     settable: set[str]
@@ -110,6 +111,7 @@ class _Adder:
             _merge_namesakes(made),
             self._find_dtypes(),
             {supplied.spell(name): lack.when for name, lack in lacking.items()},
+            {supplied.spell(name) for name in lacking if supplied.symbols[name].is_type},
             {supplied.names[variable] for variable in supplied.used},
             supplied.inputs | variables,
             is_reduced=is_formula and not self.is_declined,
