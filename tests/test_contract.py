@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from problems import CHIPS, OPS, problems, replan
 
+import tiler
 from tiler.ir.expr import as_expr
 from tiler.ir.program import Compute, Copy, Loop, Mmad
 from tiler.search.solve import solve
@@ -91,3 +92,10 @@ def test_every_plan_keeps_the_contract(op, chip, data):
     assert solve(problem) == plan
     pinned = replan(plan)
     assert (pinned.tiling_data, pinned.time_us) == (plan.tiling_data, pytest.approx(plan.time_us))
+
+
+@pytest.mark.parametrize("unique", [600, 1213])
+def test_merged_indices_are_each_written_at_least_once(unique):
+    shape = {"indices": 1213, "vocab": 5832, "dim": 66364, "unique": unique, "spread": 5}
+    plan = tiler.plan("embedding-grad", chip="910b", dtype="fp32", **shape)
+    assert plan.time_us >= plan.roofline_us

@@ -29,7 +29,9 @@ class EmbeddingGrad:
     def __init__(self, k: d.Builder) -> None:
         self.k = k
         self.count, self.vocab, self.dim = map(k.size, ("indices", "vocab", "dim"))
-        self.unique = d.let("distinct", d.minimum(k.size("unique"), self.count, self.vocab))
+        # Indices that collide cannot all be distinct: a spread given alone is their number too.
+        unique = d.where(k.size("unique") < self.count, k.size("unique"), k.size("spread"))
+        self.unique = d.let("distinct", d.minimum(unique, self.count, self.vocab))
         # Without a padded copy, rows that end off a block cannot move in one instruction.
         self.ragged = (self.dim * k.dtype.size % d.BLOCK_BYTES > 0) & (not k.chip.padded_copy)
         if "fp32" not in k.chip.atomic_dtypes:
@@ -92,7 +94,8 @@ class EmbeddingGrad:
         count, spread = self.count, d.minimum(self.k.size("spread"), self.unique)
         chance = d.let("chance", (count - spread) * CERTAIN // (spread * d.maximum(count - 1, 1)))
         expected = d.ceil_div(2 * CERTAIN * rows, 2 * CERTAIN + (rows - 1) * chance)
-        return d.let("distinct_rows", d.minimum(expected, self.unique))
+        fewest = d.ceil_div(rows * self.unique, count)  # each is written at least once
+        return d.let("distinct_rows", d.minimum(d.maximum(expected, fewest), self.unique))
 
     def one_pass(self, rows: d.Range, merge: bool) -> None:
         k, cols = self.k, self.chunks.size
