@@ -29,7 +29,8 @@ def test_every_soc_has_the_vendors_figures(shared):
         assert chip.bandwidth.l2_bytes == OTHER_L2.get(soc, int(row["l2_size"])), soc
         assert not chip.split or chip.vector_cores == int(row["vector_core_cnt"]), soc
         for name, memory in chip.memories.items():
-            assert memory.capacity == int(row[f"{COLUMNS[name]}_size"]), (soc, name)
+            if name != "fb":  # the table has no column for it
+                assert memory.capacity == int(row[f"{COLUMNS[name]}_size"]), (soc, name)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from tiler.ir.expr import SCALAR_OPS
 from tiler.ir.ranges import bound_magnitude, bound_result
 
-OPERANDS = {"ceil": 1, "min": 2, "max": 2}
+OPERANDS = {"ceil": 1, "sqrt": 1, "min": 2, "max": 2}
 """Of the built-in functions, which have no signature to ask."""
 DIVISIONS = ("/", "//", "%", "ceil_div", "align_up", "align_down")
 
@@ -18,7 +18,7 @@ def test_every_result_lies_within_its_bounds(op):
     for _ in range(500):
         drawn = [sorted(rng.choices(range(-12, 20), k=3)) for _ in range(count)]
         values = [value for _, value, _ in drawn]
-        if op in DIVISIONS and values[1] == 0:
+        if (op in DIVISIONS and values[1] == 0) or (op == "sqrt" and values[0] < 0):
             continue
         result = SCALAR_OPS[op](*values)
         low, high = bound_result(op, *((least, most) for least, _, most in drawn))

@@ -20,6 +20,8 @@ def bound_result(op: str, *operands: Range) -> Range:
         return min(lows), max(highs)
     if op == "nonzero":
         return (low, high) if low > 0 else (min(low, 1), max(high, 1))
+    if op == "sqrt":
+        return SCALAR_OPS[op](max(low, 0)), SCALAR_OPS[op](max(high, 0))
     if op in ("low_bit", "next_pow2"):
         return int(low > 0), 2 * max(-low, high, 1)
     if op in ("&", "|", "^", "and", "or"):
