@@ -6,7 +6,6 @@ furthest: in the first tile of each, the one before the last, and the last.
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, reduce
 from typing import TypeAlias
@@ -97,9 +96,28 @@ def _check_action(reach: _Reach, action: Action, levels: Sequence[Level]) -> Ite
             if reach.is_new(view.name, view.dims[axis], *list_terms(start), extent, *levels):
                 end = reach.find_largest([*list_terms(start), extent], levels)
                 yield from _check_axis(view, axis, end, place)
+            if place and not _is_straight(start):
+                yield _warn_of_bend(view, place)
             if place and (below := reach.find_largest([0 - start], levels)) is not None:
                 what = f"the offset into {view.name}"
                 yield limits.within("out-of-bounds", what, 0 - below, 0, None, place)
+
+
+def _is_straight(expr: Expr) -> bool:
+    """Whether it is a sum of multiples of the variables of tasks and loops, and so has its
+    extremes at their ends."""
+    moving = [arg for arg in expr.args if not _is_closed(arg)]
+    is_linear = expr.op in ("let", "+", "-") or (expr.op == "*" and len(moving) == 1)
+    return not moving or (is_linear and all(map(_is_straight, moving)))
+
+
+def _warn_of_bend(view: View, place: str) -> Check:
+    breach = Breach(
+        f"this `at` is not a sum of multiples of starts, so only the first and last tiles were "
+        f"held to {view.name}",
+        "run `tiler verify`, which checks every tile",
+    )
+    return Check("unchecked", view.name, as_expr(False), lambda _: breach, place, "warning")
 
 
 def _list_extents(action: Action, view: View) -> list[Expr]:
@@ -224,20 +242,21 @@ def _check_outputs(kernel: Kernel) -> Iterator[Check]:
 
     Left out are outputs that are added to, and copies whose sizes have no sum in closed form.
     """
-    moved: dict[Tensor, list[Expr]] = defaultdict(list)
+    outputs = [each for each in kernel.tensors if each.role == "output" and kernel.phases]
+    moved: dict[Tensor, list[Expr]] = {tensor: [] for tensor in outputs}
     left_out = set()
     for phase in kernel.phases:
         for action, loops in walk_actions(phase.program):
             if isinstance(action, Priced):
                 return
             tensor = action.target.place if isinstance(action, Move) else None
-            if isinstance(action, Move) and isinstance(tensor, Tensor):
+            if isinstance(action, Move) and isinstance(tensor, Tensor) and tensor in moved:
                 elements = _add_up(list(action.target.extent), (*phase.axes, *loops))
                 moved[tensor].append(where(phase.when, phase.copies * elements, 0))
                 if action.atomic or not _is_closed(elements):
                     left_out.add(tensor)
     for tensor, parts in moved.items():
-        if tensor.role == "output" and tensor not in left_out:
+        if tensor not in left_out:
             yield _compare_elements(tensor, total(parts))
 
 

@@ -22,7 +22,11 @@ class Binding:
         self._bound: dict[Expr, Expr] = {}
         self._fields: dict[int, tuple[str, Any]] = {}
         if changes:
-            formulas = (each for each in kernel.fields if each.value.names)
+            # The tensors keep their true shapes, so no run can vouch for a field that is a side.
+            given = (each for each in kernel.tensors if each.role != "workspace")
+            sides = {signature(side) for each in given for side in each.shape}
+            formulas = [each for each in kernel.fields if each.value.names]
+            formulas = [each for each in formulas if signature(each.value) not in sides]
             for field in sorted(formulas, key=lambda field: field.name in changes):
                 value = changes.get(field.name, field.at(values))
                 self._fields[signature(field.value)] = field.name, value

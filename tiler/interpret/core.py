@@ -11,9 +11,9 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from tiler.interpret.binding import Binding
+from tiler.interpret.opcodes import COMPUTE
 from tiler.interpret.tensors import Box, Fault, spell_box, to_slices
 from tiler.ir.chip import FRACTAL_ROWS
-from tiler.ir.opcodes import OPCODES
 from tiler.ir.program import Buffer, Phase, Tensor, Tile, memory_of
 from tiler.ir.steps import Action, Move, Multiply, Op, Read, Repeat, Vector, walk_actions
 from tiler.ir.tape import Tape
@@ -188,7 +188,9 @@ class Core:
         buffer = tile.buffer
         count, size = self.program.measure(buffer)
         need = -(-prod(dims) * buffer.dtype.bits // 8)
-        if need > size or not max(slot, 0) < count:
+        if max(slot, 0) >= count:
+            raise Fault(f"{_title(tile)} has no slot {max(slot, 0)}: it has {count}, from 0")
+        if need > size:
             raise Fault(
                 f"{' × '.join(map(str, dims))} elements take {need:,} B, but "
                 f"{_title(tile)} has {count} × {size:,} B"
@@ -220,8 +222,13 @@ class Core:
             self._find(e, known) if isinstance(e, View) else next(given) for e in op.operands
         ]
         target = self._find(op.target, known)
-        if target.size:
-            target[...] = OPCODES[op.opcode].compute(*operands)
+        try:
+            if target.size:
+                target[...] = COMPUTE[op.opcode](*operands)
+        except ValueError:
+            arrays = zip(op.views, [*filter(_is_array, operands), target], strict=True)
+            shapes = ", ".join(f"{view.name} is {list(array.shape)}" for view, array in arrays)
+            raise Fault(f"the shapes in `{op.opcode}` do not match: {shapes}") from None
         self.effort += target.size + STEP_EFFORT
 
     def _multiply(self, step: Multiply, known: Known) -> None:
@@ -281,6 +288,10 @@ class Core:
             _check_in_slot(tile, dims, own)
             slot = self._open_slot(tile, dims, -1, {**known, LANE.value: lane})
             slot[to_slices(own)] = values[start - first : end - first]
+
+
+def _is_array(operand: Any) -> bool:
+    return isinstance(operand, np.ndarray)
 
 
 def _title(tile: Tile) -> str:

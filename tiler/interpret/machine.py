@@ -18,6 +18,7 @@ from tiler.interpret.coverage import check_covered_once
 from tiler.interpret.results import Results
 from tiler.interpret.tasks import CORE, TASK, TURN, Access, Footprint, count_turns, deal, select
 from tiler.interpret.tensors import Box, Fault, MadeUpInputs, Workspace, check_inside, fold, unfold
+from tiler.ir.errors import InputError
 from tiler.ir.formula import Formula, Scatter
 from tiler.ir.kernel import Kernel
 from tiler.ir.program import Copy, Phase, Tensor
@@ -136,6 +137,8 @@ class Machine:
         self.stages = [Stage(phase, kernel, binding, block_dim) for phase in running]
         self.workspace: dict[str, Workspace] = defaultdict(Workspace)
         self.max_error = 0.0
+        self.unchecked: list[str] = []
+        """What could not be checked, and why."""
         self._effort = 0
 
     @property
@@ -149,6 +152,9 @@ class Machine:
     def check_bounds(self, with_reads: bool) -> None:
         """In every task. Without `with_reads`, reads are checked only in the tasks that are run."""
         for stage in self.stages:
+            for name in (each.view.name for each in stage.writes):
+                if self.tensors[name].role == "input":
+                    raise Fault(f"a step writes to {name}, which is an input")
             for access in (*stage.writes, *(stage.reads if with_reads else ())):
                 if not isinstance(self.formula.outputs.get(access.view.name), Scatter):
                     self._check_inside(access.view, stage.trace(access))
@@ -165,8 +171,8 @@ class Machine:
                 raise Fault(f"core {footprint.columns[CORE][at]}: {fault}") from None
 
     def check_coverage(self, outputs: Collection[str]) -> None:
-        """Each element of those outputs is written once, unless writes add up. Where
-        an output is a scatter, each element of its source is read once."""
+        """Each element of those outputs is written once. Where an output is a scatter, each
+        element of its source is read once."""
         for name in outputs:
             output = self.formula.outputs.get(name)
             covered, verb = (
@@ -178,7 +184,11 @@ class Machine:
                 for access in (stage.reads if verb == "read" else stage.writes)
                 if access.view.name == covered
             ]
-            if not any(access.may_repeat for access, _ in found):
+            if any(access.may_repeat for access, _ in found):
+                self.unchecked.append(f"coverage of {name}, as steps add to it")
+            elif len({len(access.view.dims) for access, _ in found}) > 1:
+                self.unchecked.append(f"coverage of {name}, as steps see it in different shapes")
+            else:
                 dims = self.find_dims(found[0][0].view) if found else list(self.shapes[covered])
                 whole = [(0, side) for side in dims]
                 check_covered_once(covered, [box for _, box in found], whole, verb)
@@ -278,6 +288,11 @@ class _Memory:
         machine, view = self.machine, step.target
         check_inside(view.name, machine.find_dims(view), box)
         if machine.tensors[view.name].role == "output":
+            if step.atomic and not isinstance(machine.formula.outputs[view.name], Scatter):
+                raise InputError(
+                    f"steps add to {view.name}, and verify cannot add up an output. Sum it in a "
+                    "workspace tensor and copy that out, or make its formula a Scatter."
+                )
             self.results.note_write(view, box, values)
             return
         for number, (piece, at) in enumerate(unfold(box, machine.shapes[view.name], view.folds)):

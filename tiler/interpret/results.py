@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import traceback
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from tiler.interpret.tensors import Box, Fault, MadeUpInputs, compare, to_slices, unfold
+from tiler.interpret.tensors import Box, Fault, MadeUpInputs, compare, spell_box, to_slices, unfold
+from tiler.ir.errors import InputError
 from tiler.ir.formula import Formula, Scatter
 from tiler.ir.views import View
 
@@ -63,10 +65,23 @@ class Results:
                 values = np.concatenate(written.parts, written.axis or 0)
                 for box, at in unfold(written.box, self._shapes[name], written.view.folds):
                     sizes = [size for _, size in box]
-                    expected = np.reshape(output(self._inputs, *to_slices(box)), sizes)
+                    expected = self._work_out(name, output, box)
                     corner = [start for start, _ in box]
                     errors.append(compare(name, values[at].reshape(sizes), expected, corner))
         return max(errors)
+
+    def _work_out(self, name: str, output: Callable[..., Any], box: Box) -> Any:
+        """A failure here is the formula's, and says nothing of the kernel."""
+        try:
+            expected = np.asarray(output(self._inputs, *to_slices(box)), float)
+            return expected.reshape([size for _, size in box])
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)[1:]
+            place = f"{frames[0].filename}:{frames[0].lineno}: " if frames else ""
+            raise InputError(
+                f"{place}the formula fails for {spell_box(name, box)} ({error!r}). It must take "
+                "the inputs and a slice for each axis, and give that box."
+            ) from None
 
     def _compare_sums(self, name: str, output: Scatter) -> list[float]:
         """Sums add up in any order, so a task need only add what its own reads call for."""

@@ -61,7 +61,8 @@ def check_inside(name: str, shape: Sequence[int], box: Box) -> None:
 def compare(name: str, values: Any, expected: Any, corner: Sequence[int]) -> float:
     """The largest error in a box that starts at `corner`. Raises Fault if it is too large."""
     errors = abs(values - expected) / (1 + abs(expected))
-    errors = np.where((values == expected) | np.isnan(expected), 0, errors)  # infinities too
+    is_same = (values == expected) | (np.isnan(values) & np.isnan(expected))  # infinities too
+    errors = np.where(is_same, 0, errors)
     worst = np.unravel_index(np.argmax(errors), errors.shape)  # a NaN counts as largest
     if not errors[worst] <= TOLERANCE:
         place = spell_box(name, [(start + at, 1) for start, at in zip(corner, worst, strict=True)])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,8 @@ class Verified:
     replayed_tasks: int = 0
     """Those whose numbers were checked. Coverage is checked for all."""
     max_error: float = 0.0
+    unchecked: list[str] = field(default_factory=list)
+    """What was left out, and why."""
 
 
 def verify(plan: Plan, changes: Mapping[str, Any] | None = None) -> Verified:
@@ -53,6 +55,8 @@ def verify(plan: Plan, changes: Mapping[str, Any] | None = None) -> Verified:
         ) from None
     except Fault as fault:
         result.ok, result.fault = False, str(fault)
+    except InputError:
+        raise
     except (ArithmeticError, IndexError, ValueError) as error:
         what = "the TilingData contradicts itself" if changes else "the steps do not fit together"
         result.ok, result.fault = False, f"{what} ({error})"
@@ -95,15 +99,24 @@ def _interpret(
 ) -> set[str]:
     """Gives the TilingData fields that the steps use."""
     kernel, formula = plan.basis.problem.kernel, plan.basis.problem.operator.formula
+    outputs = [each.name for each in kernel.tensors if each.role == "output"]
+    for tensor in kernel.tensors:
+        if formula and (tensor.name in outputs) != (tensor.name in formula.outputs):
+            raise InputError(
+                f"the formula of {plan.op} and its kernel disagree on whether {tensor.name} is an "
+                'output. The formula needs a key for just the tensors whose role is "output".'
+            )
+    if not outputs:
+        raise Fault("no step writes to a tensor")
     binding = Binding(kernel, values, changes)
     machine = Machine(kernel, binding, values["block_dim"], formula or Formula({}))
     result.tasks = sum(int(stage.pieces.sum()) for stage in machine.stages)
     machine.check_bounds(with_reads=formula is None)
-    machine.check_coverage([each.name for each in kernel.tensors if each.role == "output"])
+    machine.check_coverage(outputs)
     if formula is not None:
         machine.check_numbers(EFFORT)
     result.replayed_tasks = sum(len(stage.done) for stage in machine.stages)
-    result.max_error = machine.max_error
+    result.max_error, result.unchecked = machine.max_error, machine.unchecked
     return binding.fields_read
 
 

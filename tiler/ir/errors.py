@@ -1,7 +1,9 @@
 """The errors that users see. The command line prints them without a traceback."""
 
 import re
+import traceback
 from collections.abc import Iterable
+from os.path import dirname
 
 
 class TilerError(Exception):
@@ -54,3 +56,10 @@ def unknown(kind: str, name: object, known: Iterable[str], place: str = "") -> I
         shown = [*names[:40], "..."] if len(names) > 40 else names
         message += f" Choose from: {', '.join(shown)}."
     return InputError(f"{place}: {message}" if place else message)
+
+
+def misused(message: str) -> InputError:
+    """For a mistake in an operator's Python. Its place is the line that called into this folder."""
+    frames = reversed(traceback.extract_stack())
+    caller = next(each for each in frames if dirname(each.filename) != dirname(__file__))
+    return InputError(f"{caller.filename}:{caller.lineno}: {message}")

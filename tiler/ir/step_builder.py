@@ -11,7 +11,7 @@ from tiler.ir.kernel import Kernel
 from tiler.ir.pricing import price
 from tiler.ir.program import Axis, Compute, Copy, Instruction, Mmad, Phase, Place, Tile
 from tiler.ir.steps import ALWAYS, Action, Move, Multiply, Op, Priced, Read, Repeat, Vector
-from tiler.ir.views import LANE, ONE, ZERO, Range, View
+from tiler.ir.views import LANE, ONE, ZERO, Range, View, require_views
 
 
 class StepBuilder:
@@ -150,6 +150,7 @@ class StepBuilder:
         when: Expr = ALWAYS,
     ) -> None:
         """Copies a view to one of the same shape in another memory; see `Move`."""
+        require_views(source, target)
         is_joined = None if joined is None else as_expr(joined)
         self._body.append(Move(source, target, atomic, tuple(pad), is_joined, when))
 
@@ -164,6 +165,7 @@ class StepBuilder:
         biased: Expr = ALWAYS,
     ) -> None:
         """One cube instruction; see `Multiply`."""
+        require_views(target, left, right)
         self._body.append(Multiply(target, left, right, first, bias, biased))
 
     def vector(

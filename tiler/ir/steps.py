@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeAlias
 
-from tiler.ir.errors import unknown
+from tiler.ir.errors import misused, unknown
 from tiler.ir.expr import Expr, Value, as_expr, ceil_div, minimum, tail
 from tiler.ir.opcodes import OPCODES
-from tiler.ir.views import View
+from tiler.ir.views import View, require_views
 
 if TYPE_CHECKING:
     from tiler.ir.program import Instruction, Step, Tile
@@ -36,11 +36,21 @@ class Op:
     ) -> None:
         if opcode not in OPCODES:
             raise unknown("opcode", opcode, OPCODES)
+        count = OPCODES[opcode].operands
+        has_scratch = OPCODES[opcode].runs_over == "source rows" and len(operands) == count + 1
+        if len(operands) != count and not has_scratch:
+            raise misused(
+                f"{opcode} takes a target and {count} more, but has {len(operands)} more."
+            )
+        require_views(target, *(e for e in operands if not isinstance(e, Expr | int | float)))
         self.opcode, self.target = opcode, target
         self.operands = tuple(
             each if isinstance(each, View) else as_expr(each) for each in operands
         )
         self.by_row, self.over, self.priced = by_row, over, priced
+        for view in self.views:
+            if not hasattr(view.place, "buffer"):
+                raise misused(f"{view.name} is in global memory. Move it into a buffer first.")
 
     @property
     def views(self) -> list[View]:

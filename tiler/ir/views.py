@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeAlias
 
 from tiler.ir.dtypes import DType
+from tiler.ir.errors import misused
 from tiler.ir.expr import Expr, Value, as_expr, var
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ Index: TypeAlias = "Range | Axis | slice | Value"
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """A box in an array of `dims`. Index it as in NumPy; a `Range` or an `Axis` is a slice."""
+    """A box in an array of `dims`. Index it with numbers, slices, ranges and axes."""
 
     place: Place
     dims: tuple[Expr, ...]
@@ -90,9 +91,14 @@ class View:
     def __getitem__(self, indices: Index | tuple[Index, ...]) -> View:
         listed = indices if isinstance(indices, tuple) else (indices,)
         if len(listed) > len(self.axes):
-            raise ValueError(f"{self.name} has {len(self.axes)} axes, and {len(listed)} indices")
+            raise misused(f"{self.name} has {len(self.axes)} axes, but {len(listed)} indices.")
         start, extent, kept = list(self.start), list(self.extent), list(self.axes)
         for axis, index in zip(self.axes, listed, strict=False):
+            if not _is_plain(index):
+                raise misused(
+                    f"{self.name} cannot be indexed with {index!r}. Give a number, a range, an "
+                    "axis or a slice without a step, counted from the start."
+                )
             if isinstance(index, Expr | int | float):
                 offset, extent[axis] = as_expr(index), ONE
                 kept.remove(axis)
@@ -111,6 +117,20 @@ class View:
 
     def dealt(self, lane_rows: Expr) -> View:
         return replace(self, lane_rows=lane_rows)
+
+
+def _is_plain(index: object) -> bool:
+    if isinstance(index, slice):
+        ends = (end for end in (index.start, index.stop) if end is not None)
+        return index.step is None and all(map(_is_plain, ends))
+    if isinstance(index, int | float):
+        return index >= 0
+    return isinstance(index, Expr | Range) or hasattr(index, "range")
+
+
+def require_views(*ends: object) -> None:
+    if not all(isinstance(end, View) for end in ends):
+        raise misused("a step works on views. Index the tensor or the slot: `buffer.tile()[:]`.")
 
 
 def list_terms(expr: Expr) -> list[Expr]:

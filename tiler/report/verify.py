@@ -26,10 +26,14 @@ def verify_screen(plan: Plan, changes: Mapping[str, int], result: Verified) -> l
         return lines + section("Failed", [str(result.fault)], "bold red")
     error = max(result.max_error, 1e-16)
     tasks = plural(result.tasks, "task")
+    lines += section("Not checked", result.unchecked, "yellow")
+    other = "other " if result.unchecked else ""
     if not result.replayed_tasks:
         return [
             *lines,
-            *section("Coverage", [f"no output element is left out or written twice, in {tasks}"]),
+            *section(
+                "Coverage", [f"no {other}output element is left out or written twice, in {tasks}"]
+            ),
             *section("Numbers", ["not checked: a kernel file has no formula"], "yellow"),
             *section("Passed", ["no copy left a tensor"], "bold green"),
         ]
@@ -41,7 +45,7 @@ def verify_screen(plan: Plan, changes: Mapping[str, int], result: Verified) -> l
     numbers = f"equal to the plain formula within {error:.0e} (in float64), on {replayed}"
     return [
         *lines,
-        *section("Coverage", [f"every output element is written once, by {tasks}"]),
+        *section("Coverage", [f"every {other}output element is written once, by {tasks}"]),
         *section("Numbers", [numbers]),
         *section("Passed", ["no access left a tensor or a buffer"], "bold green"),
     ]
