@@ -22,6 +22,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	find tiler -name '*.h' -o -name '*.cpp' | xargs $(BIN)/clang-format --dry-run --Werror
 
 # pip compiles what it installs, but not an editable checkout.
 bench: $(VENV)/.installed $(if $(filter peers,$(BENCHMARKS)),$(PEER)/.installed)

@@ -1,0 +1,168 @@
+#include "common/guard.h"
+
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <link.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <sys/time.h>
+
+#include <cstdlib>
+#include <exception>
+
+namespace tiler {
+namespace {
+
+constexpr int MOST_FRAMES = 48;
+constexpr int SIGNALS[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGPROF};
+
+sigjmp_buf escape;
+volatile bool guarding = false;
+const void* userLibrary = nullptr;
+bool (*mendFault)(const void*) = nullptr;
+
+// A signal handler may not allocate, so it leaves these for RunGuarded to read.
+Ending::Kind endedBy = Ending::RETURNED;
+int endingSignal = 0;
+void* frames[MOST_FRAMES];
+int frameCount = 0;
+
+[[noreturn]] void Escape(Ending::Kind kind)
+{
+    guarding = false;
+    endedBy = kind;
+    frameCount = kind == Ending::STOPPED ? 0 : backtrace(frames, MOST_FRAMES);
+    siglongjmp(escape, 1);
+}
+
+void HandleSignal(int number, siginfo_t* info, void*)
+{
+    if (number == SIGSEGV && mendFault != nullptr && mendFault(info->si_addr)) {
+        return;
+    }
+    if (!guarding) {
+        if (number != SIGPROF) {
+            signal(number, SIG_DFL);
+            raise(number);
+        }
+        return;
+    }
+    endingSignal = number;
+    Escape(number == SIGPROF ? Ending::TIMEOUT : Ending::FAULT);
+}
+
+bool InstallHandlers()
+{
+    static char ownStack[1 << 18];  // the fault may be that the user's stack is full
+    stack_t stack{};
+    stack.ss_sp = ownStack;
+    stack.ss_size = sizeof(ownStack);
+    sigaltstack(&stack, nullptr);
+    struct sigaction action{};
+    action.sa_sigaction = HandleSignal;
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTART;
+    for (const int number : SIGNALS) {
+        sigaction(number, &action, nullptr);
+    }
+    backtrace(frames, 1);  // its first call loads a library, which a handler must not do
+    return true;
+}
+
+void SetTimer(double seconds)
+{
+    itimerval timer{};
+    timer.it_value.tv_sec = static_cast<time_t>(seconds);
+    timer.it_value.tv_usec = static_cast<suseconds_t>((seconds - timer.it_value.tv_sec) * 1e6);
+    setitimer(ITIMER_PROF, &timer, nullptr);
+}
+
+Stack KeepUserFrames(void* const* addresses, int count)
+{
+    Stack stack;
+    for (int at = 0; at < count; ++at) {
+        Dl_info info{};
+        if (dladdr(addresses[at], &info) != 0 && info.dli_fbase == userLibrary) {
+            stack.push_back(LocateCall(addresses[at]));
+        }
+    }
+    return stack;
+}
+
+std::string DescribeEnding(double seconds)
+{
+    switch (endedBy) {
+        case Ending::DIVISION:
+            return "divides by zero";
+        case Ending::TIMEOUT:
+            return "does not end within " + std::to_string(static_cast<int>(seconds)) + " s";
+        case Ending::FAULT:
+            if (endingSignal == SIGSEGV || endingSignal == SIGBUS) {
+                return "touches memory that is not its own";
+            }
+            return endingSignal == SIGFPE ? "overflows in a division" : "aborts";
+        default:
+            return "";
+    }
+}
+
+}  // namespace
+
+Ending RunGuarded(const std::function<void()>& code, const void* library, double seconds)
+{
+    [[maybe_unused]] static const bool installed = InstallHandlers();
+    userLibrary = library;
+    if (sigsetjmp(escape, 0) != 0) {
+        SetTimer(0);
+        return {endedBy, DescribeEnding(seconds), KeepUserFrames(frames, frameCount)};
+    }
+    Ending ending;
+    SetTimer(seconds);
+    guarding = true;
+    try {
+        code();
+    } catch (const std::exception& error) {
+        ending = {Ending::THROWN, std::string("throws ") + error.what(), {}};
+    } catch (...) {
+        ending = {Ending::THROWN, "throws an exception", {}};
+    }
+    guarding = false;
+    SetTimer(0);
+    return ending;
+}
+
+void StopRun() { Escape(Ending::STOPPED); }
+
+Stack TakeStack()
+{
+    void* addresses[MOST_FRAMES];
+    return KeepUserFrames(addresses, backtrace(addresses, MOST_FRAMES));
+}
+
+uint64_t LocateCall(const void* address)
+{
+    return static_cast<const char*>(address) - static_cast<const char*>(userLibrary) - 1;
+}
+
+void SetFaultHandler(bool (*mend)(const void*)) { mendFault = mend; }
+
+const void* LoadLibrary(const std::string& path, void** handle, std::string* error)
+{
+    *handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+    link_map* map = nullptr;
+    if (*handle == nullptr || dlinfo(*handle, RTLD_DI_LINKMAP, &map) != 0) {
+        *error = dlerror();
+        return nullptr;
+    }
+    return reinterpret_cast<const void*>(map->l_addr);
+}
+
+// What -fsanitize=integer-divide-by-zero calls, in place of the sanitizer's own library.
+extern "C" void __ubsan_handle_divrem_overflow(void*, void*, void*)
+{
+    if (!guarding) {
+        abort();
+    }
+    Escape(Ending::DIVISION);
+}
+
+}  // namespace tiler
