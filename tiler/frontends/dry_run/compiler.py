@@ -32,7 +32,8 @@ USER_FLAGS = (
 """For the user's code. Only x86 traps on a division by zero, so each division is tested."""
 OWN_FLAGS = ("-std=gnu++17", "-O2", "-fPIC", "-fno-omit-frame-pointer", f"-I{CPP}")
 
-_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 _ERROR = re.compile(r"^(.+?):(\d+):(?:\d+:)? (?:fatal )?error: (.*)$", re.MULTILINE)
 _MENTION = re.compile(r"^(?:In file included from |\s+from )?(/[^:\n]+):(\d+)[:,]", re.MULTILINE)
 _locks: dict[str, threading.Lock] = {}
