@@ -1,0 +1,155 @@
+// The library's tiling helpers. The vendor documents no formula for their answers, so each gives a
+// plausible one, and is named in the result as not modelled.
+#pragma once
+
+#include <tuple>
+
+#include "host/log.h"
+#include "host/platform.h"
+#include "host/tiling_data.h"
+
+namespace tiler {
+
+constexpr uint32_t LEAST_SCRATCH = 1024;
+
+// Room for a float copy of the shape.
+uint32_t GuessScratch(const char* helper, const ge::Shape& shape);
+void GuessSoftMaxTiling(const char* helper, const ge::Shape& shape,
+                        AscendC::tiling::SoftMaxTiling& tiling);
+void GuessSoftMaxTiling(const char* helper, const ge::Shape& shape,
+                        optiling::SoftMaxTiling& tiling);
+
+// The answers of most helpers are their last two arguments.
+template <typename... Arguments>
+bool SetLastTwo(uint32_t first, uint32_t second, Arguments&... arguments)
+{
+    std::get<sizeof...(Arguments) - 2>(std::tie(arguments...)) = first;
+    std::get<sizeof...(Arguments) - 1>(std::tie(arguments...)) = second;
+    return true;
+}
+
+}  // namespace tiler
+
+// Get...MaxMinTmpSize(shape, ..., max, min), with or without a platform first.
+#define TILER_SCRATCH_RANGE(Name)                                                        \
+    template <typename... Rest>                                                          \
+    bool Get##Name##MaxMinTmpSize(const ge::Shape& shape, Rest&&... rest)                \
+    {                                                                                    \
+        const uint32_t most = ::tiler::GuessScratch("Get" #Name "MaxMinTmpSize", shape); \
+        return ::tiler::SetLastTwo(most, ::tiler::LEAST_SCRATCH, rest...);               \
+    }                                                                                    \
+    template <typename... Rest>                                                          \
+    bool Get##Name##MaxMinTmpSize(const platform_ascendc::PlatformAscendC&,              \
+                                  const ge::Shape& shape, Rest&&... rest)                \
+    {                                                                                    \
+        return Get##Name##MaxMinTmpSize(shape, rest...);                                 \
+    }                                                                                    \
+    template <typename... Rest>                                                          \
+    bool Get##Name##TmpBufferFactorSize(Rest&&... rest)                                  \
+    {                                                                                    \
+        ::tiler::NoteUnmodelled("Get" #Name "TmpBufferFactorSize");                      \
+        return ::tiler::SetLastTwo(1, 0, rest...);                                       \
+    }
+
+#define TILER_SCRATCH_ENDS(Name)                                             \
+    template <typename... Rest>                                              \
+    uint32_t Get##Name##MaxTmpSize(const ge::Shape& shape, Rest&&...)        \
+    {                                                                        \
+        return ::tiler::GuessScratch("Get" #Name "MaxTmpSize", shape);       \
+    }                                                                        \
+    template <typename... Rest>                                              \
+    uint32_t Get##Name##MinTmpSize(const ge::Shape&, Rest&&...)              \
+    {                                                                        \
+        return ::tiler::GuessScratch("Get" #Name "MinTmpSize", ge::Shape()); \
+    }
+
+// Leaves the tiling as it is. Only the library's own kernel code reads it.
+#define TILER_OPAQUE_TILING(Name)       \
+    template <typename... Arguments>    \
+    bool Name(Arguments&&...)           \
+    {                                   \
+        ::tiler::NoteUnmodelled(#Name); \
+        return true;                    \
+    }
+
+// clang-format off
+#define TILER_HELPERS_WITH_RANGE(F) \
+    F(Acos) F(Acosh) F(AntiQuantize) F(AscendAntiQuant) F(AscendDequant) F(AscendQuant) F(Asin) \
+    F(Asinh) F(Atan) F(Atanh) F(Axpy) F(BatchNorm) F(BroadCast) F(Ceil) F(Clamp) F(Cos) F(Cosh) \
+    F(ConfusionTranspose) F(CumSum) F(DeepNorm) F(Dequantize) F(Digamma) F(DropOut) F(Erf) F(Erfc) \
+    F(Exp) F(Floor) F(Fma) F(Fmod) F(Frac) F(GeGLU) F(Gelu) F(GroupNorm) F(Hypot) F(IsInf) \
+    F(IsNan) F(LayerNorm) F(LayerNormGrad) F(LayerNormGradBeta) F(Lgamma) F(Log) F(Log10) F(Log2) \
+    F(Normalize) F(Pad) F(Power) F(Quantize) F(ReGlu) F(ReduceAll) F(ReduceAny) F(ReduceMax) \
+    F(ReduceMean) F(ReduceMin) F(ReduceProd) F(ReduceSum) F(ReduceXorSum) F(Rint) F(RmsNorm) \
+    F(Round) F(Select) F(SelectWithBytesMask) F(Sigmoid) F(Sign) F(Sin) F(SinCos) F(Sinh) F(Sort) \
+    F(SwiGLU) F(Tan) F(Tanh) F(Transpose) F(Trunc) F(UnPad) F(WelfordFinalize) F(WelfordUpdate) \
+    F(Where) F(Xor)
+
+#define TILER_HELPERS_WITH_ENDS(F) \
+    F(AscendAntiQuant) F(DropOut) F(Gelu) F(LogSoftMax) F(Select) F(SelectWithBytesMask) \
+    F(SoftMax) F(SoftMaxFlash) F(SoftMaxFlashV2) F(SoftMaxGrad)
+
+#define TILER_HELPERS_WITH_TILING(F) \
+    F(GetBatchNormNDTilingInfo) F(GetConfusionTransposeTilingInfo) F(GetDeepNormTilingInfo) \
+    F(GetGroupNormNDTilingInfo) F(GetLayerNormGradBetaNDTilingInfo) \
+    F(GetLayerNormGradNDTilingInfo) F(GetLayerNormNDTilingInfo) F(GetLayerNormNDTillingInfo) \
+    F(GetRmsNormTilingInfo) F(LogSoftMaxTilingFunc) F(PadTilingFunc) F(SoftMaxFlashTilingFunc) \
+    F(SoftMaxFlashV2TilingFunc) F(SoftMaxFlashV3TilingFunc) F(SoftMaxGradTilingFunc) \
+    F(TopKTilingFunc) F(UnPadTilingFunc)
+// clang-format on
+
+namespace AscendC {
+
+using TensorShape = ge::Shape;
+using TensorDataType = ge::DataType;
+
+enum class ReducePattern : uint32_t { AR, RA, R, ARA, ARAR, RAR = 10, RARA };
+enum class SortType { MERGE_SORT, RADIX_SORT };
+enum class TopKMode { TOPK_NORMAL, TOPK_NSMALL };
+
+struct SortConfig {
+    SortType type = SortType::RADIX_SORT;
+    bool isDescend = false;
+    bool hasSrcIndex = false;
+    bool hasDstIndex = false;
+};
+
+TILER_HELPERS_WITH_RANGE(TILER_SCRATCH_RANGE)
+TILER_HELPERS_WITH_ENDS(TILER_SCRATCH_ENDS)
+TILER_HELPERS_WITH_TILING(TILER_OPAQUE_TILING)
+
+template <typename Tiling>
+void SoftMaxTilingFunc(const ge::Shape& shape, uint32_t, uint32_t, Tiling& tiling)
+{
+    tiler::GuessSoftMaxTiling("SoftMaxTilingFunc", shape, tiling);
+}
+
+template <typename... Arguments>
+bool GetTopKMaxMinTmpSize(Arguments&&... arguments)
+{
+    tiler::NoteUnmodelled("GetTopKMaxMinTmpSize");
+    return tiler::SetLastTwo(tiler::LEAST_SCRATCH, tiler::LEAST_SCRATCH, arguments...);
+}
+
+uint32_t GetSortTmpSize(const platform_ascendc::PlatformAscendC&, uint32_t count, uint32_t size);
+uint32_t GetConcatTmpSize(const platform_ascendc::PlatformAscendC&, uint32_t count, uint32_t size);
+
+class Mc2CcTilingConfig {
+public:
+    template <typename... Settings>
+    explicit Mc2CcTilingConfig(const Settings&...)
+    {
+    }
+    TILER_OPAQUE_TILING(SetOpType)
+    TILER_OPAQUE_TILING(SetAlgConfig)
+    TILER_OPAQUE_TILING(SetCommEngine)
+
+    template <typename Tiling>
+    uint32_t GetTiling(Tiling&)
+    {
+        tiler::NoteUnmodelled("Mc2CcTilingConfig");
+        return 0;
+    }
+};
+
+}  // namespace AscendC
