@@ -19,6 +19,8 @@ from tiler.ir.chip import Chip
 from tiler.ir.errors import InputError
 
 _OP_DEF = re.compile(r"\bOP_ADD\s*\(|\bOpDef\b|_OPDEF\w*\(")
+_LOG_PREFIX = re.compile(r"^\[.*?OpName:\[.*?\]")
+"""The line, thread and operator that a project's own log macros put first."""
 _TILING = re.compile(r"\bTilingContext\b|\bIMPL_OP_OPTILING\b|_TILING_TEMPLATE")
 
 
@@ -61,6 +63,8 @@ class Host:
         except ChildEndedError as error:
             remark = Remark("crash", "error", None, f"the host does not return: {error}")
             return Tiling("failed", remarks=(remark,))
+        if self._library.opens_libraries:
+            answer["unmodelled"] = [*answer.get("unmodelled", ()), "dlopen"]
         if "tiling" in answer:
             tiling = self._read_tiling(answer["tiling"], call)
             return tiling if len(answer) == 1 else self._add_notes(tiling, answer)
@@ -127,7 +131,8 @@ def _read_refusal(logged: Any) -> Tiling:
     if logged is None:
         return Tiling("refused")
     text, file, line = logged
-    return Tiling("refused", text.strip(), Place(os.path.normpath(file), line))
+    text = _LOG_PREFIX.sub("", text).strip().strip('"')
+    return Tiling("refused", text, Place(os.path.normpath(file), line))
 
 
 def _add_instance(tiling: Tiling, instance: Instance) -> Tiling:

@@ -29,11 +29,14 @@ class Instance(NamedTuple):
 
 def write_key_source(header: str) -> str:
     """A source that registers the declaration and the selections in a kernel's header."""
-    lines = ["#undef ASCENDC_TPL_SEL", "#define ASCENDC_TPL_SEL TILER_SELECT"]
-    if _BUILD_CONDITION.search(sources.read_code(header)):
-        lines = []  # the selections differ from one build of the kernel to the next
+    lines = [
+        "#undef ASCENDC_TPL_ARGS_DECL",
+        "#define ASCENDC_TPL_ARGS_DECL TILER_DECLARE_FOR_KERNEL",
+    ]
+    # Selections that differ from one build of the kernel to the next cannot be read here.
+    if not _BUILD_CONDITION.search(sources.read_code(header)):
+        lines += ["#undef ASCENDC_TPL_SEL", "#define ASCENDC_TPL_SEL TILER_SELECT"]
     lines.append(f'#include "{header}"')
-    lines.append("static const bool tilerMarked = tiler::MarkKernelKey(g_tilingDeclareParams);")
     return compiler.save_text("kernel_key.cpp", "\n".join(lines) + "\n")
 
 

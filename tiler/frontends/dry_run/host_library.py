@@ -99,6 +99,8 @@ class HostLibrary:
         """Of the files that were tried and left out."""
         self.runner = ""
         self.path = ""
+        self.opens_libraries = False
+        """Whether it calls `dlopen`, as some hosts do to reach the vendor's closed tilers."""
 
     @property
     def read(self) -> tuple[str, ...]:
@@ -194,6 +196,7 @@ class HostLibrary:
 
     def _list_missing(self) -> list[str]:
         undefined = _list_symbols(self.path, "-D", "--undefined-only")
+        self.opens_libraries = "dlopen" in undefined
         return list(self._ask(" ".join(["lacks", *undefined])))
 
     def _list_nearby(self) -> Iterable[str]:

@@ -56,6 +56,7 @@ def list_include_folders(project: Project) -> list[str]:
     folders = [Path(project.folder, name) for name in ("op_host", "op_kernel")]
     for level in _list_levels(project.folder):
         folders += [level, *(level / name for name in (*_SHARED_HEADERS, *_SHARED_HOST_HEADERS))]
+    folders += _list_family_folders(project)
     return [*project.include, *(str(folder) for folder in folders if os.path.isdir(folder))]
 
 
@@ -93,16 +94,16 @@ def is_for_other_chip(file: str, chip: Chip) -> bool:
     return bool(_list_marks(file)) and not is_for_chip(file, chip)
 
 
-def list_family_sources(project: Project) -> list[str]:
-    """The sources in the folders that an operator shares with its siblings, like `norm_common`."""
+def _list_family_folders(project: Project) -> list[Path]:
+    """The host folders that an operator shares with its siblings, like `norm_common/op_host`."""
     if find_root(project.folder) == project.folder:
         return []
-    shared = [
-        sibling / "op_host"
-        for sibling in sorted(Path(project.folder).parent.iterdir())
-        if sibling.name.endswith(("common", "utils"))
-    ]
-    return [file for folder in shared for file in walk_sources(folder)]
+    parent = Path(project.folder).parent
+    return sorted([*parent.glob("*common/op_host"), *parent.glob("*utils/op_host")])
+
+
+def list_family_sources(project: Project) -> list[str]:
+    return [file for folder in _list_family_folders(project) for file in walk_sources(folder)]
 
 
 def list_nearby_sources(project: Project, headers: Iterable[str]) -> list[str]:

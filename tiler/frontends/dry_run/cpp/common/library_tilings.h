@@ -5,3 +5,12 @@
 
 #define TILER_GLOBAL_NAME(Name) using Name = AscendC::tiling::Name;
 TILER_LIBRARY_TILINGS(TILER_GLOBAL_NAME)
+
+// Settings for communication between chips, which only the library reads.
+struct Mc2InitTiling {
+    uint8_t reserved[64] = {};
+};
+
+struct Mc2CcTiling {
+    uint8_t reserved[280] = {};
+};

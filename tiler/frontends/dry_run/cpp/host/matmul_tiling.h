@@ -14,6 +14,8 @@
 
 namespace matmul_tiling {
 
+using half = double;  // as the vendor has it, whatever its size
+
 enum class DataType : int32_t {
     DT_FLOAT,
     DT_FLOAT16,

@@ -91,5 +91,6 @@ std::string GetOpInfo(const Context&)
 }
 
 inline const char* GetSafeStr(const char* text) { return text == nullptr ? "" : text; }
+inline const char* GetSafeStr(const std::string& text) { return text.c_str(); }
 
 }  // namespace Ops::Base

@@ -178,4 +178,16 @@ private:
 
 }  // namespace ops
 
+namespace optiling {
+class OpCheckFuncHelper {
+public:
+    template <typename... Arguments>
+    explicit OpCheckFuncHelper(const Arguments&...)
+    {
+    }
+};
+}  // namespace optiling
+
+#define FUNC_CHECK_SUPPORTED "check_supported"
+#define FUNC_OP_SELECT_FORMAT "op_select_format"
 #define OP_ADD(Op, ...) static const bool TILER_UNIQUE = Op(#Op).AddToRegistry(TILER_HERE)

@@ -34,6 +34,7 @@ public:
     Self& InferShape(ge::graphStatus (*function)(InferShapeContext*));
     Self& InferDataType(ge::graphStatus (*)(InferDataTypeContext*)) { return *this; }
     Self& InferShapeRange(ge::graphStatus (*)(InferShapeRangeContext*)) { return *this; }
+    Self& GenSimplifiedKey(ge::graphStatus (*)(TilingContext*, char*)) { return *this; }
     Self& InferOutDataTypeSameWithFirstInput() { return *this; }
     Self& InputsDataDependency(Ports ports);
     Self& TilingInputsDataDependency(Ports ports, std::initializer_list<TilingPlacement> = {})

@@ -3,6 +3,7 @@
 
 #include <cstdio>
 #include <cstring>
+#include <string>
 
 using errno_t = int;
 #define EOK 0
@@ -34,6 +35,17 @@ inline errno_t memcpy_s(void* target, size_t capacity, const void* source, size_
 inline errno_t strcpy_s(char* target, size_t capacity, const char* source)
 {
     return memmove_s(target, capacity, source, strlen(source) + 1);
+}
+
+inline errno_t strcat_s(char* target, size_t capacity, const char* source)
+{
+    const size_t used = strnlen(target, capacity);
+    return strcpy_s(target + used, capacity - used, source);
+}
+
+inline errno_t strncpy_s(char* target, size_t capacity, const char* source, size_t count)
+{
+    return strcpy_s(target, capacity, std::string(source, strnlen(source, count)).c_str());
 }
 
 #define sprintf_s(target, capacity, ...) snprintf(target, capacity, __VA_ARGS__)

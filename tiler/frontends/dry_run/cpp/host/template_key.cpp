@@ -81,7 +81,11 @@ bool SelectKeys(int declaration, std::initializer_list<KeyParts> selections)
     return true;
 }
 
-bool MarkKernelKey(int declaration) { return declarations[declaration].ofKernel = true; }
+int MarkKernelKey(int declaration)
+{
+    declarations[declaration].ofKernel = true;
+    return declaration;
+}
 
 uint64_t EncodeKey(int declaration, std::initializer_list<uint64_t> arguments)
 {

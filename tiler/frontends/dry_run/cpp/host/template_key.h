@@ -19,8 +19,8 @@ using KeyParts = std::initializer_list<KeyPart>;
 int DeclareKey(KeyParts parts);
 bool SelectKeys(int declaration, std::initializer_list<KeyParts> selections);
 uint64_t EncodeKey(int declaration, std::initializer_list<uint64_t> arguments);
-// Says that this is the declaration that the kernel is built with.
-bool MarkKernelKey(int declaration);
+// Says that this is the declaration that the kernel is built with, and gives it back.
+int MarkKernelKey(int declaration);
 
 }  // namespace tiler
 
@@ -73,6 +73,10 @@ bool MarkKernelKey(int declaration);
 #define ASCENDC_TPL_SEL(...)
 #define TILER_SELECT(...) \
     static const bool TILER_UNIQUE = ::tiler::SelectKeys(g_tilingDeclareParams, {__VA_ARGS__});
+
+#define TILER_DECLARE_FOR_KERNEL(op, ...)    \
+    static const int g_tilingDeclareParams = \
+        ::tiler::MarkKernelKey(::tiler::DeclareKey({__VA_ARGS__}))
 
 #define GET_TPL_TILING_KEY(...) ::tiler::EncodeKey(g_tilingDeclareParams, {__VA_ARGS__})
 #define ASCENDC_TPL_SEL_PARAM(context, ...) (context)->SetTilingKey(GET_TPL_TILING_KEY(__VA_ARGS__))

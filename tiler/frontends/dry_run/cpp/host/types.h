@@ -10,6 +10,9 @@
 #define TILER_JOIN(a, b) TILER_PASTE(a, b)
 #define TILER_UNIQUE TILER_JOIN(tilerRegistered, __COUNTER__)
 
+#define FMK_FUNC_HOST_VISIBILITY
+#define FMK_FUNC_DEV_VISIBILITY
+
 // clang-format off
 // Name, code and bits.
 #define TILER_DATA_TYPES(F) \
@@ -56,6 +59,7 @@ constexpr graphStatus GRAPH_FAILED = 0xFFFFFFFF;
 constexpr graphStatus GRAPH_NOT_CHANGED = 1343242304;
 constexpr graphStatus GRAPH_PARAM_INVALID = 50331649;
 constexpr graphStatus GRAPH_PARAM_OUT_OF_RANGE = 50331652;
+constexpr graphStatus GRAPH_NULL_PTR = 50331655;
 constexpr Status SUCCESS = 0;
 constexpr Status FAILED = 0xFFFFFFFF;
 constexpr int64_t UNKNOWN_DIM = -1;
@@ -114,6 +118,28 @@ private:
     std::vector<int64_t> dims_;
 };
 
-class Operator;
+// What the functions that choose an operator's formats take. They are compiled, and never run.
+class TensorDesc {
+public:
+    Shape GetShape() const;
+    Shape GetOriginShape() const;
+    DataType GetDataType() const;
+    Format GetFormat() const;
+    Format GetOriginFormat() const;
+};
+
+class Operator {
+public:
+    graphStatus GetName(AscendString& name) const;
+    TensorDesc GetInputDesc(uint32_t at) const;
+    TensorDesc GetOutputDesc(uint32_t at) const;
+    TensorDesc GetInputDescByName(const char* name) const;
+    TensorDesc GetOutputDescByName(const char* name) const;
+    template <typename Value>
+    graphStatus GetAttr(const char*, Value&) const
+    {
+        return GRAPH_FAILED;
+    }
+};
 
 }  // namespace ge
