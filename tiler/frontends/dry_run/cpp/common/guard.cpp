@@ -21,6 +21,8 @@ volatile bool guarding = false;
 const void* userLibrary = nullptr;
 bool (*mendFault)(const void*) = nullptr;
 
+bool (*grantsTime)() = nullptr;
+
 // A signal handler may not allocate, so it leaves these for RunGuarded to read.
 Ending::Kind endedBy = Ending::RETURNED;
 int endingSignal = 0;
@@ -45,6 +47,9 @@ void HandleSignal(int number, siginfo_t* info, void*)
             signal(number, SIG_DFL);
             raise(number);
         }
+        return;
+    }
+    if (number == SIGPROF && grantsTime != nullptr && grantsTime()) {
         return;
     }
     endingSignal = number;
@@ -73,6 +78,7 @@ void SetTimer(double seconds)
     itimerval timer{};
     timer.it_value.tv_sec = static_cast<time_t>(seconds);
     timer.it_value.tv_usec = static_cast<suseconds_t>((seconds - timer.it_value.tv_sec) * 1e6);
+    timer.it_interval = timer.it_value;
     setitimer(ITIMER_PROF, &timer, nullptr);
 }
 
@@ -107,8 +113,10 @@ std::string DescribeEnding(double seconds)
 
 }  // namespace
 
-Ending RunGuarded(const std::function<void()>& code, const void* library, double seconds)
+Ending RunGuarded(const std::function<void()>& code, const void* library, double seconds,
+                  bool (*mayGoOn)())
 {
+    grantsTime = mayGoOn;
     [[maybe_unused]] static const bool installed = InstallHandlers();
     userLibrary = library;
     if (sigsetjmp(escape, 0) != 0) {
@@ -129,6 +137,8 @@ Ending RunGuarded(const std::function<void()>& code, const void* library, double
     SetTimer(0);
     return ending;
 }
+
+void FollowLibrary(const void* library) { userLibrary = library; }
 
 void StopRun() { Escape(Ending::STOPPED); }
 

@@ -19,8 +19,13 @@ struct Ending {
 };
 
 // `library` is the address at which the user's code is loaded. The limit is on CPU time.
+// Each time that it is reached, `mayGoOn` can grant as much again.
 // After a FAULT or a TIMEOUT the heap may be broken, so the process should be started anew.
-Ending RunGuarded(const std::function<void()>& code, const void* library, double seconds);
+Ending RunGuarded(const std::function<void()>& code, const void* library, double seconds,
+                  bool (*mayGoOn)() = nullptr);
+
+// From now on, the user's code is in this library.
+void FollowLibrary(const void* library);
 
 // Ends the guarded run at once. No destructor runs.
 [[noreturn]] void StopRun();
