@@ -1,0 +1,173 @@
+// The words that the vendor's compiler adds to C++, and the types that it builds in.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#define __global__
+#define __aicore__
+#define __host__
+#define __host_aicore__
+#define __vector__
+#define __cube__
+#define __mix__(cubes, vectors)
+#define __schedmode__(mode)
+#define __gm__
+#define __ubuf__
+#define __cbuf__
+#define __ca__
+#define __cb__
+#define __cc__
+#define __fbuf__
+#define __ssbuf__
+#define __local_mem__
+#define __tiling_data_ptr__
+#define __forceinline__ inline
+#define __BLOCK_LOCAL__
+#define __block_local__
+#define GM_ADDR uint8_t*
+#define likely(condition) (!!(condition))
+#define unlikely(condition) (!!(condition))
+
+// A device build compiles assertions away.
+#define ASSERT(...)
+#define ASCENDC_ASSERT(...)
+#define ASCENDC_DEBUG_ASSERT(...)
+#define ascendc_assert(...)
+#define KERNEL_LOG(...)
+
+enum pipe_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_FIX, PIPE_ALL };
+enum event_t {
+    EVENT_ID0,
+    EVENT_ID1,
+    EVENT_ID2,
+    EVENT_ID3,
+    EVENT_ID4,
+    EVENT_ID5,
+    EVENT_ID6,
+    EVENT_ID7
+};
+
+namespace tiler {
+
+// A binary floating-point type of fewer bits than `float`. It rounds to the nearest.
+template <typename Bits, int EXPONENT, int MANTISSA, int TAG = 0>
+struct SmallFloat {
+    Bits bits;
+
+    SmallFloat() = default;
+    template <typename T, typename = std::enable_if_t<std::is_convertible_v<T, double>>>
+    constexpr SmallFloat(const T& value) : bits(Encode(static_cast<double>(value)))
+    {
+    }
+
+    constexpr operator float() const
+    {
+        const int exponent = (bits >> MANTISSA) & TOP;
+        const int fraction = bits & (ONE - 1);
+        double value = exponent == 0 ? fraction : fraction + ONE;
+        for (int power = (exponent == 0 ? 1 : exponent) - BIAS - MANTISSA; power != 0;
+             power += power < 0 ? 1 : -1) {
+            value = power < 0 ? value / 2 : value * 2;
+        }
+        if (exponent == TOP) {
+            value = fraction == 0 ? __builtin_inf() : __builtin_nan("");
+        }
+        return static_cast<float>((bits & SIGN) != 0 ? -value : value);
+    }
+
+    constexpr SmallFloat operator-() const
+    {
+        SmallFloat negated = *this;
+        negated.bits ^= SIGN;
+        return negated;
+    }
+    constexpr SmallFloat& operator+=(float other) { return *this = float(*this) + other; }
+    constexpr SmallFloat& operator-=(float other) { return *this = float(*this) - other; }
+    constexpr SmallFloat& operator*=(float other) { return *this = float(*this) * other; }
+    constexpr SmallFloat& operator/=(float other) { return *this = float(*this) / other; }
+
+private:
+    static constexpr int ONE = 1 << MANTISSA;
+    static constexpr int TOP = (1 << EXPONENT) - 1;
+    static constexpr int BIAS = TOP / 2;
+    static constexpr int SIGN = 1 << (EXPONENT + MANTISSA);
+
+    static constexpr Bits Encode(double value)
+    {
+        if (value != value || value == 0) {
+            return value == 0 ? 0 : TOP * ONE + ONE / 2;
+        }
+        const int sign = value < 0 ? SIGN : 0;
+        double scaled = value < 0 ? -value : value;
+        int exponent = BIAS;
+        for (; scaled >= 2 && exponent < TOP; ++exponent) {
+            scaled /= 2;
+        }
+        for (; scaled < 1 && exponent > 1; --exponent) {
+            scaled *= 2;
+        }
+        const int size = exponent == TOP
+                             ? TOP * ONE
+                             : (exponent - 1) * ONE + static_cast<int>(scaled * ONE + 0.5);
+        return static_cast<Bits>(sign | size);
+    }
+};
+
+// Two values of four bits, in one byte.
+template <int TAG>
+struct Nibbles {
+    uint8_t bits;
+    Nibbles() = default;
+    constexpr Nibbles(int value) : bits(static_cast<uint8_t>(value & 15)) {}
+    constexpr operator int8_t() const { return static_cast<int8_t>(bits); }
+};
+
+template <typename Part>
+struct Complex {
+    Part real, imag;
+    Complex() = default;
+    constexpr Complex(Part realPart, Part imaginaryPart = 0) : real(realPart), imag(imaginaryPart)
+    {
+    }
+};
+
+template <typename T>
+constexpr int BITS = 8 * sizeof(T);
+template <int TAG>
+constexpr int BITS<Nibbles<TAG>> = 4;
+
+}  // namespace tiler
+
+using half = tiler::SmallFloat<uint16_t, 5, 10>;
+using bfloat16_t = tiler::SmallFloat<uint16_t, 8, 7>;
+using fp8_e4m3fn_t = tiler::SmallFloat<uint8_t, 4, 3>;
+using fp8_e5m2_t = tiler::SmallFloat<uint8_t, 5, 2>;
+using hifloat8_t = tiler::SmallFloat<uint8_t, 4, 3, 1>;  // only its width is the vendor's
+using fp8_e8m0_t = tiler::SmallFloat<uint8_t, 7, 0>;     // likewise
+using float8_e4m3_t = fp8_e4m3fn_t;
+using float8_e5m2_t = fp8_e5m2_t;
+using float8_e8m0_t = fp8_e8m0_t;
+using fp4x2_e2m1_t = tiler::Nibbles<1>;
+using fp4x2_e1m2_t = tiler::Nibbles<2>;
+using float4_e2m1x2_t = fp4x2_e2m1_t;
+using float4_e1m2x2_t = fp4x2_e1m2_t;
+using complex32 = tiler::Complex<half>;
+using complex64 = tiler::Complex<float>;
+using complex128 = tiler::Complex<double>;
+
+namespace AscendC {
+using int4b_t = tiler::Nibbles<0>;
+using ::bfloat16_t;
+using ::complex32;
+using ::complex64;
+using ::fp4x2_e1m2_t;
+using ::fp4x2_e2m1_t;
+using ::fp8_e4m3fn_t;
+using ::fp8_e5m2_t;
+using ::fp8_e8m0_t;
+using ::half;
+using ::hifloat8_t;
+}  // namespace AscendC
+using AscendC::int4b_t;
