@@ -1,0 +1,307 @@
+// All that the runtime knows while it runs one launch of a kernel.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/guard.h"
+#include "common/wire.h"
+#include "kernel/runtime.h"
+
+namespace tiler {
+
+constexpr int PIPES = 7;
+constexpr int MEMORIES = 8;
+constexpr int BLOCK_BYTES = 32;
+constexpr int REPEAT_BYTES = 256;
+constexpr int EVENT_IDS = 8;
+constexpr int MOST_SLOTS = 1024;
+constexpr int64_t MOST_TRACKED_BYTES = 2 << 20;  // more than any on-chip memory
+constexpr const char* PIPE_NAMES[] = {"S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX"};
+constexpr const char* MEMORY_NAMES[] = {"GM",  "UB",  "L1",         "L0A",
+                                        "L0B", "L0C", "bias table", "FixPipe buffer"};
+
+template <typename Enum>
+constexpr int Index(Enum value)
+{
+    return static_cast<int>(value);
+}
+constexpr int64_t DivideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
+constexpr int64_t RoundUp(int64_t a, int64_t b) { return DivideUp(a, b) * b; }
+
+struct Chip {
+    std::array<int64_t, MEMORIES> capacity, safe, align;
+    int64_t cores, vectorsPerCore;
+    bool split;  // whether cube and vector units are separate cores
+    bool paddedCopy;
+    int64_t systemWorkspace;
+    int64_t mostRepeats, mostRows, mostSide, mostBuffers;
+};
+
+// For each pipe, how many of its instructions are known to have ended.
+struct Stamp {
+    std::array<uint32_t, PIPES> ticks{};
+    void Join(const Stamp& other)
+    {
+        for (int pipe = 0; pipe < PIPES; ++pipe) {
+            ticks[pipe] = std::max(ticks[pipe], other.ticks[pipe]);
+        }
+    }
+};
+
+// A flag that has been set, and that a pipe can wait for.
+struct Event {
+    Stamp stamp;
+    Call call{};
+    Pipe from = Pipe::S, to = Pipe::S;
+    int id = -1;  // -1 once it has been waited for
+};
+
+struct Slot {
+    enum State { FREE, HELD, QUEUED };
+    View view;
+    State state = FREE;
+    Event event;
+    const void* heldAt = nullptr;
+};
+
+struct Access {
+    int64_t begin, end;
+    Pattern pattern;
+    uint32_t tick;
+    Call call;
+};
+
+// What one pipe has read, or written, in one memory, oldest first.
+struct History {
+    std::vector<Access> accesses;
+    std::array<uint32_t, 64> latest{};  // the last tick on each page, to skip most searches
+    size_t tidyAt = 4096;
+};
+
+struct Allocation {
+    Call call;
+    int64_t slots, bytes;
+};
+
+// One on-chip memory of one core.
+struct Space {
+    int64_t used = 0;
+    std::vector<Allocation> allocations;
+    const void* crossedAt = nullptr;  // the allocation that passed the safe limit or the capacity
+    std::vector<uint64_t> written;    // a bit for each block
+};
+
+// The bytes of UB that hold a value that tiler knows. All others are zero.
+struct Values {
+    uint8_t* bytes = nullptr;
+    std::vector<uint8_t> known;
+    int64_t begin = 0, end = 0;  // nothing is known outside these
+};
+
+enum class Side { VECTOR, CUBE, BOTH };
+
+struct Flag {
+    std::vector<Event> sets;
+    std::vector<Call> earlyWaits;
+};
+
+struct Core {
+    int number = 0;  // in the launch, over both kinds
+    int arena = 0;   // which set of on-chip addresses it has
+    Side side = Side::VECTOR;
+    Identity identity{};
+    void* pipe = nullptr;
+
+    std::array<Space, MEMORIES> spaces;
+    Values values;
+    std::array<Slot, MOST_SLOTS> slots;
+    int slotCount = 0, bufferCount = 0;
+    bool pipeIsOpen = false;
+
+    Pipe current = Pipe::S;  // of the instruction that is being run
+    std::array<Stamp, PIPES> known{};
+    History histories[MEMORIES][PIPES][2];
+    std::vector<History*> usedHistories;
+    std::array<std::array<uint8_t, 2>, MEMORIES> pipesSeen{};  // a bit for each pipe with a history
+    std::map<int, Flag> flags;
+    std::array<std::array<uint32_t, PIPES>, PIPES> takenEvents{};
+    Stamp signalled;  // what it has told other cores to be done
+
+    uint64_t maskHigh = ~0ULL, maskLow = ~0ULL;
+    int64_t maskLength = -1;  // if the mask was given as a length
+    bool counterMode = false;
+    bool atomic = false;
+    int meetings = 0;
+
+    uint32_t Tick() const { return known[Index(current)].ticks[Index(current)]; }
+};
+
+// A run of bytes in GM that one core touched between two meetings of the cores.
+struct Stretch {
+    int64_t begin, end;
+    const void* site;
+    int32_t core;
+    int16_t meetings;
+    Use use;  // UPDATE is an atomic write
+};
+
+// One tensor, or the workspace or the TilingData.
+struct Region {
+    enum Role { INPUT, OUTPUT, PARTLY_WRITTEN, WORKSPACE, CONSTANT };
+    std::string name;
+    Role role = INPUT;
+    int64_t bytes = 0;
+    uint8_t* base = nullptr;
+    int64_t reserved = 0;   // bytes at its start that belong to the vendor's libraries
+    bool hasData = false;   // every byte is what the user gave
+    bool isMapped = false;  // some byte may not be zero
+    bool isOpaque = false;  // something that is not modelled may have written it
+    bool isExposed = false;
+    int64_t furthest = -1;
+    std::vector<Stretch> stretches;
+    size_t tidyAt = 1 << 16;
+};
+
+struct Text {
+    std::string message, fix;
+    int64_t excess = 0;
+    std::string buffers = "[]";
+};
+
+struct Kind {
+    const char* rule;
+    bool isError;
+    const char* topic;  // tells apart the findings of one rule at one line
+};
+
+struct Library {
+    void* handle = nullptr;
+    const void* address = nullptr;
+    void (*entry)(uint8_t**) = nullptr;
+};
+
+struct Launch {
+    uint64_t key = 0;
+    int64_t blocks = 0;
+    bool autoSync = true;
+    std::vector<Region> regions;
+    std::vector<uint8_t*> arguments;
+    uint8_t* systemWorkspace = nullptr;
+    Launching launching = Launching::INFERRED;
+    bool keyDecidesLaunching = false;
+    bool isProbe = false;
+    bool usedCube = false, usedVector = false;
+    bool usedCoreFlags = false;
+    bool matchedKey = false;
+    Call keyTest{};
+    bool madeUpInteger = false;
+    bool isCutShort = false;
+    Call reservedUser{};
+    std::array<int64_t, MEMORIES> mostUsed{};
+    uint64_t progress = 0;
+    int64_t repeatedErrors = 0;
+    std::vector<std::pair<const void*, const char*>> reported;
+    std::vector<std::string> remarks;
+};
+
+inline Chip chip;
+inline Launch launch;
+inline Core* core = nullptr;
+inline std::array<Library, 2> libraries;  // the vector build, and the cube build if there is one
+
+inline const Library& FindLibrary(Side side) { return libraries[side == Side::CUBE ? 1 : 0]; }
+
+// report.cpp
+bool IsNew(const void* site, const Kind& kind);
+void AddRemark(const Kind& kind, const Stack& stack, Side side, const Text& text);
+void AddRemarkAt(const Kind& kind, const void* site, const Text& text);
+std::string Mention(const void* site);
+std::string NameCore();
+[[noreturn]] void StopLaunch();
+
+// Reports the call that is running, once for each launch. `describe` gives its Text.
+template <typename Describe>
+void Report(const Call& call, const Kind& kind, Describe describe)
+{
+    if (IsNew(call.site, kind)) {
+        AddRemark(kind, TakeStack(), core->side, describe());
+    }
+}
+
+// Likewise, for a call that has returned.
+template <typename Describe>
+void ReportLater(const void* site, const Kind& kind, Describe describe)
+{
+    if (IsNew(site, kind)) {
+        AddRemarkAt(kind, site, describe());
+    }
+}
+
+// Tells of a call that is no fault. tiler joins all those of one topic into one sentence.
+void Note(const Call& call, const char* topic);
+
+// patterns.cpp
+int64_t MeasureSpan(const Pattern& pattern);
+void Simplify(Pattern& pattern, int64_t& begin);
+bool Overlap(const Access& a, const Access& b);
+
+template <typename Visit>
+void VisitRuns(const Pattern& pattern, int64_t begin, Visit visit)
+{
+    for (int64_t group = 0; group < pattern.groups; ++group) {
+        for (int64_t row = 0; row < pattern.rows; ++row) {
+            visit(begin + group * pattern.groupPitch + row * pattern.pitch);
+        }
+    }
+}
+
+// ordering.cpp
+bool Start(Pipe pipe);
+Event Post(const Call& call, Pipe from, Pipe to);
+void Await(const Call& call, const Event& event);
+void CheckOrder(Memory memory, const Access& access, bool writes);
+void CheckFlagsAtEnd();
+
+// global_memory.cpp
+uint8_t* FindArena(int arena, Memory memory);
+void MapRegion(Region& region, int index, const std::string& data);
+void UnmapRegion(const Region& region);
+Region* FindRegion(int64_t address);
+bool TouchGlobal(const Call& call, int64_t begin, const Pattern& pattern, Use use);
+void MoveGlobal(void* to, const void* from, int64_t bytes);
+
+// coverage.cpp
+void AddStretches(Region& region, const Call& call, int64_t offset, const Pattern& pattern,
+                  Use use);
+void CheckCoverage();
+
+// access.cpp
+bool TouchChecked(const Call& call, const View& view, Pattern pattern, Use use, int align);
+void MarkWritten(Memory memory, int64_t begin, int64_t end);
+
+// values.cpp
+void ForgetValues(int64_t begin, const Pattern& pattern);
+void CopyValues(const View& to, const Pattern& written, const View& from, const Pattern& read);
+
+// allocation.cpp
+bool HasMemory(Memory memory);
+void CheckCapacity();
+
+// queues.cpp
+void AwaitFreedSlots(const Call& call, int first, int count);
+void CheckSlotsAtEnd();
+
+// cores.cpp
+void PrepareCore();
+void ProbeSide(Side side);
+void RunCores();
+
+// requests.cpp
+void ReadChip(Request& request);
+void ReadLaunch(Request& request);
+
+}  // namespace tiler
