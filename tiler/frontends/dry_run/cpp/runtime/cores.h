@@ -1,0 +1,23 @@
+// What the scheduler of cores shares with the calls that make cores wait.
+#pragma once
+
+#include <functional>
+
+#include "runtime/state.h"
+
+namespace tiler {
+
+// One core of a launch. The vector cores come first, block by block.
+struct Seat {
+    Side side;
+    Identity identity;
+};
+inline std::vector<Seat> seats;
+
+// How many of the launch's cores the chip can run at once.
+size_t CountRoom();
+// Lets other cores run until the condition holds.
+void WaitUntil(const Call& call, const std::function<bool()>& mayGoOn);
+void ResetMeetings();
+
+}  // namespace tiler
