@@ -21,6 +21,7 @@ from tiler.ir.errors import InputError
 _OP_DEF = re.compile(r"\bOP_ADD\s*\(|\bOpDef\b|_OPDEF\w*\(")
 _LOG_PREFIX = re.compile(r"^\[.*?OpName:\[.*?\]")
 """The line, thread and operator that a project's own log macros put first."""
+_INFERENCE = re.compile(r"\bInfer(?:Shape|DataType)\w*Context\b|\bIMPL_OP_INFERSHAPE\b")
 _TILING = re.compile(r"\bTilingContext\b|\bIMPL_OP_OPTILING\b|_TILING_TEMPLATE")
 
 
@@ -178,9 +179,10 @@ def build_host(project: Project, chip: Chip, op: str = "") -> Host:
     files = sources.list_host_sources(project)
     op_defs = _require_op_defs(project, files)
     own = [file for file in files if not sources.is_for_other_chip(file, chip)]
-    needed = list(dict.fromkeys([*op_defs, *_list_matching(own, _TILING)]))
+    optional = [file for file in own if file not in op_defs and _only_infers(file)]
+    needed = [file for file in files if file in op_defs or (file in own and file not in optional)]
     library = HostLibrary(project, chip)
-    library.add(needed, [file for file in own if file not in needed])
+    library.add(needed, optional)
     library.link()
     registered = _describe(library, chip)
     chosen = choose_op(registered, project.folder, op)
@@ -207,6 +209,11 @@ def build_host(project: Project, chip: Chip, op: str = "") -> Host:
             "AICore().SetTiling(...) in the OpDef."
         )
     return Host(library, chip, chosen, registered)
+
+
+def _only_infers(file: str) -> bool:
+    code = sources.read_code(file)
+    return bool(_INFERENCE.search(code)) and not _TILING.search(code)
 
 
 def _has_tiling(registered: Any, definition: Definition) -> bool:

@@ -77,6 +77,8 @@ public:
 
     iterator begin() const { return {}; }
     iterator end() const { return {}; }
+    iterator cbegin() const { return {}; }
+    iterator cend() const { return {}; }
     iterator find(const std::string&) const { return {}; }
     const json& items() const { return *this; }
     std::string key() const { return ""; }

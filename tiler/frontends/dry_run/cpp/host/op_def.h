@@ -130,6 +130,7 @@ public:
     OpAICoreDef& AddConfig(const char* soc);
     OpAICoreDef& AddConfig(const char* soc, const OpAICoreConfig& config);
     TILER_IGNORED(SetCheckSupport)
+    TILER_IGNORED(GetCheckSupport)
     TILER_IGNORED(SetOpSelectFormat)
     TILER_IGNORED(SetOpSupportInfo)
     TILER_IGNORED(SetOpSpecInfo)

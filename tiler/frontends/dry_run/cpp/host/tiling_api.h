@@ -5,6 +5,6 @@
 #include "host/loose_names.h"
 
 namespace AscendC {
-constexpr int32_t BLOCK_CUBE = 16;
-constexpr uint16_t ONE_BLK_SIZE = 32;
+constexpr uint32_t BLOCK_CUBE = 16;
+constexpr uint32_t ONE_BLK_SIZE = 32;
 }  // namespace AscendC
