@@ -211,23 +211,30 @@ def list_core_macros(chip: Chip, core: str) -> list[str]:
     return [f"__DAV_{side}__", f"{own}{side}__", f"SPLIT_CORE_{side}"]
 
 
+def list_chip_macros(chip: Chip, core: str) -> list[tuple[str, int]]:
+    """Those by which the vendor's compiler names the chip and the kind of core."""
+    macros = [("__NPU_ARCH__", chip.arch)]
+    flags = list_core_macros(chip, core)
+    if chip.arch in _BY_ARCH:
+        version, flag, _, _ = _BY_ARCH[chip.arch]
+        macros.append(("__CCE_AICORE__", version))
+        flags.append(flag)
+    return [*macros, *((flag, 1) for flag in flags)]
+
+
 def list_macros(chip: Chip, core: str) -> list[str]:
     """Each as it would follow `#define`."""
     sizes = {name: chip.memory(name).capacity for name in ("ub", "l1", "l0a", "l0b", "l0c")}
     sizes["l1"] -= _L1_MESSAGE_BYTES.get(chip.arch, 0)
     sizes["vector"] = chip.memory("ub").safe
-    flags = list_core_macros(chip, core)
-    macros = [*_MACROS, f"__NPU_ARCH__ {chip.arch}"]
     if chip.arch in _BY_ARCH:
-        version, flag, ub_kib, vector_kib = _BY_ARCH[chip.arch]
-        macros.append(f"__CCE_AICORE__ {version}")
-        flags.append(flag)
+        _, _, ub_kib, vector_kib = _BY_ARCH[chip.arch]
         sizes |= {"ub": ub_kib * 1024, "vector": vector_kib * 1024}
     return [
         *_IGNORED_WORDS.split(),
         *(f"{word} {ON_CHIP}" for word in _ON_CHIP_WORDS.split()),
         *(f"{name}(...)" for name in _IGNORED_CALLS.split()),
-        *macros,
-        *(f"{flag} 1" for flag in flags),
+        *_MACROS,
+        *(f"{name} {value}" for name, value in list_chip_macros(chip, core)),
         *(f"{name}_bytes__ {size}" for name, size in sizes.items()),
     ]

@@ -150,7 +150,7 @@ def save_folder(files: dict[str, str]) -> str:
     return str(folder)
 
 
-def _run_compiler(arguments: Sequence[str]) -> None:
+def _run_compiler(arguments: Sequence[str]) -> bytes:
     command = limit_command([*find_compiler(), *arguments], SECONDS, MEMORY_BYTES)
     with _jobs:
         try:
@@ -167,6 +167,15 @@ def _run_compiler(arguments: Sequence[str]) -> None:
             raise BuildError("the compiler did not finish") from None
     if run.returncode:
         raise BuildError(run.stderr.decode(errors="replace"))
+    return run.stdout
+
+
+def preprocess(source: str, flags: Sequence[str]) -> str:
+    """The source's text as the compiler sees it, with its includes and without its macros."""
+    text = _run_compiler(
+        ["-std=gnu++17", "-w", f"-I{CPP}", *flags, "-E", "-P", "-x", "c++", source]
+    )
+    return text.decode(errors="replace")
 
 
 def _lock(key: str) -> threading.Lock:
@@ -228,7 +237,16 @@ def link(objects: Sequence[str], flags: Sequence[str]) -> str:
     return str(target)
 
 
-def map_in_threads(job: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
-    """For jobs that wait on a child process. The results are in order."""
+def map_in_threads(
+    job: Callable[[_Item], _Result], items: Iterable[_Item], stopping: threading.Event | None = None
+) -> list[_Result]:
+    """For jobs that wait on a child process. The results are in order.
+
+    `stopping` is set once no more results are wanted, as after Ctrl-C.
+    """
     with ThreadPoolExecutor(os.cpu_count() or 1) as pool:
-        return list(pool.map(job, items))
+        try:
+            return list(pool.map(job, items))
+        finally:
+            if stopping:
+                stopping.set()

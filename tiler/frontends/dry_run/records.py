@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Literal, NamedTuple, TypeAlias
 
 Scalar: TypeAlias = bool | int | float | str
@@ -16,8 +17,6 @@ class Project:
     include: tuple[str, ...] = ()
     define: tuple[str, ...] = ()
     """Each as it would follow `-D`."""
-    edits: tuple[tuple[str, str], ...] = ()
-    """Files that the compiler reads with another text, as pairs of path and text."""
 
 
 class Place(NamedTuple):
@@ -118,6 +117,10 @@ class Remark(NamedTuple):
     excess: int | None = None
     buffers: tuple[tuple[str, int, int], ...] = ()
     """Of an overflow: where each was allocated, how many slots it has, and the bytes of one."""
+    topic: str = ""
+    """Tells apart the remarks of one rule at one place."""
+    callers: tuple[Place, ...] = ()
+    """The calls that led to `place`, from the innermost out."""
 
 
 class TemplateArgument(NamedTuple):
@@ -151,3 +154,90 @@ class Tiling(NamedTuple):
     """Tiling helpers that it called, whose answers are not the vendor's."""
     read_zeros: tuple[str, ...] = ()
     """Inputs whose values it read, though they have no `data`."""
+
+
+class Variant(NamedTuple):
+    """What sets one build of a kernel apart from the others."""
+
+    macros: tuple[str, ...] = ()
+    """Each as it would follow `-D`."""
+    template: tuple[str, ...] = ()
+    """The entry's template arguments, in C++."""
+    struct: str = ""
+    """The TilingData that the host registers for the key, if it declares it by macros."""
+    selected_struct: str = ""
+    """The TilingData that the template's selection names."""
+    has_cube: bool = False
+
+
+class Role(IntEnum):
+    """What a kernel should do with a tensor, in the order of `cpp/runtime/state.h`."""
+
+    INPUT = 0
+    OUTPUT = 1
+    PARTLY_WRITTEN = 2
+    WORKSPACE = 3
+    CONSTANT = 4
+    UNDECLARED = 5
+    """An output if the kernel writes to it, and else an input."""
+
+
+class Region(NamedTuple):
+    """A tensor in global memory."""
+
+    name: str
+    role: Role
+    size: int
+    data: bytes | None = None
+
+
+class RegionList(NamedTuple):
+    name: str
+    regions: tuple[Region, ...]
+    shapes: tuple[tuple[int, ...], ...]
+
+
+class Workspace(NamedTuple):
+    """An operator's workspace, whose start the framework keeps for itself."""
+
+    size: int
+
+
+class SameAs(NamedTuple):
+    """An output that is written over an input."""
+
+    position: int
+
+
+Argument: TypeAlias = Region | RegionList | Workspace | SameAs | None
+
+
+class Launching(IntEnum):
+    """Which kinds of core a block has, in the order of `cpp/kernel/runtime.h`."""
+
+    INFERRED = 0
+    VECTOR = 1
+    CUBE = 2
+    ONE_TO_ONE = 3
+    ONE_TO_TWO = 4
+
+
+class Launch(NamedTuple):
+    """All that a kernel gets. Two points with equal launches need only one run."""
+
+    variant: Variant
+    blocks: int
+    arguments: tuple[Argument, ...]
+    key: int = 0
+    data: bytes = b""
+    """The TilingData, or the numbers of a direct launch. It is among the arguments too."""
+    launching: Launching = Launching.INFERRED
+
+
+class Prepared(NamedTuple):
+    """What comes of one point, short of running the kernel."""
+
+    launch: Launch | None
+    remarks: tuple[Remark, ...] = ()
+    refusal: Remark | None = None
+    """Why the host refuses the point, if it does."""

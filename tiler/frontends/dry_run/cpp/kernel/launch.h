@@ -53,17 +53,15 @@ void Spread(void (*entry)(Parameters...), uint8_t** arguments, std::index_sequen
 }
 
 template <typename... Parameters>
-void Enter(void (*entry)(Parameters...), uint8_t** arguments, size_t count)
+void Enter(void (*entry)(Parameters...), uint8_t** arguments)
 {
-    if (count != sizeof...(Parameters)) {
-        Abort({"its entry", nullptr},
-              "that does not take one argument for each input and output of the OpDef, then the "
-              "workspace and the TilingData");
-    }
     Spread(entry, arguments, std::index_sequence_for<Parameters...>{});
 }
 
 }  // namespace tiler
+
+#define TILER_EXPORT_ENTRY \
+    extern "C" __attribute__((visibility("default"))) void tiler_enter(uint8_t** arguments)
 
 #define KERNEL_TASK_TYPE_DEFAULT(type) ::tiler::DeclareTaskType(type, false)
 #define KERNEL_TASK_TYPE(key, type) \
@@ -108,13 +106,3 @@ inline bool TestKeys(std::initializer_list<uint64_t> keys)
 // The host decodes a templated entry's arguments, so their declarations mean nothing here.
 #define ASCENDC_TPL_ARGS_DECL(...)
 #define ASCENDC_TPL_SEL(...)
-#define ASCENDC_TPL_1_BW 1
-#define ASCENDC_TPL_2_BW 2
-#define ASCENDC_TPL_4_BW 4
-#define ASCENDC_TPL_8_BW 8
-#define ASCENDC_TPL_AIV_ONLY 0
-#define ASCENDC_TPL_AIC_ONLY 1
-#define ASCENDC_TPL_MIX_AIV_1_0 4
-#define ASCENDC_TPL_MIX_AIC_1_0 5
-#define ASCENDC_TPL_MIX_AIC_1_1 6
-#define ASCENDC_TPL_MIX_AIC_1_2 7

@@ -139,7 +139,10 @@ void CheckCoverage()
         Merge(region.stretches);
         std::stable_sort(region.stretches.begin(), region.stretches.end(),
                          [](const Stretch& a, const Stretch& b) { return a.begin < b.begin; });
-        if (region.role == Region::OUTPUT && !region.isOpaque) {
+        const bool isWritten = !region.stretches.empty();
+        const bool isOutput =
+            region.role == Region::OUTPUT || (region.role == Region::UNDECLARED && isWritten);
+        if (isOutput && !region.isOpaque) {
             CheckGaps(region);
         }
         if (!launch.usedCoreFlags) {

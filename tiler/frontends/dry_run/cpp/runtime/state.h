@@ -151,7 +151,7 @@ struct Stretch {
 
 // One tensor, or the workspace or the TilingData.
 struct Region {
-    enum Role { INPUT, OUTPUT, PARTLY_WRITTEN, WORKSPACE, CONSTANT };
+    enum Role { INPUT, OUTPUT, PARTLY_WRITTEN, WORKSPACE, CONSTANT, UNDECLARED };
     std::string name;
     Role role = INPUT;
     int64_t bytes = 0;
