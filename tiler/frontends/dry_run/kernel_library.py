@@ -1,0 +1,74 @@
+"""Compiles a kernel against the stand-ins, into a library for each kind of core."""
+
+import re
+from collections.abc import Sequence
+
+from tiler.frontends.ascendc.toolkit import list_chip_macros
+from tiler.frontends.dry_run import compiler, sources
+from tiler.frontends.dry_run.includes import follow_includes
+from tiler.frontends.dry_run.records import Project, Variant
+from tiler.frontends.dry_run.vendor_headers import list_vendor_headers
+from tiler.ir.chip import Chip
+
+STAND_INS = "kernel/all.h"
+_FLAGS = (*compiler.USER_FLAGS, "-fvisibility=hidden", "-fno-exceptions")
+_LINK_FLAGS = ("-shared", "-Wl,-z,lazy")
+_CUBE_WORD = re.compile(
+    r"\b(?:Mmad\w*|Matmul\w*|Fixpipe|LoadData\w*|ASCEND_IS_AIC|AIC|__cube__|__mix__"
+    r"|__DAV_\w*CUBE__|\w+_(?:MIX_AIC_1_\d|AIC_ONLY))\b|Position::(?:[AB][12]|CO1)\b"
+)
+
+
+class KernelCode:
+    """A kernel's main file, what it includes, and how to compile it for one chip."""
+
+    def __init__(self, file: str, project: Project, chip: Chip) -> None:
+        self.file, self._chip = file, chip
+        vendor = list_vendor_headers("kernel")
+        folders = sources.list_include_folders(project)
+        includes = follow_includes(file, folders, sources.find_root(project.folder), vendor)
+        self.texts = includes.code
+        """Of each file that it may include, without comments."""
+        folders += [compiler.save_folder(vendor), includes.save_forwards()]
+        self._flags = [f"-I{folder}" for folder in folders]
+        self._flags += [f"-D{definition}" for definition in project.define]
+        self._words = set(re.findall(r"\w+", "\n".join(self.texts.values())))
+        own = (text for at, text in self.texts.items() if not sources.is_for_other_chip(at, chip))
+        self.may_use_cube = chip.split and any(map(_CUBE_WORD.search, own))
+        """If not, the cube's build is spared."""
+
+    def mentions(self, word: str) -> bool:
+        return word in self._words
+
+    def _list_side_macros(self, core: str) -> list[str]:
+        macros = list_chip_macros(self._chip, core if self._chip.split else "both")
+        return [f"-D{name}={value}" for name, value in macros]
+
+    def _list_user_flags(self, variant: Variant) -> list[str]:
+        return [*self._flags, *(f"-D{macro}" for macro in variant.macros)]
+
+    def preprocess(self, variant: Variant) -> str:
+        """What is left after the `#if`s, with the vendor's macros not expanded."""
+        flags = [*self._list_side_macros("vector"), *self._list_user_flags(variant)]
+        flags += ["-include", "kernel/constants.h"]
+        return compiler.preprocess(self.file, flags)
+
+    def _compile(self, wrapper: str, variant: Variant, flags: Sequence[str]) -> str:
+        source = compiler.save_text("entry.cpp", wrapper)
+        return compiler.compile_source(source, [*flags, *self._list_user_flags(variant)]).path
+
+    def compile_with_types(self, wrapper: str, variant: Variant) -> str:
+        """An object file whose debug information describes the kernel's structs."""
+        flags = [*_FLAGS, *self._list_side_macros("vector"), "-g2", "-include", STAND_INS]
+        return self._compile(wrapper, variant, flags)
+
+    def build(self, wrapper: str, variant: Variant) -> tuple[str, ...]:
+        """The vector cores' library, and then the cube's if it needs one. Raises BuildError.
+
+        `wrapper` is a source that includes the kernel, and calls it in TILER_EXPORT_ENTRY.
+        """
+        libraries = []
+        for core in ("vector", "cube") if variant.has_cube else ("vector",):
+            flags = compiler.precompile(STAND_INS, [*_FLAGS, *self._list_side_macros(core)])
+            libraries.append(compiler.link([self._compile(wrapper, variant, flags)], _LINK_FLAGS))
+        return tuple(libraries)
