@@ -1,5 +1,6 @@
 """Tells plan files and kernel files, even mistyped ones, from other programs' YAML."""
 
+import os
 import re
 import unicodedata
 
@@ -9,6 +10,8 @@ from tiler.ir.errors import nearest
 from tiler.ir.given import name_key
 
 SOURCE_SUFFIXES = (".h", ".hpp", ".hh", ".c", ".cc", ".cpp", ".cxx", ".asc", ".cce", ".inc")
+PROJECT_FILE = "op.yaml"
+"""What `tiler init` calls an operator project's file."""
 
 _MARKS = {"op", "tiling", "buffers", "chip"}
 """Keys that few other programs use."""
@@ -30,6 +33,10 @@ _KEY_LINE = re.compile(r"""(?m)^[^\w\s#-]{0,4}(\w+)["']?[ \t]*[:=](.*)""")
 _ON_CHIP_BUFFER = re.compile(
     r"""\b(memory|position)["']?\s*:\s*["']?(ub|l0[abc]|vec(in|out|calc))\b""", re.IGNORECASE
 )
+
+
+def is_project_folder(path: str) -> bool:
+    return os.path.isdir(os.path.join(path, "op_host"))
 
 
 def read_loosely(file: str, count: int = MAX_FILE_BYTES) -> str:
@@ -59,6 +66,8 @@ def _has_our_keys(in_lines: dict[str, str], data: object) -> bool:
         values |= {name_key(key): _as_text(value) for key, value in data.items()}
     if "chips" in values:
         values["chip"] = values.pop("chips")
+    if "tensors" in values and values.keys() & {"project", "launch"}:
+        return True
     other_hardware = bool(values.get("chip")) and not _ASCEND.search(values["chip"])
     exact = _KEYS.intersection(values) - ({"chip"} if other_hardware else set())
     if (len(exact) > 1 and exact & _MARKS) or set(values) == {"buffers"}:
@@ -76,6 +85,8 @@ def _has_our_keys(in_lines: dict[str, str], data: object) -> bool:
         return True
     if not _ASCEND.search(meant.get("chip", "")):
         return False
+    if "project" in values and len(meant) > 1:
+        return True
     return names_source or "buffers" in meant or ("chip" in values and all_ours and len(meant) > 1)
 
 

@@ -77,21 +77,7 @@ class Request:
             raise InputError(f"{param} is a tiling parameter. Pin it with {form.format(param)}")
 
     def chips(self) -> list[Chip]:
-        if self.chip is None:
-            where = f"{self.file}:1: " if self.file else ""
-            raise InputError(
-                f"{where}no chip is named. Add one, as in: --chip 910b (see `tiler chips`)."
-            )
-        place = self.chip.place
-        folder = os.path.dirname(self.file) if self.file and place.startswith(self.file) else None
-        chips = []
-        for name in several(self.chip, self.chip.label("--chip")):
-            if not isinstance(name, Chip | os.PathLike):
-                name = str(name)
-                if folder is not None and is_chip_file(name, folder):
-                    name = os.path.join(folder or ".", name)
-            chips.append(load_chip(name, place))
-        return list(dict.fromkeys(chips))
+        return load_chips(self.chip, self.file)
 
     def one_chip(self) -> Chip:
         chip, *others = self.chips()
@@ -119,3 +105,22 @@ class Request:
         return Problem.of(
             self.operator, self.one_chip(), shape.values(), self.tiling, self.settings
         )
+
+
+def load_chips(chip: Given | None, file: str | None) -> list[Chip]:
+    """A profile that the file itself names is looked for beside that file."""
+    if chip is None:
+        where = f"{file}:1: " if file else ""
+        raise InputError(
+            f"{where}no chip is named. Add one, as in: --chip 910b (see `tiler chips`)."
+        )
+    place = chip.place
+    folder = os.path.dirname(file) if file and place.startswith(file) else None
+    chips = []
+    for name in several(chip, chip.label("--chip")):
+        if not isinstance(name, Chip | os.PathLike):
+            name = str(name)
+            if folder is not None and is_chip_file(name, folder):
+                name = os.path.join(folder or ".", name)
+        chips.append(load_chip(name, place))
+    return list(dict.fromkeys(chips))

@@ -39,7 +39,7 @@ def read_kernel(data: object, file: str) -> Request:
         )
     params, shapes = pairs(keys.get("params")), rows(keys.get("shapes"))
     options = _gather_options(params, shapes)
-    _check_names([*options.values(), *pairs(keys.get("free")), *pairs(keys.get("let"))])
+    check_names([*options.values(), *pairs(keys.get("free")), *pairs(keys.get("let"))])
     dtypes = [name for name, given in options.items() if is_dtype(given)]
     name = keys["name"].value if "name" in keys else os.path.basename(file).split(".")[0]
     describe = partial(_describe, keys, list(options), dtypes)
@@ -85,7 +85,7 @@ def _gather_options(params: list[Given], shapes: Sequence[Sequence[Given]]) -> d
     return {**from_shapes, **options}
 
 
-def _check_names(names: list[Given]) -> None:
+def check_names(names: list[Given]) -> None:
     seen: dict[str, Given] = {}
     for given in names:
         name = given.name

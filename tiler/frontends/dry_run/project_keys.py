@@ -1,0 +1,60 @@
+"""The keys of a project file, for both the reader and the JSON Schema."""
+
+from tiler.inputs.kinds import (
+    BOOLEAN,
+    DTYPE,
+    EXPRESSION,
+    EXPRESSIONS,
+    NAMED_VALUES,
+    SHAPES,
+    TEXT,
+    WORD,
+    WORDS,
+    Kind,
+    one_of,
+)
+
+TENSOR_KEYS: dict[str, Kind] = {
+    "name": WORD,
+    "dtype": DTYPE,
+    "shape": EXPRESSIONS,
+    "format": one_of("string", examples=["ND", "FRACTAL_NZ"]),
+    "data": one_of(
+        "array", "string", "number", help="Its values, or an .npy file. They repeat to fill it."
+    ),
+    "count": one_of("integer", "string", help="How many such tensors a list holds."),
+    "partial": one_of("boolean", help="An output of which the kernel may write only a part."),
+    "role": {"enum": ["input", "output", "workspace"], "description": "In a direct launch."},
+}
+LAUNCH_KEYS: dict[str, Kind] = {
+    "file": TEXT,
+    "kernel": one_of("string", help="Its name, with any template arguments."),
+    "block_dim": EXPRESSION,
+    "args": one_of("array", help="Tensors' names, numbers, and structs as mappings."),
+}
+KEYS: dict[str, Kind] = {
+    "chip": WORDS,
+    "project": one_of("string", help="The folder that holds op_host/ and op_kernel/."),
+    "op": one_of("string", help="Which OpDef, if the project has several."),
+    "launch": one_of(
+        "object",
+        properties=LAUNCH_KEYS,
+        additionalProperties=False,
+        help="A kernel that has no host function.",
+    ),
+    "include": WORDS,
+    "define": WORDS,
+    "params": one_of("object", help="Each a value, a list, or {min, max, step}."),
+    "shapes": SHAPES,
+    "let": one_of("object", additionalProperties=EXPRESSION, help="Derived values, in order."),
+    "tensors": one_of(
+        "array",
+        items=one_of(
+            "object", properties=TENSOR_KEYS, required=["name"], additionalProperties=False
+        ),
+    ),
+    "attrs": one_of("object", help="The OpDef's attributes. Those left out take their defaults."),
+    "free": NAMED_VALUES,
+    "auto_sync": BOOLEAN,
+    "seconds": one_of("integer", help="How long the kernel's runs may take before they sample."),
+}
