@@ -1,0 +1,120 @@
+"""A project file's tensors, each as it is at any point of one series."""
+
+from collections.abc import Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from tiler.frontends.dry_run.element_types import ELEMENT_TYPES, FORMATS, parse_element_type
+from tiler.frontends.dry_run.points import Formulas
+from tiler.frontends.dry_run.project_file import TensorEntry
+from tiler.frontends.dry_run.records import Tensor
+from tiler.inputs.entries import flag
+from tiler.ir.errors import InputError, unknown
+from tiler.ir.given import Given
+
+MOST_TENSOR_BYTES = 64 << 30
+MOST_DATA_BYTES = 16 << 20
+MOST_LISTED_TENSORS = 64
+
+
+def list_values(given: Given) -> list[Any]:
+    """A list's items, with those of inner lists in their place. One value is a list of one."""
+    if not isinstance(given.value, list | tuple):
+        return [given.value]
+    return [value for item in given.value for value in list_values(given._replace(value=item))]
+
+
+def count_bytes(dtype: str, shape: Sequence[int]) -> int:
+    return (prod(shape) * ELEMENT_TYPES[dtype].bits + 7) // 8
+
+
+class TensorForm:
+    """`dtype` and `format` are empty if they are left to the OpDef."""
+
+    def __init__(self, entry: TensorEntry, formulas: Formulas) -> None:
+        self.name, self.place = str(entry["name"].value), entry["name"].place
+        self.is_partial = flag(entry, "partial")
+        self.dtype = self.format = ""
+        if dtype := entry.get("dtype"):
+            self.dtype = parse_element_type(formulas.find_word(dtype.value), dtype.place).name
+        if layout := entry.get("format"):
+            name = str(formulas.find_word(layout.value)).strip().upper().removeprefix("FORMAT_")
+            self.format = "FRACTAL_NZ" if name == "NZ" else name
+            if self.format not in FORMATS:
+                raise unknown("format", layout.value, FORMATS, layout.place)
+        self._sides: list[int] | None = None
+        if shape := entry.get("shape"):
+            self._sides = [formulas.add(side, shape.place) for side in list_values(shape)]
+        self._count = formulas.add(*entry["count"][1:]) if "count" in entry else None
+        self._data = _Data(entry["data"], formulas) if "data" in entry else None
+
+    @property
+    def has_shape(self) -> bool:
+        return self._sides is not None
+
+    def make(self, results: Sequence[int]) -> tuple[Tensor, ...]:
+        """`results` are those of `Formulas.evaluate`. Only a list has more than one tensor."""
+        count = 1 if self._count is None else results[self._count]
+        if not 0 <= count <= MOST_LISTED_TENSORS:
+            raise InputError(f"{self.place}: a list holds up to {MOST_LISTED_TENSORS} tensors.")
+        if self._sides is None:
+            return (Tensor(self.dtype, None, self.format or "ND"),) * count
+        shape = tuple([int(results[at]) for at in self._sides])
+        if min(shape, default=0) < 0 or count_bytes(self.dtype, shape) > MOST_TENSOR_BYTES:
+            raise InputError(
+                f"{self.place}: {self.name} cannot have the shape {list(shape)}. No side may be "
+                f"negative, and a tensor has at most {MOST_TENSOR_BYTES >> 30} GiB."
+            )
+        data = self._data.pack(self.dtype, shape, results) if self._data else None
+        return (Tensor(self.dtype, shape, self.format or "ND", data),) * count
+
+
+class _Data:
+    """A tensor's values. They repeat, or are cut short, to fill it."""
+
+    def __init__(self, given: Given, formulas: Formulas) -> None:
+        self._place = given.place
+        self._computed: dict[int, int] = {}
+        """For each value that is an expression, the position of its result."""
+        if str(given.value).lower().endswith(".npy"):
+            self._values = _load_array(given)
+        else:
+            values = list_values(given)
+            for index, value in enumerate(values):
+                if not isinstance(value, int | float):
+                    self._computed[index] = formulas.add(value, given.place)
+                    values[index] = 0
+            self._values = np.array(values)
+        if self._values.size == 0 or self._values.dtype.kind not in "biufc":
+            raise InputError(f"{given.place}: data must hold numbers of at most 64 bits.")
+
+    def pack(self, dtype: str, shape: Sequence[int], results: Sequence[int]) -> bytes:
+        if count_bytes(dtype, shape) > MOST_DATA_BYTES:
+            raise InputError(
+                f"{self._place}: a tensor with data has at most {MOST_DATA_BYTES >> 20} MiB. Give "
+                "data only to those that steer the kernel, such as indices and lengths."
+            )
+        for index, at in self._computed.items():
+            self._values[index] = results[at]
+        values = np.resize(self._values, prod(shape))
+        if dtype == "bf16":
+            return bytes((values.astype("<f4").view("<u4") >> 16).astype("<u2"))
+        if not ELEMENT_TYPES[dtype].numpy:
+            raise InputError(f"{self._place}: a tensor of {dtype} cannot be given data.")
+        with np.errstate(all="ignore"):
+            packed = values.astype(ELEMENT_TYPES[dtype].numpy)
+        if packed.dtype.kind in "biu" and not np.array_equal(packed, values):
+            wrong = values[packed != values][0]
+            raise InputError(f"{self._place}: {dtype} cannot hold the value {wrong}.")
+        return bytes(packed.data)
+
+
+def _load_array(given: Given) -> Any:
+    try:
+        array = np.load(given.path, mmap_mode="r", allow_pickle=False)
+        return np.array(array.reshape(-1)[:MOST_DATA_BYTES])
+    except (OSError, ValueError, EOFError, AttributeError) as error:
+        reason = getattr(error, "strerror", None) or "it is no array as numpy.save writes them"
+        raise InputError(f"{given.place}: cannot read {given.path}: {reason}.") from None
