@@ -1,5 +1,6 @@
 """What `check` found."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -20,8 +21,8 @@ class Finding:
     """None if the file could not be read."""
     values: dict[str, Any] = field(default_factory=dict)
     """The first point that fails."""
-    derived: dict[str, int] = field(default_factory=dict)
-    """The named values that the rule used there."""
+    derived: Mapping[str, int | float] = field(default_factory=dict)
+    """The named values that the rule used there. Of a project, its TilingData."""
     points: int = 0
     failing_points: int = 0
     excess: int | None = None

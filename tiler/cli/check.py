@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from tiler.cli.options import parse_pins
+from tiler.cli.options import TensorOption, parse_pins
+from tiler.cli.progress import showing_progress
 from tiler.ir.errors import InputError, unknown
 from tiler.ir.opened import recorded_inputs
 from tiler.ir.words import printable, warn
@@ -35,7 +36,9 @@ def check(
     paths: Annotated[
         list[str],
         typer.Argument(
-            metavar="PATH...", help="Ascend C source; plan files, kernel files, or folders of them."
+            metavar="PATH...",
+            help="An operator project or its file; Ascend C source; plan files, kernel files, "
+            "or folders of them.",
         ),
     ],
     chip: Annotated[
@@ -50,6 +53,7 @@ def check(
             help="Set a name in the files that have it, to a value, A,B,C or MIN:MAX[:STEP].",
         ),
     ] = None,
+    tensors: TensorOption = None,
     include: Annotated[
         list[str] | None,
         typer.Option("-I", metavar="FOLDER", help="Look for source's includes here too."),
@@ -72,6 +76,8 @@ def check(
 ) -> None:
     """Prove that tilings keep every rule, for every shape that they serve.
 
+    A project is compiled and run, as a test runner would: name only code that you trust.
+
     Exit status: 0 if they do, 1 if not, 2 if a file cannot be read.
 
     Example: tiler check kernels/ --chip 910b,950 --set seq=1:128k
@@ -84,7 +90,10 @@ def check(
         raise InputError(f"--json and --format {form} both set the output. Give one.")
     pins = parse_pins(values)
     try:
-        verdict = check_paths(paths, chip or None, pins, strict, include or (), define or ())
+        with showing_progress():
+            verdict = check_paths(
+                paths, chip or None, pins, strict, include or (), define or (), tensors or ()
+            )
     except NothingToCheckError:
         _warn_of_left_out(paths)
         raise

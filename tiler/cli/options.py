@@ -138,6 +138,16 @@ def _parse_shape_options(
     return shape
 
 
+TensorOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--tensor",
+        metavar="NAME=DTYPE[SIDES]",
+        help="A tensor of a project, as in 'x=fp16[rows,4096]'. Give rows with --set.",
+    ),
+]
+
+
 def parse_pins(texts: list[str] | None) -> dict[str, str]:
     """A name that is set twice has both values."""
     pins: dict[str, str] = {}

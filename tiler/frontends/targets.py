@@ -1,13 +1,19 @@
 """What a command is pointed at: an operator, a plan file or a kernel file."""
 
+from __future__ import annotations
+
 import os
+from typing import TYPE_CHECKING
 
 from tiler.inputs.operators import is_operator, load_operator, operator_names
 from tiler.inputs.recognise import SOURCE_SUFFIXES, looks_ours, read_loosely
 from tiler.inputs.request import Request
 from tiler.inputs.yaml_file import SUFFIXES, read_yaml
-from tiler.ir.errors import InputError, unknown
+from tiler.ir.errors import InputError, nearest, unknown
 from tiler.ir.given import name_key
+
+if TYPE_CHECKING:
+    from tiler.frontends.dry_run.project_file import ProjectFile
 
 _PYTHON = (
     "tiler reads no Python here. Describe the kernel's buffers in a kernel file (YAML), or give "
@@ -37,6 +43,13 @@ def is_source(file: str) -> bool:
 
 
 def open_file(file: str) -> Request:
+    opened = open_any_file(file)
+    if not isinstance(opened, Request):
+        raise InputError(f"{file}: this file names a project, which only `tiler check` takes.")
+    return opened
+
+
+def open_any_file(file: str) -> Request | ProjectFile:
     if is_source(file):
         raise InputError(
             f"{file}: only `tiler check` reads source. For other commands, name it as `source` in "
@@ -48,7 +61,7 @@ def open_file(file: str) -> Request:
     return _read(read_yaml(file), file)
 
 
-def open_if_ours(file: str) -> Request | None:
+def open_if_ours(file: str) -> Request | ProjectFile | None:
     """None for another program's YAML. One of ours that is broken is an error, never skipped."""
     try:
         data = read_yaml(file)
@@ -66,18 +79,29 @@ def _may_be_ours(file: str, data: object = None) -> bool:
         return True  # it cannot be ruled out
 
 
-def _read(data: object, file: str) -> Request:
+def _read(data: object, file: str) -> Request | ProjectFile:
     # Planning a built-in operator does not load these.
     from tiler.frontends.kernel_file.reader import read_kernel
     from tiler.inputs.plan_file import read_plan
 
     keys = _keys(data)
+    if _names_project(keys):
+        from tiler.frontends.dry_run.project_file import read_project_file
+
+        return read_project_file(data, file)
     if keys.isdisjoint(("buffers", "source")):
         if "extends" in keys and "op" not in keys:
             raise InputError(f"{file}: this is a chip profile. Give it to --chip.")
         if keys & {"op", "tiling", "shape"}:
             return read_plan(data, file, read_kernel)
     return read_kernel(data, file)
+
+
+def _names_project(keys: set[str]) -> bool:
+    """A mistyped `project` counts too, so that the error is about that key."""
+    if not keys.isdisjoint(("buffers", "source", "tiling")):
+        return False
+    return any(key == "attrs" or nearest(key, ("project", "launch"), closeness=0.8) for key in keys)
 
 
 def _keys(data: object) -> set[str]:

@@ -1,18 +1,25 @@
 """Checks files and folders. One that cannot be read does not hide the rest."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from tiler.checks.prove import list_findings, summarise
 from tiler.checks.verdict import Checked, Finding, Verdict
-from tiler.frontends.targets import is_source, open_file, open_if_ours
+from tiler.frontends.targets import is_source, open_any_file, open_if_ours
 from tiler.inputs.operators import described_params
+from tiler.inputs.recognise import PROJECT_FILE, is_project_folder
 from tiler.inputs.request import Request
 from tiler.ir.errors import InputError, unknown
 from tiler.ir.given import Given, find_name
 from tiler.scan.folders import find_yaml_files
 from tiler.search.choose import prove
+
+if TYPE_CHECKING:
+    from tiler.frontends.dry_run.project_file import ProjectFile
 
 
 class NothingToCheckError(InputError):
@@ -26,15 +33,20 @@ def check_paths(
     strict: bool,
     include: Sequence[str] = (),
     define: Sequence[str] = (),
+    tensors: Sequence[str] = (),
 ) -> Verdict:
-    """Each of `values` is set in the files that have its name, and some file must."""
+    """Each of `values` is set in the files that have its name, and some file must.
+
+    `tensors` are for projects, each as `--tensor` takes it.
+    """
     for folder in include:
         if not os.path.isdir(folder):
             raise InputError(f"-I {folder}: there is no such folder.")
     kernels: list[Checked] = []
     found: list[Finding] = []
     names: dict[str, None] = {}
-    for file, named in dict(_list_files(paths)).items():
+    has_project = False
+    for file, named in dict(_list_files(paths, bool(tensors))).items():
         try:
             if is_source(file):
                 # Only source needs the parser.
@@ -43,11 +55,19 @@ def check_paths(
 
                 source = Source(file, tuple(include), tuple(define))
                 results = check_source(source, chip, values, names)
-            elif request := (open_file(file) if named else open_if_ours(file)):
-                known = _list_names(request) if values else []
+            elif isinstance(opened := _open(file, named), Request):
+                known = _list_names(opened) if values else []
                 names.update(dict.fromkeys(known))
                 mine = {own: v for name, v in values.items() if (own := find_name(name, known))}
-                results = _check_request(request, file, chip, mine)
+                results = _check_request(opened, file, chip, mine)
+            elif opened:
+                from tiler.scan.project import check_on_each_chip, require_naming
+
+                has_project = True
+                if not named:
+                    require_naming(file, paths)
+                project = opened.set_options(chip, tensors, include, define)
+                results = check_on_each_chip(project, values, names)
             else:
                 continue
             for checked, more in results:
@@ -55,7 +75,14 @@ def check_paths(
                 found += more
         except InputError as error:
             found.append(Finding("unresolved", "error", *error.locate(file), fix="", checked=file))
+    if tensors and not has_project and all(finding.chip for finding in found):
+        raise InputError("--tensor is for a project: a folder with op_host/, or its project file.")
     if not kernels and not found:
+        if project_folder := next(filter(is_project_folder, paths), None):
+            raise NothingToCheckError(
+                f"{project_folder} is an operator project, and its shapes are not given. Run "
+                f"`tiler init {project_folder}`, or give them, as in: --tensor 'x=fp16[8,4096]'"
+            )
         raise NothingToCheckError(
             f"there is no plan file or kernel file in {', '.join(paths)}. Save one with "
             "`tiler plan ... -o plan.yaml`, or name another folder."
@@ -67,10 +94,21 @@ def check_paths(
     return Verdict(not failed, kernels, found)
 
 
-def _list_files(paths: Sequence[str]) -> Iterator[tuple[str, bool]]:
-    """Each file, and whether it was named itself."""
+def _open(file: str, named: bool) -> Request | ProjectFile | None:
+    if os.path.isdir(file):
+        from tiler.frontends.dry_run.project_file import open_project_folder
+
+        return open_project_folder(file)
+    return open_any_file(file) if named else open_if_ours(file)
+
+
+def _list_files(paths: Sequence[str], has_tensors: bool) -> Iterator[tuple[str, bool]]:
+    """Each file, and whether it was named itself. With tensors, a project's folder is one too."""
     for path in paths:
-        if os.path.isdir(path):
+        if has_tensors and is_project_folder(path):
+            own_file = os.path.normpath(os.path.join(path, PROJECT_FILE))
+            yield (own_file if os.path.isfile(own_file) else path), True
+        elif os.path.isdir(path):
             yield from ((file, False) for file in find_yaml_files(path))
     for path in paths:
         if not os.path.isdir(path):
