@@ -98,8 +98,8 @@ def is_clang() -> bool:
 
 
 @cache
-def _hash_stand_ins() -> str:
-    files = sorted(file for file in CPP.rglob("*") if file.is_file())
+def _hash_stand_ins(side: str) -> str:
+    files = sorted([*CPP.glob("common/*.h"), *CPP.glob(f"{side}/**/*.h")])
     return _hash(f"{file}{_hash_file(str(file))}" for file in files)
 
 
@@ -116,7 +116,7 @@ def _hash_file(file: str) -> str:
 
 def _make_key(*parts: str) -> str:
     compiler = find_compiler()
-    return _hash((*compiler, describe_compiler(compiler), _hash_stand_ins(), *parts))
+    return _hash((*compiler, describe_compiler(compiler), *parts))
 
 
 @contextmanager
@@ -184,7 +184,7 @@ def _lock(key: str) -> threading.Lock:
 
 def precompile(header: str, flags: Sequence[str]) -> list[str]:
     """Precompiles a header of `cpp/`. Gives the flags that put it ahead of a source file."""
-    key = _make_key(header, *flags)
+    key = _make_key(header, _hash_stand_ins(header.partition("/")[0]), *flags)
     stub = Path(save_text("stand_ins.h", f'// {key}\n#include "{header}"\n'))
     target = stub.with_suffix(".h.pch" if is_clang() else ".h.gch")
     with _lock(key):
@@ -215,8 +215,8 @@ def compile_source(source: str, flags: Sequence[str]) -> Built:
 
 
 def _name_object(key: str, read: Sequence[str]) -> Path:
-    """The stand-ins are in the key already, and a generated file's path follows from its text."""
-    hashes = [_hash_file(file) for file in read if not is_own(file)]
+    """A generated file's path follows from its text, and so does that of a precompiled header."""
+    hashes = [_hash_file(file) for file in read if not file.startswith(str(find_cache()))]
     return find_cache() / "objects" / f"{_hash([key, *read, *hashes])}.o"
 
 
