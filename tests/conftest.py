@@ -30,6 +30,16 @@ class Result(NamedTuple):
     err: str
 
 
+@pytest.fixture(scope="session", autouse=True)
+def build_cache(tmp_path_factory):
+    """One cache of compiled projects for the whole run, whose workers have folders side by side."""
+    base = tmp_path_factory.getbasetemp()
+    folder = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TILER_CACHE", str(folder / "builds"))
+        yield
+
+
 @pytest.fixture
 def cli(capsys):
     """Runs a command line in this process. Only the first argument is split at spaces."""

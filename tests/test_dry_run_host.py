@@ -165,13 +165,6 @@ def find_line(mode):
     return TILING[: TILING.index(f'mode == "{mode}"')].count("\n") + 1
 
 
-@pytest.fixture(scope="module", autouse=True)
-def build_cache(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TILER_CACHE", str(tmp_path_factory.getbasetemp() / "builds"))
-        yield
-
-
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     root = tmp_path_factory.mktemp("repository")
