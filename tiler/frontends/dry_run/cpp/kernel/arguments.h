@@ -86,6 +86,30 @@ TILER_INLINE constexpr int64_t CountWhole(int64_t amount, int64_t unit)
     return (amount + unit - 1) / unit;
 }
 
+TILER_INLINE constexpr int64_t Least(int64_t one, int64_t other)
+{
+    return one < other ? one : other;
+}
+template <typename T>
+TILER_INLINE constexpr int64_t CountBytes(int64_t elements)
+{
+    return CountWhole(elements * BITS<T>, 8);
+}
+TILER_INLINE constexpr int64_t RoundUp(int64_t amount, int64_t unit)
+{
+    return CountWhole(amount, unit) * unit;
+}
+
+constexpr bool IS_950 = __NPU_ARCH__ == 3510;
+
+// Zero, in place of a number that only a device could compute.
+template <typename T>
+T MakeUp(const Call& call)
+{
+    NoteMadeUp(call, std::is_integral_v<T>);
+    return T(0);
+}
+
 // A scalar operand, whose value is not used. It takes no part in deducing a template's arguments.
 struct AnyScalar {
     template <typename U, typename = std::enable_if_t<std::is_constructible_v<float, U>>>

@@ -10,7 +10,7 @@
 namespace AscendC {
 
 struct GatherRepeatParams {
-    constexpr GatherRepeatParams(tiler::U8 block = 1, tiler::U8 repeat = 8)
+    constexpr GatherRepeatParams(tiler::U8 block = 1, tiler::U16 repeat = 8)
         : dstBlkStride(block), dstRepStride(repeat)
     {
     }
@@ -74,7 +74,7 @@ inline Sieve StartSieve(const Call& call, const View& from, int bits, bool count
 inline int64_t CountKept(const Call& call, int64_t pattern, int64_t length)
 {
     Require(call, "src1Pattern", pattern, 1, 7);
-    return pattern <= 2 ? (length + 2 - pattern) / 2
+    return pattern <= 2   ? (length + 2 - pattern) / 2
            : pattern <= 6 ? (length + 6 - pattern) / 4
                           : length;
 }
@@ -110,10 +110,10 @@ void GatherMask(const LocalTensor<T>& to, const LocalTensor<T>& from, const Loca
     }
 }
 
-#define TILER_INDEXED(name, lanes, packed, indexed, use)                                          \
-    const tiler::Call call = TILER_CALL(name);                                                    \
-    const tiler::Repeats done = tiler::RunVector(call, tiler::Cost::GATHER, lanes, {packed});     \
-    tiler::FollowOffsets(call, tiler::Advance(indexed.Locate(), base), offsets.Locate(), done,    \
+#define TILER_INDEXED(name, lanes, packed, indexed, use)                                       \
+    const tiler::Call call = TILER_CALL(name);                                                 \
+    const tiler::Repeats done = tiler::RunVector(call, tiler::Cost::GATHER, lanes, {packed});  \
+    tiler::FollowOffsets(call, tiler::Advance(indexed.Locate(), base), offsets.Locate(), done, \
                          2048 / tiler::BITS<T>, sizeof(T), tiler::Use::use)
 #define TILER_PACKED(tensor, use) {TILER_OPERAND(tensor, use)}
 #define TILER_STRIDED(tensor, use) {TILER_OPERAND(tensor, use), tiler::Exactly(1), stride}

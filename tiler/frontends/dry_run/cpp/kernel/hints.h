@@ -6,16 +6,16 @@
 #include "kernel/system.h"
 
 // Takes any template arguments that are values, and any arguments.
-#define TILER_IGNORE(Name)                 \
-    template <auto..., typename... Given>  \
-    void Name(const Given&...)             \
-    {                                      \
+#define TILER_IGNORE(Name)                \
+    template <auto..., typename... Given> \
+    void Name(const Given&...)            \
+    {                                     \
     }
 // Likewise, after a type.
-#define TILER_IGNORE_TYPED(Name)                            \
-    template <typename = void, auto..., typename... Given>  \
-    void Name(const Given&...)                              \
-    {                                                       \
+#define TILER_IGNORE_TYPED(Name)                           \
+    template <typename = void, auto..., typename... Given> \
+    void Name(const Given&...)                             \
+    {                                                      \
     }
 
 TILER_IGNORE(PRINTF)

@@ -116,45 +116,45 @@ inline void FoldRepeats(const Call& call, Result result, const View& to, const V
 
 }  // namespace tiler
 
-#define TILER_FOLD(name, folding)                                                                \
-    tiler::Fold(TILER_CALL(name), folding, tiler::Repeat(mask, repeats, SET_MASK), to.Locate(),  \
+#define TILER_FOLD(name, folding)                                                               \
+    tiler::Fold(TILER_CALL(name), folding, tiler::Repeat(mask, repeats, SET_MASK), to.Locate(), \
                 targetStride, {TILER_OPERAND(from, READ), blockStride, repeatStride})
 #define TILER_FOLD_STRIDES int32_t targetStride, tiler::I32 blockStride, tiler::I32 repeatStride
 
-#define TILER_FOLD_GROUPS(Name, folding)                                               \
-    template <typename T, bool SET_MASK = true>                                        \
+#define TILER_FOLD_GROUPS(Name, folding)                                                \
+    template <typename T, bool SET_MASK = true>                                         \
     void Name(const LocalTensor<T>& to, const LocalTensor<T>& from, tiler::I32 repeats, \
-              tiler::Mask mask, TILER_FOLD_STRIDES)                                    \
-    {                                                                                  \
-        TILER_FOLD(#Name, tiler::folding<T>);                                          \
+              tiler::Mask mask, TILER_FOLD_STRIDES)                                     \
+    {                                                                                   \
+        TILER_FOLD(#Name, tiler::folding<T>);                                           \
     }
 
-#define TILER_EXTREME(Which)                                                                      \
-    template <typename T, bool SET_MASK = true>                                                   \
-    void WholeReduce##Which(const LocalTensor<T>& to, const LocalTensor<T>& from,                 \
-                            tiler::Mask mask, tiler::I32 repeats, TILER_FOLD_STRIDES,             \
-                            ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX)                   \
-    {                                                                                             \
-        TILER_FOLD("WholeReduce" #Which, tiler::FoldRepeat<T>(order));                            \
-    }                                                                                             \
-    template <typename T>                                                                         \
-    void Reduce##Which(const LocalTensor<T>& to, const LocalTensor<T>& from,                      \
-                       const LocalTensor<T>& work, tiler::I32 count, bool withIndex = false)      \
-    {                                                                                             \
-        tiler::FoldElements(TILER_CALL("Reduce" #Which),                                          \
+#define TILER_EXTREME(Which)                                                                       \
+    template <typename T, bool SET_MASK = true>                                                    \
+    void WholeReduce##Which(const LocalTensor<T>& to, const LocalTensor<T>& from,                  \
+                            tiler::Mask mask, tiler::I32 repeats, TILER_FOLD_STRIDES,              \
+                            ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX)                    \
+    {                                                                                              \
+        TILER_FOLD("WholeReduce" #Which, tiler::FoldRepeat<T>(order));                             \
+    }                                                                                              \
+    template <typename T>                                                                          \
+    void Reduce##Which(const LocalTensor<T>& to, const LocalTensor<T>& from,                       \
+                       const LocalTensor<T>& work, tiler::I32 count, bool withIndex = false)       \
+    {                                                                                              \
+        tiler::FoldElements(TILER_CALL("Reduce" #Which),                                           \
                             withIndex ? tiler::Result::EXTREME_AND_INDEX : tiler::Result::EXTREME, \
-                            to.Locate(), from.Locate(), work.Locate(), tiler::Count(count),       \
-                            sizeof(T));                                                           \
-    }                                                                                             \
-    template <typename T>                                                                         \
-    void Reduce##Which(const LocalTensor<T>& to, const LocalTensor<T>& from,                      \
-                       const LocalTensor<T>& work, tiler::Mask mask, int32_t repeats,             \
-                       int32_t stride, bool withIndex = false)                                    \
-    {                                                                                             \
-        tiler::FoldRepeats(TILER_CALL("Reduce" #Which),                                           \
-                           withIndex ? tiler::Result::EXTREME_AND_INDEX : tiler::Result::EXTREME, \
-                           to.Locate(), from.Locate(), work.Locate(), mask, repeats, stride,      \
-                           sizeof(T));                                                            \
+                            to.Locate(), from.Locate(), work.Locate(), tiler::Count(count),        \
+                            sizeof(T));                                                            \
+    }                                                                                              \
+    template <typename T>                                                                          \
+    void Reduce##Which(const LocalTensor<T>& to, const LocalTensor<T>& from,                       \
+                       const LocalTensor<T>& work, tiler::Mask mask, int32_t repeats,              \
+                       int32_t stride, bool withIndex = false)                                     \
+    {                                                                                              \
+        tiler::FoldRepeats(TILER_CALL("Reduce" #Which),                                            \
+                           withIndex ? tiler::Result::EXTREME_AND_INDEX : tiler::Result::EXTREME,  \
+                           to.Locate(), from.Locate(), work.Locate(), mask, repeats, stride,       \
+                           sizeof(T));                                                             \
     }
 
 namespace AscendC {
@@ -200,8 +200,9 @@ void ReduceRepeat(const LocalTensor<T>& to, const LocalTensor<U>& from, tiler::M
                   tiler::I32 repeats, TILER_FOLD_STRIDES,
                   ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX)
 {
-    TILER_FOLD("ReduceRepeat",
-               tiler::FoldRepeat<T>(TYPE == ReduceType::SUM ? ReduceOrder::ORDER_ONLY_VALUE : order));
+    TILER_FOLD(
+        "ReduceRepeat",
+        tiler::FoldRepeat<T>(TYPE == ReduceType::SUM ? ReduceOrder::ORDER_ONLY_VALUE : order));
 }
 
 template <typename T, bool SET_MASK = true>
@@ -222,17 +223,17 @@ void ReduceSum(const LocalTensor<T>& to, const LocalTensor<T>& from, const Local
 }
 
 // The registers in which a fold leaves its last result.
-#define TILER_FOLD_REGISTERS(Sum, Extreme)                        \
-    template <typename T>                                         \
-    T Sum()                                                       \
-    {                                                             \
-        return tiler::MakeUp<T>(TILER_CALL(#Sum));                \
-    }                                                             \
-    template <typename T, typename... Index>                      \
-    void Extreme(T& value, Index&... index)                       \
-    {                                                             \
-        value = tiler::MakeUp<T>(TILER_CALL(#Extreme));           \
-        ((index = value), ...);                                   \
+#define TILER_FOLD_REGISTERS(Sum, Extreme)              \
+    template <typename T>                               \
+    T Sum()                                             \
+    {                                                   \
+        return tiler::MakeUp<T>(TILER_CALL(#Sum));      \
+    }                                                   \
+    template <typename T, typename... Index>            \
+    void Extreme(T& value, Index&... index)             \
+    {                                                   \
+        value = tiler::MakeUp<T>(TILER_CALL(#Extreme)); \
+        ((index = value), ...);                         \
     }
 TILER_FOLD_REGISTERS(GetAccVal, GetReduceMaxMinCount)
 TILER_FOLD_REGISTERS(GetReduceRepeatSumSpr, GetReduceRepeatMaxMinSpr)

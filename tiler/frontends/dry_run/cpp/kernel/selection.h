@@ -49,30 +49,31 @@ inline void MoveCompareMask(const Call& call, const View& view, Use use)
 
 }  // namespace tiler
 
-#define TILER_TARGET(tensor) {TILER_OPERAND(tensor, WRITE), strides.dstBlkStride, strides.dstRepStride}
+#define TILER_TARGET(tensor) \
+    {TILER_OPERAND(tensor, WRITE), strides.dstBlkStride, strides.dstRepStride}
 #define TILER_SOURCE(tensor, which) \
     {TILER_OPERAND(tensor, READ), strides.which##BlkStride, strides.which##RepStride}
 
-#define TILER_COMPARE(lanes, ...)                                                           \
-    tiler::TouchBits(call, to.Locate(),                                                     \
-                     tiler::RunVector(call, tiler::Cost::SELECT, lanes, {__VA_ARGS__}),     \
+#define TILER_COMPARE(lanes, ...)                                                       \
+    tiler::TouchBits(call, to.Locate(),                                                 \
+                     tiler::RunVector(call, tiler::Cost::SELECT, lanes, {__VA_ARGS__}), \
                      tiler::BITS<T>, tiler::Use::WRITE)
 
-#define TILER_COMPARE_WITH_SCALAR(Name)                                                         \
-    template <typename T, typename U, bool = true>                                              \
-    void Name(const LocalTensor<U>& to, const LocalTensor<T>& from, tiler::AnyScalar, CMPMODE,  \
-              tiler::U32 count)                                                                 \
-    {                                                                                           \
-        const tiler::Call call = TILER_CALL(#Name);                                             \
-        TILER_COMPARE(tiler::CountCompared(call, count, tiler::BITS<T>),                        \
-                      {TILER_OPERAND(from, READ)});                                             \
-    }                                                                                           \
-    template <typename T, typename U, bool SET_MASK = true>                                     \
-    void Name(const LocalTensor<U>& to, const LocalTensor<T>& from, tiler::AnyScalar, CMPMODE,  \
-              tiler::Mask mask, tiler::U8 repeats, const UnaryRepeatParams& strides)            \
-    {                                                                                           \
-        const tiler::Call call = TILER_CALL(#Name);                                             \
-        TILER_COMPARE(tiler::Repeat(mask, repeats, SET_MASK), TILER_SOURCE(from, src));         \
+#define TILER_COMPARE_WITH_SCALAR(Name)                                                        \
+    template <typename T, typename U, bool = true>                                             \
+    void Name(const LocalTensor<U>& to, const LocalTensor<T>& from, tiler::AnyScalar, CMPMODE, \
+              tiler::U32 count)                                                                \
+    {                                                                                          \
+        const tiler::Call call = TILER_CALL(#Name);                                            \
+        TILER_COMPARE(tiler::CountCompared(call, count, tiler::BITS<T>),                       \
+                      {TILER_OPERAND(from, READ)});                                            \
+    }                                                                                          \
+    template <typename T, typename U, bool SET_MASK = true>                                    \
+    void Name(const LocalTensor<U>& to, const LocalTensor<T>& from, tiler::AnyScalar, CMPMODE, \
+              tiler::Mask mask, tiler::U8 repeats, const UnaryRepeatParams& strides)           \
+    {                                                                                          \
+        const tiler::Call call = TILER_CALL(#Name);                                            \
+        TILER_COMPARE(tiler::Repeat(mask, repeats, SET_MASK), TILER_SOURCE(from, src));        \
     }
 
 namespace AscendC {

@@ -144,14 +144,13 @@ void Extract(const LocalTensor<T>& scores, const LocalTensor<uint32_t>& indices,
          TILER_COLUMN(indices, __NPU_ARCH__ == 2002 && indices.GetSize() == 0 ? 0 : 4, WRITE)});
 }
 
-#define TILER_PROPOSALS(Name, written, read)                                                  \
-    template <typename T>                                                                     \
-    void Name(const LocalTensor<T>& to, const LocalTensor<T>& from, int32_t repeats,          \
-              int32_t = 0)                                                                    \
-    {                                                                                         \
-        tiler::RunOnColumns(TILER_CALL(#Name), repeats, 16,                                   \
-                            {TILER_COLUMN(from, read * sizeof(T), READ),                      \
-                             TILER_COLUMN(to, written * sizeof(T), WRITE)});                  \
+#define TILER_PROPOSALS(Name, written, read)                                                      \
+    template <typename T>                                                                         \
+    void Name(const LocalTensor<T>& to, const LocalTensor<T>& from, int32_t repeats, int32_t = 0) \
+    {                                                                                             \
+        tiler::RunOnColumns(TILER_CALL(#Name), repeats, 16,                                       \
+                            {TILER_COLUMN(from, read * sizeof(T), READ),                          \
+                             TILER_COLUMN(to, written * sizeof(T), WRITE)});                      \
     }
 TILER_PROPOSALS(ProposalConcat, 8, 1)
 TILER_PROPOSALS(ProposalExtract, 1, 8)

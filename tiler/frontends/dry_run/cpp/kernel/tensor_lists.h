@@ -1,4 +1,5 @@
-// Reads the table in which the framework passes a list of tensors. `runtime/requests.cpp` writes it.
+// Reads the table in which the framework passes a list of tensors. `runtime/requests.cpp` writes
+// it.
 #pragma once
 
 #include "kernel/tensors.h"

@@ -61,8 +61,9 @@ void TransposeBlocks(const Call& call, const AscendC::TransDataTo5HDParams& para
         return;
     }
     for (const Use use : {Use::READ, Use::WRITE}) {
-        const int64_t pitch = 32 * (use == Use::READ ? Take(call, "srcRepStride", params.srcRepStride)
-                                                     : Take(call, "dstRepStride", params.dstRepStride));
+        const int64_t pitch =
+            32 * (use == Use::READ ? Take(call, "srcRepStride", params.srcRepStride)
+                                   : Take(call, "dstRepStride", params.dstRepStride));
         for (int block = 0; block < 16; ++block) {
             Touch(call, Advance(locate(use, block), repeats == 1 ? pitch : 0), {32, repeats, pitch},
                   use);

@@ -11,6 +11,7 @@
 #include "runtime/cores.cpp"
 #include "runtime/coverage.cpp"
 #include "runtime/global_memory.cpp"
+#include "runtime/indexed.cpp"
 #include "runtime/launch.cpp"
 #include "runtime/meetings.cpp"
 #include "runtime/ordering.cpp"
