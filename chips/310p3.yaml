@@ -121,6 +121,7 @@ overheads:
   barrier_us: {value: 1.5, source: "assumed: no published measurement"}
   flag_cycles: {value: 100, source: "assumed: less than on the 910B, as cube and vector share a core"}
   issue_cycles: {value: 19, source: "assumed: as on the 910B"}
+  scalar_cycles: {value: 11, source: "assumed: as on the 910B"}
 
 limits:
   repeats: {value: 255, source: API}

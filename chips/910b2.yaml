@@ -136,6 +136,7 @@ overheads:
   barrier_us: {value: 1.5, source: "assumed: no published measurement"}
   flag_cycles: {value: 220, source: "fitted: to published attention times; the vendor's models use 220 to 1000"}
   issue_cycles: {value: 19, source: "MM 57 scalar cycles for the three steps of a K tile, 910B1"}
+  scalar_cycles: {value: 11, source: "fitted: to the published time of an add by GetValue and SetValue on the 910B"}
 
 limits:
   repeats: {value: 255, source: API}

@@ -142,6 +142,7 @@ overheads:
   barrier_us: {value: 1.5, source: "assumed: no published measurement"}
   flag_cycles: {value: 200, source: "assumed: less than on the 910B, as tiles stay on the chip"}
   issue_cycles: {value: 19, source: "assumed: as on the 910B"}
+  scalar_cycles: {value: 10, source: "fitted: to the published time of an add by GetValue and SetValue on the 950"}
 
 limits:
   repeats: {value: 255, source: API}

@@ -130,6 +130,9 @@ class Overheads:
     """Added again if it uses the vector units too."""
     row_setup_cycles: float = 0.0
     """The stall, for each of its rows, after a task that drains its pipeline."""
+    scalar_cycles: int = 0
+    """For the scalar unit to read or write one value in UB, with the code around it. If it is 0,
+    such accesses are named as having no cost."""
 
 
 @dataclass(frozen=True)

@@ -7,4 +7,6 @@
   `tiler explain` draws its timeline from it.
 - `bound`, on `sums`, gives a lower bound for whole arrays of tilings, so that few are simulated.
 - `estimate` gives a closed formula that is short enough to emit as host code.
+
+`traced` prices the instructions of a dry run with the same costs. The dry run schedules them.
 """

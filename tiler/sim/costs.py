@@ -33,6 +33,15 @@ def miss_name(tensor: Tensor) -> str:
     return f"_miss of {tensor.name}"
 
 
+def price_launch(chip: Chip, blocks: Value, uses_cube: bool, uses_vector: Value) -> Expr:
+    """In microseconds."""
+    costs = chip.overheads
+    us = as_expr(costs.launch_us) + costs.block_us * blocks
+    if uses_cube:
+        us = us + costs.cube_launch_us + where(uses_vector, costs.mixed_launch_us, 0.0)
+    return us
+
+
 def price_step(step: Step, chip: Chip, issuers: int, sharing: Expr | None = None) -> Expr:
     """The cycles for which a step holds its pipe.
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tiler.ir.chip import Chip
 from tiler.ir.expr import Expr, let, maximum, minimum, product, total, where
 from tiler.ir.kernel import Kernel
 from tiler.ir.program import Tensor
@@ -35,21 +36,32 @@ class Flow(NamedTuple):
     memory_floor: Any
 
 
-class MemorySystem:
-    def __init__(self, kernel: Kernel, cache: str) -> None:
-        chip = kernel.chip
+class Rates:
+    """The chip's bandwidths, in bytes per cycle, and the bytes of L2 that a kernel can count on."""
+
+    def __init__(self, chip: Chip) -> None:
         bytes_per_cycle = 1e6 / chip.clock_mhz
         self.memory_rate = chip.bandwidth.memory_tbps * bytes_per_cycle
         self.l2_rate = max(chip.bandwidth.l2_tbps * bytes_per_cycle, self.memory_rate)
+        self.room = int(chip.bandwidth.l2_bytes * chip.bandwidth.l2_usable)
+
+    def share(self, miss: Any, sharers: Any, crowding: Any = None) -> Any:
+        """A core's cycles for each byte, while `sharers` cores draw on the bandwidth."""
+        slowed = miss if crowding is None else miss * crowding
+        return sharers * (slowed / self.memory_rate + (1 - miss) / self.l2_rate)
+
+
+class MemorySystem(Rates):
+    def __init__(self, kernel: Kernel, cache: str) -> None:
+        super().__init__(kernel.chip)
         self._tensors = kernel.tensors
         hot = [t.bytes for t in kernel.tensors if t.role == "workspace" and not t.reuse]
-        self._room = int(chip.bandwidth.l2_bytes * chip.bandwidth.l2_usable)
         self._workspace = let("hot_workspace", total(hot))
         self._kernel_workspace = kernel.workspace
         self.data = total(t.bytes for t in kernel.tensors if t.role != "workspace")
         """The bytes that any kernel for this problem must move."""
         self._warm = cache == "warm"
-        self._evicted = let("evicted", maximum(1 - self._room / maximum(self.data, 1), 0))
+        self._evicted = let("evicted", maximum(1 - self.room / maximum(self.data, 1), 0))
         """The share of what is written that L2 must pass on before the kernel ends."""
         self.least = total(
             self._count_first_misses(t) for t in kernel.tensors if t.role != "workspace"
@@ -60,23 +72,23 @@ class MemorySystem:
     def _count_first_misses(self, tensor: Tensor) -> Expr:
         if tensor.role == "output":
             return tensor.bytes * self._evicted
-        return where((self.data <= self._room) & self._warm, 0.0, 1.0 * tensor.bytes)
+        return where((self.data <= self.room) & self._warm, 0.0, 1.0 * tensor.bytes)
 
     def miss_bytes(self, tensor: Tensor) -> Expr:
         """The most of its traffic that can miss L2."""
         if tensor.role == "workspace" and not tensor.reuse:
-            return where(self._workspace <= self._room, 0.0, EVERYTHING)
+            return where(self._workspace <= self.room, 0.0, EVERYTHING)
         if tensor.role == "workspace":
-            fits = self.data + self._kernel_workspace <= self._room
+            fits = self.data + self._kernel_workspace <= self.room
             return where(fits, 0.0, 1.0 * tensor.bytes * product(r.passes for r in tensor.reuse))
         passes = product(
-            where(self._workspace + reuse.working_set <= self._room, 1, reuse.passes)
+            where(self._workspace + reuse.working_set <= self.room, 1, reuse.passes)
             for reuse in tensor.reuse
         )
         if tensor.role == "output":
-            crowded = maximum(1 - self._room / maximum(self.data + self._workspace, 1), 0)
+            crowded = maximum(1 - self.room / maximum(self.data + self._workspace, 1), 0)
             return tensor.bytes * let("evicted", crowded)
-        stays = (self.data + self._workspace <= self._room) & self._warm
+        stays = (self.data + self._workspace <= self.room) & self._warm
         return where(stays, 0.0, 1.0 * tensor.bytes * passes)
 
     def serve(self, traffic: Mapping[Tensor, Expr]) -> Flow:
@@ -116,8 +128,6 @@ class MemorySystem:
         values = {}
         for tensor, miss in misses.items():
             values[miss_name(tensor)] = miss
-            slowed = miss * crowding if tensor.role == "input" else miss
-            values[share_name(tensor)] = sharers * (
-                slowed / self.memory_rate + (1 - miss) / self.l2_rate
-            )
+            slowing = crowding if tensor.role == "input" else None
+            values[share_name(tensor)] = self.share(miss, sharers, slowing)
         return values

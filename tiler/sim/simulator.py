@@ -18,6 +18,7 @@ from tiler.ir.tape import Tape
 from tiler.sim import sums
 from tiler.sim.bound import longest_path
 from tiler.sim.cores import Cores
+from tiler.sim.costs import price_launch
 from tiler.sim.dealing import Dealing
 from tiler.sim.memory import MemorySystem
 from tiler.sim.sums import TaskMix, Values
@@ -45,12 +46,10 @@ class Stage:
 
 def launch_cycles(kernel: Kernel) -> Expr:
     costs = kernel.chip.overheads
-    us = as_expr(costs.launch_us) + costs.block_us * kernel.block_dim
-    if any("cube" in phase.units for phase in kernel.phases):
-        vector = reduce(
-            Expr.__or__, (p.when for p in kernel.phases if "vector" in p.units), as_expr(False)
-        )
-        us = us + costs.cube_launch_us + where(vector, costs.mixed_launch_us, 0.0)
+    uses_cube = any("cube" in phase.units for phase in kernel.phases)
+    vector_phases = (phase.when for phase in kernel.phases if "vector" in phase.units)
+    uses_vector = reduce(Expr.__or__, vector_phases, as_expr(False))
+    us = price_launch(kernel.chip, kernel.block_dim, uses_cube, uses_vector)
     barriers = maximum(total(where(phase.when, 1, 0) for phase in kernel.phases) - 1, 0)
     us = us + costs.barrier_us * let("barriers", barriers)
     return us * kernel.chip.clock_mhz
