@@ -177,6 +177,8 @@ void WriteScalar(const Call& call, const View& view, const void* value, int byte
 void* Expose(const Call& call, const View& view);
 View ViewAddress(const void* address);
 void SetAtomic(bool on);
+// Copies of this tensor go straight to memory, or through L2 again.
+void BypassL2(const View& view, bool bypasses);
 
 // Values that tiler knows travel only with a copy that has as many rows on both sides.
 void Copy(const Call& call, const View& to, const Pattern& written, const View& from,

@@ -249,8 +249,9 @@ public:
     T* GetPhyAddr(uint64_t offset = 0) const { return reinterpret_cast<T*>(Locate(offset).at); }
     uint64_t GetSize() const { return bufferSize_; }
     template <CacheRwMode = CacheRwMode::RW>
-    void SetL2CacheHint(CacheMode)
+    void SetL2CacheHint(CacheMode mode)
     {
+        tiler::BypassL2(Locate(), mode == CacheMode::CACHE_MODE_DISABLE);
     }
     void SetShapeInfo(const ShapeInfo&) {}
 

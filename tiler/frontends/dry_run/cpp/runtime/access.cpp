@@ -149,13 +149,21 @@ void AssumeWritten(const View& view)
     }
 }
 
-bool StartUnpriced(const Call&, Pipe pipe) { return Start(pipe); }
+bool StartUnpriced(const Call& call, Pipe pipe)
+{
+    if (!Start(pipe)) {
+        return false;
+    }
+    Spend({Work::UNPRICED, call, pipe});
+    return true;
+}
 
-bool StartMmad(const Call& call, int64_t m, int64_t n, int64_t k, int)
+bool StartMmad(const Call& call, int64_t m, int64_t n, int64_t k, int bits)
 {
     if (m == 0 || n == 0 || k == 0 || !Start(Pipe::M)) {
         return false;
     }
+    Spend({Work::MMAD, call, Pipe::M, {m, n, k, bits}});
     Require(call, "m", m, 0, chip.mostSide);
     Require(call, "n", n, 0, chip.mostSide);
     Require(call, "k", k, 0, chip.mostSide);

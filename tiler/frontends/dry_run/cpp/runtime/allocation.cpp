@@ -184,7 +184,11 @@ View Allocate(const Call& call, Pool* pool, Memory memory, const Number& bytes)
 void AllocateQueue(const Call& call, Pool* pool, Queue& queue, const Number& slots,
                    const Number& bytes)
 {
-    const int64_t count = Take(call, "num", slots);
+    int64_t count = Take(call, "num", slots);
+    if (count == 1) {
+        CountUse(Work::ONE_SLOT, call);
+        count += timer.doublesSlots;
+    }
     const int firstInPool = pool != nullptr ? pool->usedSlots : 0;
     CountBuffers(call, pool, count);
     const bool fitsPool = pool != nullptr && pool->usedSlots <= pool->mostSlots;

@@ -54,6 +54,7 @@ void Copy(const Call& call, const View& to, const Pattern& written, const View& 
     Start(FindCopyPipe(to.memory, from.memory));
     launch.usedVector |= to.memory == Memory::UB || from.memory == Memory::UB;
     launch.usedCube |= to.memory == Memory::L1;
+    CountCopy(call, to, written, from, read);
     const bool isRead = TouchChecked(call, from, read, Use::READ, 0);
     if (!HasMemory(to.memory)) {
         LeaveOut({"a copy into another core's memory", call.site});

@@ -87,11 +87,13 @@ void RunSeats()
         for (Region& region : launch.regions) {
             region.furthest = -1;
         }
+        OpenClocks();
         ScrubStack();
         FindLibrary(seat.side).entry(launch.arguments.data());
         CheckSlotsAtEnd();
         CheckCapacity();
         CheckFlagsAtEnd();
+        CloseClocks();
     }
     fiber.isDone = true;
 }
@@ -186,6 +188,14 @@ void WaitUntil(const Call& call, const std::function<bool()>& mayGoOn)
     swapcontext(&fiber.context, &scheduler);
 }
 
+void YieldCore(const Call& call)
+{
+    Fiber& fiber = *running;
+    fiber.mayGoOn = [] { return true; };
+    fiber.waitingIn = call;
+    swapcontext(&fiber.context, &scheduler);
+}
+
 void PrepareCore() { Enter(StartFiber()); }
 
 void ProbeSide(Side side)
@@ -201,6 +211,9 @@ void RunCores()
     ListSeats();
     ResetMeetings();
     nextSeat = usedFibers = 0;
+    while (timer.takesTurns && nextSeat < seats.size() && usedFibers < CountRoom()) {
+        Resume(StartFiber());
+    }
     while (true) {
         size_t waiting = 0;
         Fiber* firstWaiting = nullptr;

@@ -18,6 +18,8 @@ inline std::vector<Seat> seats;
 size_t CountRoom();
 // Lets other cores run until the condition holds.
 void WaitUntil(const Call& call, const std::function<bool()>& mayGoOn);
+// Lets each other core run until it yields or waits.
+void YieldCore(const Call& call);
 void ResetMeetings();
 
 }  // namespace tiler

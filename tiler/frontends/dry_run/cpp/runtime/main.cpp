@@ -7,11 +7,14 @@
 
 #include "runtime/access.cpp"
 #include "runtime/allocation.cpp"
+#include "runtime/census.cpp"
+#include "runtime/clocks.cpp"
 #include "runtime/copies.cpp"
 #include "runtime/cores.cpp"
 #include "runtime/coverage.cpp"
 #include "runtime/global_memory.cpp"
 #include "runtime/indexed.cpp"
+#include "runtime/l2.cpp"
 #include "runtime/launch.cpp"
 #include "runtime/meetings.cpp"
 #include "runtime/ordering.cpp"
@@ -110,6 +113,19 @@ void CheckLaunch()
     }
 }
 
+// A launch may be followed by how to time it.
+void ReadTimer(Request& request)
+{
+    timer.mode = static_cast<Timer::Mode>(request.Integer());
+    timer.doublesSlots = request.Integer() != 0;
+    timer.dropsBarriers = request.Integer() != 0;
+    if (timer.mode == Timer::CENSUS) {
+        StartCensus(request);
+    } else if (timer.mode == Timer::CLOCKS) {
+        StartClocks(request);
+    }
+}
+
 std::string RunLaunch(Request& request)
 {
     const int64_t seconds = request.Integer();
@@ -120,6 +136,7 @@ std::string RunLaunch(Request& request)
     } else if (launch.launching == Launching::INFERRED) {
         launch.launching = FindLaunching();
     }
+    ReadTimer(request);
     const Ending ending = Guard(RunCores);
     launch.repeatedErrors = INT64_MIN;  // outside the guard, nothing may stop the run
     ReportEnding(ending, seconds);
@@ -134,6 +151,11 @@ std::string RunLaunch(Request& request)
     answer.Add("used", JoinNumbers(launch.mostUsed)).Add("remarks", Join(launch.remarks));
     answer.AddNumber("whole", !launch.isCutShort);
     answer.AddNumber("broken", ending.kind == Ending::FAULT || ending.kind == Ending::TIMEOUT);
+    if (timer.mode != Timer::OFF) {
+        answer.Add("timed", timer.mode == Timer::CENSUS ? DescribeCensus() : DescribeClocks());
+    }
+    timer.mode = Timer::OFF;
+    timer.takesTurns = timer.doublesSlots = timer.dropsBarriers = false;
     return answer.Json();
 }
 

@@ -1,4 +1,5 @@
 // Barriers and flags between cores.
+#include <deque>
 #include <tuple>
 
 #include "runtime/cores.h"
@@ -13,12 +14,33 @@ constexpr int IDS_PER_VECTOR = 16;
 struct Barrier {
     int64_t arrived = 0;
     int64_t round = 0;
+    int64_t latestArrival = 0;
+    int64_t openedAt = 0;
 };
 
-std::array<Barrier, 2> barriers;                        // of all cores, and of the vector cores
-std::map<std::tuple<int, int, int64_t>, int64_t> sent;  // by core, mode and id: not yet passed on
-std::map<std::pair<int, int64_t>, int64_t> received;    // by core and id: not yet waited for
-std::map<int64_t, int64_t> signals;
+// When each flag that is on its way was set, the oldest first.
+using Times = std::deque<int64_t>;
+
+std::array<Barrier, 2> barriers;                      // of all cores, and of the vector cores
+std::map<std::tuple<int, int, int64_t>, Times> sent;  // by core, mode and id: not yet passed on
+std::map<std::pair<int, int64_t>, Times> received;    // by core and id: not yet waited for
+std::map<int64_t, Times> signals;
+
+int64_t TakeOldest(Times& times)
+{
+    if (times.empty()) {  // a probe does not wait
+        return 0;
+    }
+    const int64_t time = times.front();
+    times.pop_front();
+    return time;
+}
+
+void AwaitOtherCore(const Call& call, Times& times)
+{
+    WaitUntil(call, [&] { return !times.empty(); });
+    HoldPipe(call, Pipe::S, TakeOldest(times) + timer.flagCycles, Cause::OTHER_CORE);
+}
 
 template <typename Test>
 std::vector<int> ListCores(Test test)
@@ -37,19 +59,20 @@ void PassOn(int mode, int64_t id, const std::vector<int>& senders,
             const std::vector<int>& receivers)
 {
     for (const int sender : senders) {
-        if (sent[{sender, mode, id}] == 0) {
+        if (sent[{sender, mode, id}].empty()) {
             return;
         }
     }
+    int64_t latest = 0;
     for (const int sender : senders) {
-        --sent[{sender, mode, id}];
+        latest = std::max(latest, TakeOldest(sent[{sender, mode, id}]));
     }
     for (const int receiver : receivers) {
-        ++received[{receiver, id}];
+        received[{receiver, id}].push_back(latest);
     }
 }
 
-void SendToOneVector(int64_t id)
+void SendToOneVector(int64_t id, int64_t time)
 {
     const Identity& self = core->identity;
     const bool fromCube = core->side == Side::CUBE;
@@ -58,7 +81,8 @@ void SendToOneVector(int64_t id)
         return seat.identity.block == self.block && seat.side != core->side && isAddressed;
     });
     for (const int receiver : receivers) {
-        ++received[{receiver, fromCube ? id % IDS_PER_VECTOR : id + IDS_PER_VECTOR * self.sub}];
+        const int64_t heard = fromCube ? id % IDS_PER_VECTOR : id + IDS_PER_VECTOR * self.sub;
+        received[{receiver, heard}].push_back(time);
     }
 }
 
@@ -91,10 +115,12 @@ void MeetCores(const Call& call, bool vectorOnly, int64_t cores)
     }
     Barrier& barrier = barriers[vectorOnly];
     const int64_t round = barrier.round;
+    barrier.latestArrival = std::max(barrier.latestArrival, FindReadyTime(Pipe::S, Pipe::S));
     if (++barrier.arrived >= cores) {
-        barrier = {0, round + 1};
+        barrier = {0, round + 1, 0, barrier.latestArrival + timer.meetingCycles};
     }
     WaitUntil(call, [&] { return barrier.round > round; });
+    HoldPipe(call, Pipe::S, barrier.openedAt, Cause::OTHER_CORE);
     ++core->meetings;
     ++launch.progress;
 }
@@ -106,12 +132,13 @@ void SetCoreFlag(const Call& call, int mode, Pipe pipe, int64_t id)
     if (!Require(call, "flagId", id, 0, (mode == ONE_VECTOR ? 2 : 1) * IDS_PER_VECTOR - 1)) {
         return;
     }
-    core->signalled.Join(Post(call, pipe, Pipe::S).stamp);
+    const Event event = Post(call, pipe, Pipe::S);
+    core->signalled.Join(event.stamp);
     if (mode == ONE_VECTOR) {
-        SendToOneVector(id);
+        SendToOneVector(id, event.time);
         return;
     }
-    ++sent[{core->number, mode, id}];
+    sent[{core->number, mode, id}].push_back(event.time);
     const auto isNear = [&](const Seat& seat) {
         return mode == ALL_OF_A_KIND || seat.identity.block == core->identity.block;
     };
@@ -125,9 +152,7 @@ void SetCoreFlag(const Call& call, int mode, Pipe pipe, int64_t id)
 void WaitCoreFlag(const Call& call, int64_t id)
 {
     NoteCoreFlags(call);
-    int64_t& count = received[{core->number, id}];
-    WaitUntil(call, [&] { return count > 0; });
-    --count;
+    AwaitOtherCore(call, received[{core->number, id}]);
     // The other core may have waited for this one first. That is assumed, not followed.
     core->known[Index(Pipe::S)].Join(core->signalled);
 }
@@ -136,15 +161,13 @@ void RaiseSignal(const Call& call, int64_t key)
 {
     NoteCoreFlags(call);
     DrainPipes(call);
-    ++signals[key];
+    signals[key].push_back(FindReadyTime(Pipe::S, Pipe::S));
 }
 
 void AwaitSignal(const Call& call, int64_t key)
 {
     NoteCoreFlags(call);
-    int64_t& count = signals[key];
-    WaitUntil(call, [&] { return count > 0; });
-    --count;
+    AwaitOtherCore(call, signals[key]);
     DrainPipes(call);
 }
 

@@ -2,6 +2,7 @@
 //
 // Each pipe keeps a vector clock: how many instructions of each other pipe have surely ended before
 // its next one starts. The scalar pipe issues them all, so what it knows, they know.
+#include <cstring>
 #include <set>
 #include <tuple>
 
@@ -91,6 +92,11 @@ void ReportRace(Memory memory, const Access& access, bool writes, const Access& 
                 bool wrote)
 {
     const Pipe pipe = core->current;
+    if (timer.dropsBarriers) {  // a flag takes the barrier's place
+        DelayInstruction(other);
+        Order(access.call, other, pipe);
+        return;
+    }
     // The vendor's compiler orders scalar accesses on a vector core, unless it is told not to.
     if (pipe == Pipe::S && launch.autoSync && core->side != Side::CUBE) {
         Note(access.call, "auto-sync");
@@ -143,9 +149,16 @@ bool Start(Pipe pipe)
     return true;
 }
 
-Event Post(const Call& call, Pipe from, Pipe to) { return {CatchUp(from), call, from, to, 0}; }
+Event Post(const Call& call, Pipe from, Pipe to)
+{
+    return {CatchUp(from), call, from, to, 0, FindReadyTime(from, to)};
+}
 
-void Await(const Call&, const Event& event) { core->known[Index(event.to)].Join(event.stamp); }
+void Await(const Call& call, const Event& event)
+{
+    core->known[Index(event.to)].Join(event.stamp);
+    HoldPipe(call, event.to, event.time, FindCause(event.from, event.to), event.from);
+}
 
 void Order(const Call& call, Pipe from, Pipe to) { Await(call, Post(call, from, to)); }
 
@@ -212,7 +225,14 @@ void WaitFlag(const Call& call, Pipe from, Pipe to, int64_t id)
 void DrainPipes(const Call& call)
 {
     CheckEarlyWaits();
+    if (timer.mode != Timer::OFF && strstr(call.name, "PIPE_ALL") != nullptr) {
+        CountUse(Work::BARRIER, call);
+        if (timer.dropsBarriers) {
+            return;
+        }
+    }
     for (int pipe = 1; pipe < PIPES; ++pipe) {
+        HoldPipe(call, Pipe::S, FindReadyTime(static_cast<Pipe>(pipe), Pipe::S), Cause::BARRIER);
         Order(call, static_cast<Pipe>(pipe), Pipe::S);
     }
 }

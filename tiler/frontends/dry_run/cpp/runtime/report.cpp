@@ -9,7 +9,8 @@ namespace {
 // A loop whose bound has wrapped may break a rule billions of times.
 constexpr int64_t MOST_REPEATED_ERRORS = 200000;
 
-// Which build holds the call, and where.
+}  // namespace
+
 std::pair<int, uint64_t> LocateSite(const void* site)
 {
     Dl_info info{};
@@ -20,8 +21,6 @@ std::pair<int, uint64_t> LocateSite(const void* site)
     const char* start = static_cast<const char*>(libraries[build].address);
     return {build, static_cast<const char*>(site) - start - 1};
 }
-
-}  // namespace
 
 bool IsNew(const void* site, const Kind& kind)
 {

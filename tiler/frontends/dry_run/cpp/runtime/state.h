@@ -10,6 +10,7 @@
 #include "common/guard.h"
 #include "common/wire.h"
 #include "kernel/runtime.h"
+#include "runtime/timing.h"
 
 namespace tiler {
 
@@ -58,6 +59,7 @@ struct Event {
     Call call{};
     Pipe from = Pipe::S, to = Pipe::S;
     int id = -1;  // -1 once it has been waited for
+    int64_t time = 0;
 };
 
 struct Slot {
@@ -136,6 +138,7 @@ struct Core {
     bool counterMode = false;
     bool atomic = false;
     int meetings = 0;
+    Clocks clocks;
 
     uint32_t Tick() const { return known[Index(current)].ticks[Index(current)]; }
 };
@@ -161,6 +164,7 @@ struct Region {
     bool isMapped = false;  // some byte may not be zero
     bool isOpaque = false;  // something that is not modelled may have written it
     bool isExposed = false;
+    bool bypassesL2 = false;
     int64_t furthest = -1;
     std::vector<Stretch> stretches;
     size_t tidyAt = 1 << 16;
@@ -219,6 +223,8 @@ inline const Library& FindLibrary(Side side) { return libraries[side == Side::CU
 bool IsNew(const void* site, const Kind& kind);
 void AddRemark(const Kind& kind, const Stack& stack, Side side, const Text& text);
 void AddRemarkAt(const Kind& kind, const void* site, const Text& text);
+// Which build holds the call, and where.
+std::pair<int, uint64_t> LocateSite(const void* site);
 std::string Mention(const void* site);
 std::string NameCore();
 [[noreturn]] void StopLaunch();

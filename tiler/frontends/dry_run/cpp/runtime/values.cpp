@@ -107,6 +107,7 @@ void ReadScalar(const Call& call, const View& view, void* value, int bytes, bool
         return;
     }
     Start(Pipe::S);
+    CountScalar(call, view);
     if (!TouchChecked(call, view, {bytes}, Use::READ, 1)) {
         return;
     }
@@ -132,6 +133,7 @@ void WriteScalar(const Call& call, const View& view, const void* value, int byte
         return;
     }
     Start(Pipe::S);
+    CountScalar(call, view);
     if (!TouchChecked(call, view, {bytes}, Use::WRITE, 1)) {
         return;
     }

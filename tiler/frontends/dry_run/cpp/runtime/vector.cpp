@@ -80,7 +80,14 @@ void TouchOperand(const Call& call, const Operand& operand, const Repeats& repea
 
 }  // namespace
 
-bool StartVector(const Call&, Cost, int64_t repeats, int) { return repeats > 0 && Start(Pipe::V); }
+bool StartVector(const Call& call, Cost cost, int64_t repeats, int bits)
+{
+    if (repeats <= 0 || !Start(Pipe::V)) {
+        return false;
+    }
+    Spend({Work::VECTOR, call, Pipe::V, {repeats, bits, Index(cost)}});
+    return true;
+}
 
 Repeats RunVector(const Call& call, Cost cost, const Lanes& lanes,
                   std::initializer_list<Operand> operands)
