@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from tiler.frontends.dry_run import compiler
@@ -32,6 +33,10 @@ class Ran(NamedTuple):
     remarks: tuple[Remark, ...]
     used: Sequence[int] = (0,) * len(MEMORIES)
     """The most bytes that any core takes, of each of MEMORIES."""
+    is_whole: bool = False
+    """Whether every core ran to its end."""
+    timed: Any = None
+    """For `timer.py`, if it asked."""
 
 
 def build_runtime() -> str:
@@ -45,6 +50,7 @@ class Device:
     """A chip that runs one launch at a time. It keeps a child process for each recent build."""
 
     def __init__(self, chip: Chip, auto_sync: bool = True) -> None:
+        self.chip = chip
         self._chip = _write_chip(chip)
         self._auto_sync = auto_sync
         self._runtime = ""
@@ -54,11 +60,11 @@ class Device:
         while self._children:
             self._children.popitem()[1].close()
 
-    def run(self, libraries: tuple[str, ...], launch: Launch) -> Ran:
+    def run(self, libraries: tuple[str, ...], launch: Launch, timing: str = "") -> Ran:
         """Raises BuildError if the libraries do not load."""
         head = (LAUNCH_SECONDS, launch.key, launch.blocks, int(launch.launching))
         words = [self._chip, *map(str, head), str(int(self._auto_sync)), str(len(launch.arguments))]
-        words += map(_write_argument, launch.arguments)
+        words += [*map(_write_argument, launch.arguments), timing]
         child = self._find_child(libraries)
         try:
             answer = child.ask(" ".join(words), 10 * LAUNCH_SECONDS)
@@ -68,7 +74,8 @@ class Device:
             raise BuildError(f"the kernel does not load: {answer['fatal']}")
         if answer["broken"]:
             child.close()
-        return Ran(tuple(_read_remarks(answer["remarks"], libraries)), answer["used"][1:])
+        remarks = tuple(_read_remarks(answer["remarks"], libraries))
+        return Ran(remarks, answer["used"][1:], bool(answer["whole"]), answer.get("timed"))
 
     def _find_child(self, libraries: tuple[str, ...]) -> Child:
         if libraries not in self._children:
@@ -77,6 +84,31 @@ class Device:
             self._runtime = self._runtime or build_runtime()
             self._children[libraries] = Child([self._runtime, *libraries])
         return self._children[libraries]
+
+
+class Devices:
+    """Lends devices to threads, and keeps them with their processes for the next."""
+
+    def __init__(self, chip: Chip, auto_sync: bool) -> None:
+        self.chip, self._auto_sync = chip, auto_sync
+        self._idle: list[Device] = []
+
+    @contextmanager
+    def borrow(self) -> Iterator[Device]:
+        try:
+            device = self._idle.pop()
+        except IndexError:
+            device = Device(self.chip, self._auto_sync)
+        try:
+            yield device
+        except BaseException:
+            device.close()  # it may be in the middle of a run
+            raise
+        self._idle.append(device)
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
 
 
 def _write_chip(chip: Chip) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from tiler.checks.verdict import Checked, Finding
 from tiler.frontends.dry_run.blame import explain_build_error
 from tiler.frontends.dry_run.compiler import BuildError
+from tiler.frontends.dry_run.device import Devices
 from tiler.frontends.dry_run.points import Points
 from tiler.frontends.dry_run.program import open_program
 from tiler.frontends.dry_run.project_file import ProjectFile
@@ -33,8 +34,8 @@ def check_project(file: ProjectFile, chip: Chip) -> tuple[Checked, list[Finding]
     except BuildError as error:
         finding = describe_remark(explain_build_error(error, "host"), file, chip)
         return Checked(file.file, chip.name, points.size, 0, {}, []), [finding], set(file.names)
-    with closing(program):
-        survey = Survey(program, points, chip, file.auto_sync)
+    with closing(program), closing(Devices(chip, file.auto_sync)) as devices:
+        survey = Survey(program, points, devices)
         survey.run_host()
         survey.build_kernels()
         survey.run_kernels(file.seconds)

@@ -5,19 +5,16 @@ import threading
 import time
 from array import array
 from collections.abc import Iterator
-from contextlib import closing
-from functools import partial
 
 from tiler.frontends.dry_run import compiler
 from tiler.frontends.dry_run.blame import explain_build_error
 from tiler.frontends.dry_run.cases import Cases
 from tiler.frontends.dry_run.compiler import BuildError
-from tiler.frontends.dry_run.device import MEMORIES, Device, Ran, build_runtime
+from tiler.frontends.dry_run.device import MEMORIES, Device, Devices, Ran, build_runtime
 from tiler.frontends.dry_run.points import Points
 from tiler.frontends.dry_run.program import Program
 from tiler.frontends.dry_run.records import Launch, Remark, Variant
 from tiler.frontends.dry_run.tally import Group, Tally
-from tiler.ir.chip import Chip
 from tiler.ir.progress import report_progress
 
 _MOST_HOST_HANGS = 3
@@ -29,7 +26,7 @@ _NO_CASE = -1
 class Survey:
     """What is known of one program at the points that it serves."""
 
-    def __init__(self, program: Program, points: Points, chip: Chip, auto_sync: bool) -> None:
+    def __init__(self, program: Program, points: Points, devices: Devices) -> None:
         self.program, self.points = program, points
         self.tally, self.cases = Tally(), Cases()
         self.refusals: dict[object, Group] = {}
@@ -37,7 +34,7 @@ class Survey:
         self.hosted = 0
         """How many points the host was run at."""
         self.ran: set[int] = set()
-        self._open_device = partial(Device, chip, auto_sync)
+        self._devices = devices
         self._case_at = array("q")
         self._failed_points: set[int] = set()
         self._failed_cases: set[int] = set()
@@ -108,7 +105,7 @@ class Survey:
 
         def work(_: int) -> None:
             try:
-                with closing(self._open_device()) as device:
+                with self._devices.borrow() as device:
                     for case in iter(take_case, None):
                         self._run_case(device, case)
             except BaseException:
@@ -148,7 +145,7 @@ class Survey:
     def _seek_first_failures(self, deadline: float) -> None:
         """A sample shows that a fault exists. The gap before that case shows where it starts."""
         errors = [group for group in self.tally.list_faults() if group.remark.severity == "error"]
-        with closing(self._open_device()) as device:
+        with self._devices.borrow() as device:
             for group in errors[:_MOST_NARROWED]:
                 for case in self._bisect_gap(group):
                     if time.monotonic() > deadline:
