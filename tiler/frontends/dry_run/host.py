@@ -31,7 +31,7 @@ class Host:
     def __init__(self, library: HostLibrary, chip: Chip, op: Any, registered: Any) -> None:
         self.definition = make_definition(registered, op, name_soc(chip))
         self._library, self._chip = library, chip
-        self._declarations = registered["declarations"]
+        self.declarations = registered["declarations"]
         self._child: Child | None = None
         self._figures: tuple[int | None, int | None] = (None, None)
         self._missing: dict[str, Remark] = {}
@@ -78,7 +78,7 @@ class Host:
         if symbol not in self._missing:
             place = find_place(self._library.path, answer.get("stack", ()))
             if self._library.supply(symbol):
-                self._declarations = _describe(self._library, self._chip)["declarations"]
+                self.declarations = _describe(self._library, self._chip)["declarations"]
                 return self.run(call, ub_bytes, cores)
             self._missing[symbol] = self._report_missing(symbol, place)
         return Tiling("failed", remarks=(self._missing[symbol],))
@@ -96,9 +96,9 @@ class Host:
         each_shape = map(tuple, flat_shapes)
         shapes = tuple([tuple(islice(each_shape, len(tensors))) for tensors in call.outputs])
         tiling = Tiling("ok", "", None, key, block_dim, workspace, bytes.fromhex(data), shapes)
-        declaration = next((each for each in self._declarations if each["of_kernel"]), None)
+        declaration = next((each for each in self.declarations if each["of_kernel"]), None)
         if declaration is None and encoded_by >= 0:
-            declaration = self._declarations[encoded_by]
+            declaration = self.declarations[encoded_by]
         if declaration is None:
             return tiling
         return _add_instance(tiling, find_instance(declaration, key, call))

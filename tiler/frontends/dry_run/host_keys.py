@@ -67,6 +67,21 @@ def find_instance(declaration: Any, key: int, call: Call) -> Instance:
     return Instance(tuple(arguments), problem=f"no ASCENDC_TPL_ARGS_SEL allows {shown}")
 
 
+def make_first_key(declaration: Any, call: Call) -> int:
+    """The key of the first instance that is selected or, if none is, of the first declared."""
+    selection = next(iter(declaration["selections"]), ())
+    selected = {name: listed for _, name, _, listed in selection}
+    key = 0
+    for kind, name, bits, declared in reversed(declaration["parts"]):
+        value = next(iter(selected.get(name) or declared), 0)
+        if kind in ("datatype", "format"):
+            value = _resolve(value, kind, call) or 0
+        elif kind == "uint":
+            value = declared.index(value) if value in declared else 0
+        key = key << bits | value
+    return key
+
+
 def _allows(part: Any, values: dict[str, int], call: Call) -> bool:
     kind, name, _, listed = part
     if name not in values or kind == "struct":

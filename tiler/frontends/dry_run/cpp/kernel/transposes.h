@@ -124,7 +124,9 @@ void Transpose(const LocalTensor<T>& to, const LocalTensor<T>& from,
                                      tiler::Take(call, "hSize", params.hSize) *
                                      tiler::Take(call, "wSize", params.wSize));
         const bool toLast = params.transposeType == TransposeType::TRANSPOSE_NCHW2NHWC;
-        scratchBytes = (toLast ? channels + 2 : 2 * channels + 1) * (sizeof(T) == 1 ? 1024 : 512);
+        scratchBytes = __NPU_ARCH__ == 2002 ? 0
+                                            : (toLast ? channels + 2 : 2 * channels + 1) *
+                                                  (sizeof(T) == 1 ? 1024 : 512);
     }
     if (tiler::StartVector(call, tiler::Cost::UNKNOWN, tiler::CountWhole(bytes, 256), 16)) {
         tiler::Touch(call, from.Locate(), {bytes}, tiler::Use::READ);
