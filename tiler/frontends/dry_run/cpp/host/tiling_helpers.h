@@ -1,11 +1,10 @@
-// The library's tiling helpers. The vendor documents no formula for their answers, so each gives a
-// plausible one, and is named in the result as not modelled.
+// The library's tiling helpers whose formulas are not modelled. Each gives a plausible answer, and
+// is named in the result.
 #pragma once
-
-#include <tuple>
 
 #include "host/log.h"
 #include "host/platform.h"
+#include "host/scratch_sizes.h"
 #include "host/tiling_data.h"
 
 namespace tiler {
@@ -19,12 +18,21 @@ void GuessSoftMaxTiling(const char* helper, const ge::Shape& shape,
 void GuessSoftMaxTiling(const char* helper, const ge::Shape& shape,
                         optiling::SoftMaxTiling& tiling);
 
-// The answers of most helpers are their last two arguments.
+// A helper's answers are the last two of its arguments that are variables of type uint32_t.
 template <typename... Arguments>
 bool SetLastTwo(uint32_t first, uint32_t second, Arguments&... arguments)
 {
-    std::get<sizeof...(Arguments) - 2>(std::tie(arguments...)) = first;
-    std::get<sizeof...(Arguments) - 1>(std::tie(arguments...)) = second;
+    uint32_t spare = 0;
+    uint32_t* answers[] = {&spare, &spare};
+    const auto consider = [&](auto& argument) {
+        if constexpr (std::is_same_v<decltype(argument), uint32_t&>) {
+            answers[0] = answers[1];
+            answers[1] = &argument;
+        }
+    };
+    (consider(arguments), ...);
+    *answers[0] = first;
+    *answers[1] = second;
     return true;
 }
 
@@ -63,6 +71,14 @@ bool SetLastTwo(uint32_t first, uint32_t second, Arguments&... arguments)
         return ::tiler::GuessScratch("Get" #Name "MinTmpSize", ge::Shape()); \
     }
 
+#define TILER_SCRATCH_LEAST(Name)                                                            \
+    template <typename... Rest>                                                              \
+    bool Get##Name##MaxMinTmpSize(Rest&&... rest)                                            \
+    {                                                                                        \
+        ::tiler::NoteUnmodelled("Get" #Name "MaxMinTmpSize");                                \
+        return ::tiler::SetLastTwo(::tiler::LEAST_SCRATCH, ::tiler::LEAST_SCRATCH, rest...); \
+    }
+
 // Leaves the tiling as it is. Only the library's own kernel code reads it.
 #define TILER_OPAQUE_TILING(Name)       \
     template <typename... Arguments>    \
@@ -74,20 +90,21 @@ bool SetLastTwo(uint32_t first, uint32_t second, Arguments&... arguments)
 
 // clang-format off
 #define TILER_HELPERS_WITH_RANGE(F) \
-    F(Acos) F(Acosh) F(AntiQuantize) F(AscendAntiQuant) F(AscendDequant) F(AscendQuant) F(Asin) \
-    F(Asinh) F(Atan) F(Atanh) F(Axpy) F(BatchNorm) F(BroadCast) F(Ceil) F(Clamp) F(Cos) F(Cosh) \
-    F(ConfusionTranspose) F(CumSum) F(DeepNorm) F(Dequantize) F(Digamma) F(DropOut) F(Erf) F(Erfc) \
-    F(Exp) F(Floor) F(Fma) F(Fmod) F(Frac) F(GeGLU) F(Gelu) F(GroupNorm) F(Hypot) F(IsInf) \
-    F(IsNan) F(LayerNorm) F(LayerNormGrad) F(LayerNormGradBeta) F(Lgamma) F(Log) F(Log10) F(Log2) \
+    F(Acosh) F(AntiQuantize) F(AscendAntiQuant) F(AscendDequant) F(AscendQuant) F(Axpy) \
+    F(BatchNorm) F(BitwiseAnd) F(BitwiseNot) F(BitwiseOr) F(BitwiseXor) F(BroadCast) F(Clamp) \
+    F(ConfusionTranspose) F(CumSum) F(DeepNorm) F(Dequantize) F(Digamma) F(DropOut) F(Fma) \
+    F(GroupNorm) F(IsInf) F(IsNan) F(LayerNorm) F(LayerNormGrad) F(LayerNormGradBeta) F(Lgamma) \
+    F(LogicalAnd) F(LogicalAnds) F(LogicalNot) F(LogicalOr) F(LogicalOrs) F(LogicalXor) \
     F(Normalize) F(Pad) F(Power) F(Quantize) F(ReGlu) F(ReduceAll) F(ReduceAny) F(ReduceMax) \
     F(ReduceMean) F(ReduceMin) F(ReduceProd) F(ReduceSum) F(ReduceXorSum) F(Rint) F(RmsNorm) \
-    F(Round) F(Select) F(SelectWithBytesMask) F(Sigmoid) F(Sign) F(Sin) F(SinCos) F(Sinh) F(Sort) \
-    F(SwiGLU) F(Tan) F(Tanh) F(Transpose) F(Trunc) F(UnPad) F(WelfordFinalize) F(WelfordUpdate) \
-    F(Where) F(Xor)
+    F(Round) F(Select) F(SelectWithBytesMask) F(SinCos) F(SoftMaxFlashV3) F(Sort) F(Transpose) \
+    F(UnPad) F(WelfordFinalize) F(WelfordUpdate) F(Where)
 
 #define TILER_HELPERS_WITH_ENDS(F) \
-    F(AscendAntiQuant) F(DropOut) F(Gelu) F(LogSoftMax) F(Select) F(SelectWithBytesMask) \
+    F(AscendAntiQuant) F(DropOut) F(LogSoftMax) F(Select) F(SelectWithBytesMask) \
     F(SoftMax) F(SoftMaxFlash) F(SoftMaxFlashV2) F(SoftMaxGrad)
+
+#define TILER_HELPERS_WITHOUT_SHAPE(F) F(Arange) F(ArithProgression) F(Mean) F(Sum) F(TopK)
 
 #define TILER_HELPERS_WITH_TILING(F) \
     F(GetBatchNormNDTilingInfo) F(GetConfusionTransposeTilingInfo) F(GetDeepNormTilingInfo) \
@@ -116,19 +133,13 @@ struct SortConfig {
 
 TILER_HELPERS_WITH_RANGE(TILER_SCRATCH_RANGE)
 TILER_HELPERS_WITH_ENDS(TILER_SCRATCH_ENDS)
+TILER_HELPERS_WITHOUT_SHAPE(TILER_SCRATCH_LEAST)
 TILER_HELPERS_WITH_TILING(TILER_OPAQUE_TILING)
 
 template <typename Tiling>
 void SoftMaxTilingFunc(const ge::Shape& shape, uint32_t, uint32_t, Tiling& tiling)
 {
     tiler::GuessSoftMaxTiling("SoftMaxTilingFunc", shape, tiling);
-}
-
-template <typename... Arguments>
-bool GetTopKMaxMinTmpSize(Arguments&&... arguments)
-{
-    tiler::NoteUnmodelled("GetTopKMaxMinTmpSize");
-    return tiler::SetLastTwo(tiler::LEAST_SCRATCH, tiler::LEAST_SCRATCH, arguments...);
 }
 
 uint32_t GetSortTmpSize(const platform_ascendc::PlatformAscendC&, uint32_t count, uint32_t size);
