@@ -105,6 +105,13 @@ ge::graphStatus Tile(gert::TilingContext* context) {
     if (mode == "data") {
         context->SetTilingKey(context->GetDynamicInputTensor(2, 1)->GetData<int32_t>()[1]);
     }
+    if (mode == "scratch") {
+        uint32_t most, least;
+        AscendC::GetTanhMaxMinTmpSize(ge::Shape({n}), 2, false, most, least);
+        context->SetTilingKey(most);
+        context->SetBlockDim(least);
+    }
+    if (mode == "rows") context->SetTilingKey(context->GetInputShape(0)->GetOriginShape()[0]);
     if (mode == "helper") AscendC::GetSoftMaxMinTmpSize(ge::Shape({8, n}), 2, false);
     OP_CHECK_IF(mode == "refuse", OP_LOGE(context, "%ld is odd", n), return ge::GRAPH_FAILED);
     return ge::GRAPH_SUCCESS;
@@ -175,6 +182,7 @@ def project(tmp_path_factory):
         "probe/op_host/probe_infershape.cpp": INFER,
         "probe/op_host/arch35/broken.cpp": "#error for the 950 only",
         "probe/op_host/arch35/thrice.cpp": "long Thrice(long n) { return 3 * n; }",
+        "probe/op_host/newer.cpp": '#include "arch35/absent.h"',
         "probe/op_host/op_api/aclnn_probe.cpp": "#error not a part of the host",
         "helper/op_host/helper.h": '#include "shared.h"',
         "helper/op_host/helper.cpp": "long Twice(long n) { return 2 * n; }",
@@ -280,6 +288,7 @@ def test_a_fault_is_reported_at_its_line_and_the_host_goes_on(host, mode, n, rul
     assert tiling.outcome == ("failed" if rule in ("crash", "unresolved") else "ok")
     assert (remark.rule, remark.place.line) == (rule, find_line(mode))
     assert message in remark.message
+    assert (remark.topic == "endless") == (mode == "spin")
     assert host.run(make_call("A")).outcome == "ok"
 
 
@@ -315,6 +324,17 @@ def test_the_host_reads_attributes_and_tensor_values(host):
     assert host.run(make_call("axes", axes=(4, 6))).key == 6
     with pytest.raises(InputError, match="attribute axes"):
         host.run(make_call(axes=("last",)))
+
+
+@pytest.mark.parametrize(("n", "most"), [(10, 1024), (1000, 8000)])
+def test_a_helper_with_a_known_formula_gives_the_vendors_answer(host, n, most):
+    tiling = host.run(make_call("scratch", n))
+    assert (tiling.key, tiling.block_dim, tiling.unmodelled) == (most, 1024, ())
+
+
+def test_the_origin_shape_of_fractals_is_their_matrix(host):
+    fractals = Tensor("bf16", (5, 3, 16, 16), "FRACTAL_NZ")
+    assert host.run(make_call("rows")._replace(inputs=((fractals,), (), ()))).key == 48
 
 
 def test_a_helper_that_guesses_is_named(host):
@@ -367,6 +387,13 @@ def test_a_project_that_lacks_a_part_is_told_which(tmp_path, files, message):
     write(tmp_path, files)
     with pytest.raises(InputError, match=message):
         build_host(Project(str(tmp_path)), load_chip("910b"))
+
+
+def test_the_tiling_function_may_be_in_a_sibling_operators_folder(tmp_path):
+    write_host(tmp_path / "forward", "context->SetTilingKey(n);")
+    write(tmp_path, {"common/inc/shared.h": "", "backward/op_host/def.cpp": OP_DEF})
+    with closing(build_host(Project(str(tmp_path / "backward")), load_chip("910b"))) as host:
+        assert host.run(make_call(n=6)).key == 6
 
 
 def test_one_of_several_operators_can_be_named(tmp_path):

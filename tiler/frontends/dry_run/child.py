@@ -19,6 +19,10 @@ class ChildEndedError(Exception):
     """The process died, or had to be killed, before it answered."""
 
 
+class ChildSilentError(ChildEndedError):
+    """The process was killed because its answer took too long."""
+
+
 def limit_command(command: Sequence[str], seconds: int, memory: int) -> list[str]:
     """The command under limits on CPU time, memory and file size, and with no core dump."""
     limits = (f"-t {seconds}", f"-d {memory >> 10}", f"-f {FILE_BYTES >> 9}", "-c 0")
@@ -51,7 +55,7 @@ class Child:
         while b"\n" not in parts[-1]:
             if not select.select([process.stdout], [], [], seconds)[0]:
                 self.close()
-                raise ChildEndedError(f"it gave no answer in {seconds:g} s")
+                raise ChildSilentError(f"it gave no answer in {seconds:g} s")
             parts.append(os.read(process.stdout.fileno(), 1 << 20))
             if not parts[-1]:
                 raise ChildEndedError(_explain_status(self.close()))

@@ -2,16 +2,17 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
 from tiler.frontends.dry_run import sources
-from tiler.frontends.dry_run.child import Child, ChildEndedError
+from tiler.frontends.dry_run.child import Child, ChildEndedError, ChildSilentError
 from tiler.frontends.dry_run.host_calls import write_call
 from tiler.frontends.dry_run.host_definition import choose_op, make_definition
 from tiler.frontends.dry_run.host_keys import Instance, find_instance, write_key_source
 from tiler.frontends.dry_run.host_library import ANSWER_SECONDS, HostLibrary, demangle
+from tiler.frontends.dry_run.kernel_entry import name_in_snake_case
 from tiler.frontends.dry_run.places import find_place
 from tiler.frontends.dry_run.records import Call, Definition, Place, Project, Remark, Tiling
 from tiler.frontends.dry_run.socs import list_platform_entries, name_soc
@@ -23,6 +24,7 @@ _LOG_PREFIX = re.compile(r"^\[.*?OpName:\[.*?\]")
 """The line, thread and operator that a project's own log macros put first."""
 _INFERENCE = re.compile(r"\bInfer(?:Shape|DataType)\w*Context\b|\bIMPL_OP_INFERSHAPE\b")
 _TILING = re.compile(r"\bTilingContext\b|\bIMPL_OP_OPTILING\b|_TILING_TEMPLATE")
+_REGISTRATION = re.compile(r"\bIMPL_OP|REGISTER|\bSetTiling\b")
 
 
 class Host:
@@ -62,8 +64,9 @@ class Host:
         try:
             answer = self._child.ask(write_call(call, self.definition), ANSWER_SECONDS)
         except ChildEndedError as error:
-            remark = Remark("crash", "error", None, f"the host does not return: {error}")
-            return Tiling("failed", remarks=(remark,))
+            message = f"the host does not return: {error}"
+            topic = "endless" if isinstance(error, ChildSilentError) else ""
+            return Tiling("failed", remarks=(Remark("crash", "error", None, message, topic=topic),))
         if self._library.opens_libraries:
             answer["unmodelled"] = [*answer.get("unmodelled", ()), "dlopen"]
         if "tiling" in answer:
@@ -107,7 +110,8 @@ class Host:
         remarks = []
         for each in answer.get("remarks", ()):
             place = find_place(self._library.path, each["stack"])
-            remarks.append(Remark(each["rule"], "error", place, each["message"], each["fix"]))
+            message, fix, topic = each["message"], each["fix"], each["topic"]
+            remarks.append(Remark(each["rule"], "error", place, message, fix, topic=topic))
         inputs = self.definition.inputs
         return tiling._replace(
             remarks=(*dict.fromkeys(remarks), *tiling.remarks),
@@ -154,7 +158,7 @@ def _describe(library: HostLibrary, chip: Chip) -> Any:
     return library.describe(list_platform_entries(chip, None, None))
 
 
-def _list_matching(files: Sequence[str], pattern: re.Pattern[str]) -> list[str]:
+def _list_matching(files: Iterable[str], pattern: re.Pattern[str]) -> list[str]:
     return [file for file in files if pattern.search(sources.read_code(file))]
 
 
@@ -179,7 +183,7 @@ def build_host(project: Project, chip: Chip, op: str = "") -> Host:
     files = sources.list_host_sources(project)
     op_defs = _require_op_defs(project, files)
     own = [file for file in files if not sources.is_for_other_chip(file, chip)]
-    optional = [file for file in own if file not in op_defs and _only_infers(file)]
+    optional = [file for file in own if file not in op_defs and _is_optional(file, chip)]
     needed = [file for file in files if file in op_defs or (file in own and file not in optional)]
     library = HostLibrary(project, chip)
     library.add(needed, optional)
@@ -193,9 +197,13 @@ def build_host(project: Project, chip: Chip, op: str = "") -> Host:
     needed, optional = [], []
     if not _has_tiling(registered, definition):
         needed = _list_registering(others, "OPTILING", definition)[:1]
+        if not needed:  # an operator and its gradient may share one file
+            siblings = sources.walk_sibling_sources(project)
+            needed = _list_registering(siblings, "OPTILING", definition)[:1]
     if not definition.infers_shapes:
         optional = _list_registering(others, "INFERSHAPE", definition)[:1]
-    header = sources.find_key_header(project, chip, _name_kernel_files(definition))
+    kernel_names = [definition.kernel_file, name_in_snake_case(definition.name)]
+    header = sources.find_key_header(project, chip, kernel_names)
     if header:
         optional.append(write_key_source(header))
     if needed or optional:
@@ -211,19 +219,17 @@ def build_host(project: Project, chip: Chip, op: str = "") -> Host:
     return Host(library, chip, chosen, registered)
 
 
-def _only_infers(file: str) -> bool:
+def _is_optional(file: str, chip: Chip) -> bool:
+    """Whether the host may go on if it does not compile. A call into it is then `unresolved`."""
     code = sources.read_code(file)
-    return bool(_INFERENCE.search(code)) and not _TILING.search(code)
+    if _INFERENCE.search(code) and not _TILING.search(code):
+        return True
+    return sources.includes_other_chip(file, chip) and not _REGISTRATION.search(code)
 
 
 def _has_tiling(registered: Any, definition: Definition) -> bool:
     return bool(registered["implementations"].get(definition.name, {}).get("tiles"))
 
 
-def _list_registering(files: Sequence[str], what: str, definition: Definition) -> list[str]:
+def _list_registering(files: Iterable[str], what: str, definition: Definition) -> list[str]:
     return _list_matching(files, re.compile(rf"IMPL_OP(_{what})?\s*\(\s*{definition.name}\s*\)"))
-
-
-def _name_kernel_files(definition: Definition) -> list[str]:
-    snake = re.sub(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", definition.name)
-    return [definition.kernel_file, snake.lower()]

@@ -6,13 +6,13 @@ import shutil
 import subprocess
 from collections.abc import Iterable, Sequence
 from contextlib import closing
-from functools import cache
 from typing import Any
 
 from tiler.frontends.dry_run import compiler, sources
 from tiler.frontends.dry_run.child import Child, ChildEndedError
 from tiler.frontends.dry_run.compiler import BuildError, Built
 from tiler.frontends.dry_run.records import Project
+from tiler.frontends.dry_run.vendor_headers import list_vendor_headers
 from tiler.ir.chip import Chip
 from tiler.ir.errors import InputError
 
@@ -32,26 +32,6 @@ def build_runner() -> str:
     source = compiler.save_text("host_runner.cpp", text)
     built = compiler.compile_source(source, (*compiler.OWN_FLAGS, "-O0"))
     return compiler.link([built.path], ("-rdynamic", "-ldl"))
-
-
-def _expand_braces(pattern: str) -> list[str]:
-    found = re.search(r"\{(.*?)\}", pattern)
-    if found is None:
-        return [pattern]
-    start, end = pattern[: found.start()], pattern[found.end() :]
-    return [path for choice in found[1].split(",") for path in _expand_braces(start + choice + end)]
-
-
-@cache
-def _list_vendor_headers() -> dict[str, str]:
-    """The text of each, by its path."""
-    headers, text = {}, ""
-    for line in (_HOST / "header_paths.txt").read_text(encoding="utf-8").splitlines():
-        if line.endswith(":"):
-            text = "".join(f'#include "{name}"\n' for name in line[:-1].split())
-        elif not line.startswith("#"):
-            headers.update({path: text for word in line.split() for path in _expand_braces(word)})
-    return headers
 
 
 def _run_binutils(name: str, *arguments: str) -> list[str]:
@@ -89,7 +69,7 @@ class HostLibrary:
     def __init__(self, project: Project, chip: Chip) -> None:
         self._project, self._chip = project, chip
         folders = sources.list_include_folders(project)
-        folders.append(compiler.save_folder(_list_vendor_headers()))
+        folders.append(compiler.save_folder(list_vendor_headers("host")))
         self._flags = [f"-I{folder}" for folder in folders]
         self._flags += [f"-D{definition}" for definition in project.define]
         self._objects: dict[str, Built] = {}

@@ -16,12 +16,12 @@ _NOT_HOST = re.compile(
     r"|(aclnn|test|fallback)_.*|.*_(plugin|fallback)\.\w+"
 )
 _ARCH_MARKS = {
-    2002: ("arch20", "arch31"),
-    2201: ("arch22", "arch32"),
-    3510: ("arch35", "regbase"),
+    2002: ("arch20", "arch31", "ascend310p"),
+    2201: ("arch22", "arch32", "ascend910b", "ascend910_93"),
+    3510: ("arch35", "regbase", "v35", "ascend950", "ascend910_95"),
 }
 """How the names of a chip's own files and folders say so."""
-_MARK = re.compile(r"arch\d\d|regbase")
+_MARK = re.compile(r"arch\d\d|regbase|\b(?:v35|ascend\d\w+)(?=/)")
 _INCLUDE = re.compile(r'^\s*#\s*include\s*"([^"]+)"', re.MULTILINE)
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 
@@ -94,6 +94,12 @@ def is_for_other_chip(file: str, chip: Chip) -> bool:
     return bool(_list_marks(file)) and not is_for_chip(file, chip)
 
 
+def includes_other_chip(file: str, chip: Chip) -> bool:
+    """Whether it includes a header whose path names another chip."""
+    paths = (f"/op_host/{name}" for name in _INCLUDE.findall(read_code(file)))
+    return any(is_for_other_chip(path, chip) for path in paths)
+
+
 def _list_family_folders(project: Project) -> list[Path]:
     """The host folders that an operator shares with its siblings, like `norm_common/op_host`."""
     if find_root(project.folder) == project.folder:
@@ -104,6 +110,14 @@ def _list_family_folders(project: Project) -> list[Path]:
 
 def list_family_sources(project: Project) -> list[str]:
     return [file for folder in _list_family_folders(project) for file in walk_sources(folder)]
+
+
+def walk_sibling_sources(project: Project) -> Iterator[str]:
+    """The host sources of the operators beside this one, if they are in one repository."""
+    if find_root(project.folder) != project.folder:
+        for folder in sorted(Path(project.folder).parent.glob("*/op_host")):
+            if folder.parent != Path(project.folder):
+                yield from walk_sources(folder)
 
 
 def list_nearby_sources(project: Project, headers: Iterable[str]) -> list[str]:

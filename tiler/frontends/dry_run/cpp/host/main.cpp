@@ -139,7 +139,8 @@ std::string RunCall(Request& request)
     if (ending.kind == Ending::STOPPED) {
         answer.AddText("missing", calledMissing).Add("stack", JoinNumbers(missingStack));
     } else if (ending.kind != Ending::RETURNED) {
-        AddRemark("crash", "the host " + ending.what, "", ending.stack);
+        const char* topic = ending.kind == Ending::TIMEOUT ? "endless" : "";
+        AddRemark("crash", "the host " + ending.what, "", ending.stack, topic);
         answer.AddNumber("crashed", 1);
     } else if (served) {
         answer.Add("tiling", DescribeTiling());

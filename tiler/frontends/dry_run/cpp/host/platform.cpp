@@ -140,7 +140,8 @@ uint32_t PlatformAscendC::CalcTschBlockDim(uint32_t slices, uint32_t cubes, uint
         return slices;
     }
     const uint32_t ratio = vectors / cubes;
-    return (slices + ratio - 1) / ratio;
+    const uint32_t blocks = (slices + ratio - 1) / ratio;
+    return ratio == 2 && blocks > cubes ? 0 : blocks;  // the vendor's way to refuse too many
 }
 
 uint32_t PlatformAscendC::GetLibApiWorkSpaceSize() const

@@ -18,6 +18,19 @@ constexpr size_t MOST_REMARKS = 16;
 // A host may read a value as a wider type than it has.
 const std::string PADDING(32, '\0');
 
+// FRACTAL_NZ stores a matrix of [m1 * m0, n1 * n0] as [n1, m1, m0, n0].
+gert::Shape UnfoldFractals(const gert::Shape& stored)
+{
+    constexpr size_t FOLDED_RANK = 4;
+    if (stored.GetDimNum() < FOLDED_RANK) {
+        return stored;
+    }
+    const size_t at = stored.GetDimNum() - FOLDED_RANK;
+    gert::Shape matrix = stored;
+    matrix.SetDimNum(at);
+    return matrix.AppendDim(stored[at + 1] * stored[at + 2]).AppendDim(stored[at] * stored[at + 3]);
+}
+
 Argument ReadTensor(Request& request)
 {
     Argument argument;
@@ -30,6 +43,9 @@ Argument ReadTensor(Request& request)
         shape.MutableOriginShape().AppendDim(request.Integer());
     }
     shape.MutableStorageShape() = shape.GetOriginShape();
+    if (argument.tensor.GetStorageFormat() == ge::FORMAT_FRACTAL_NZ) {
+        shape.MutableOriginShape() = UnfoldFractals(shape.GetStorageShape());
+    }
     argument.hasData = request.Integer() != 0;
     if (argument.hasData) {
         argument.data = request.Bytes() + PADDING;
@@ -100,10 +116,11 @@ void ReadCall(Request& request)
 }
 
 void AddRemark(const char* rule, const std::string& message, const std::string& fix,
-               const Stack& stack)
+               const Stack& stack, const char* topic)
 {
     Object remark;
     remark.AddText("rule", rule).AddText("message", message).AddText("fix", fix);
+    remark.AddText("topic", topic);
     run.remarks.push_back(remark.Add("stack", JoinNumbers(stack)).Json());
 }
 

@@ -68,7 +68,7 @@ void ReadCall(Request& request);
 
 // Records a broken rule.
 void AddRemark(const char* rule, const std::string& message, const std::string& fix,
-               const Stack& stack);
+               const Stack& stack, const char* topic = "");
 
 // Whether `size` bytes of TilingData fit in `capacity`. If not, it adds a remark.
 bool CheckTilingSize(size_t size, size_t capacity);
