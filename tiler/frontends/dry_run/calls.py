@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from tiler.frontends.dry_run.points import Formulas, Series
+from tiler.frontends.dry_run.points import Formulas, Series, parse_float
 from tiler.frontends.dry_run.project_file import ProjectFile
 from tiler.frontends.dry_run.records import Attribute, AttrValue, Call, Definition, Port
 from tiler.frontends.dry_run.tensor_forms import TensorForm
@@ -66,6 +66,8 @@ class CallForm:
                 kind = f"tensor of {self._definition.name}"
                 raise unknown(kind, entry["name"].value, names, entry["name"].place)
             form = TensorForm(entry, self.formulas)
+            if form.role:
+                raise InputError(f"{form.place}: the OpDef gives {name} its role. Remove `role`.")
             is_list = self.ports[names.index(name)].kind == "dynamic"
             if not is_list and (name in by_name or "count" in entry):
                 raise InputError(f"{form.place}: {name} is one tensor, and no list. Give it once.")
@@ -147,17 +149,10 @@ class CallForm:
             raise InputError(f"{given.place}: {given.name} takes one {kind}.")
         if kind == "string":
             return lambda _: str(value)
-        if kind == "float" and (number := _parse_float(value)) is not None:
+        if kind == "float" and (number := parse_float(value)) is not None:
             return lambda _: number
         if str(value).lower() in ("true", "false"):
             value = str(value).lower()
         at = self.formulas.add(value, given.place)
         convert: Any = {"bool": bool, "int": int, "float": float}[kind]
         return lambda results: convert(results[at])
-
-
-def _parse_float(value: object) -> float | None:
-    try:
-        return float(str(value))
-    except ValueError:
-        return None

@@ -32,7 +32,8 @@ def check_project(file: ProjectFile, chip: Chip) -> tuple[Checked, list[Finding]
     try:
         program = open_program(file, chip)
     except BuildError as error:
-        finding = describe_remark(explain_build_error(error, "host"), file, chip)
+        remark = explain_build_error(error, "kernel" if file.launch else "host")
+        finding = describe_remark(remark, file, chip)
         return Checked(file.file, chip.name, points.size, 0, {}, []), [finding], set(file.names)
     with closing(program), closing(Devices(chip, file.auto_sync)) as devices:
         survey = Survey(program, points, devices)

@@ -97,11 +97,16 @@ def _is_word(value: object) -> bool:
     return isinstance(value, bool) or str(value).strip()[:1].isalpha()
 
 
-def _is_fraction(value: object) -> bool:
+def parse_float(value: object) -> float | None:
     try:
-        return not float(str(value)).is_integer()
+        return float(str(value))
     except ValueError:
-        return False
+        return None
+
+
+def _is_fraction(value: object) -> bool:
+    number = parse_float(value)
+    return number is not None and not number.is_integer()
 
 
 class Formulas:
@@ -128,6 +133,10 @@ class Formulas:
     def used(self) -> set[str]:
         """The params that something has referred to."""
         return self._scope.used
+
+    def knows(self, name: str) -> bool:
+        """Whether an expression may use it."""
+        return name in self._scope.terms or name in ("true", "false")
 
     def find_word(self, value: object) -> Any:
         """The value of the param that it names, if that is a word, and else itself."""

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Protocol
 
+from tiler.frontends.dry_run.direct_program import DirectProgram
+from tiler.frontends.dry_run.operator_program import OperatorProgram
 from tiler.frontends.dry_run.points import Series
 from tiler.frontends.dry_run.project_file import ProjectFile
 from tiler.frontends.dry_run.records import Launch, Prepared, Variant
@@ -31,6 +33,4 @@ class Program(Protocol):
 
 def open_program(file: ProjectFile, chip: Chip) -> Program:
     """Raises BuildError if the host does not compile."""
-    from tiler.frontends.dry_run.operator_program import OperatorProgram
-
-    return OperatorProgram(file, chip)
+    return DirectProgram(file, chip) if file.launch else OperatorProgram(file, chip)

@@ -3,9 +3,10 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from tiler.frontends.dry_run.project_keys import KEYS, TENSOR_KEYS
+from tiler.frontends.dry_run.commas import split_at_commas
+from tiler.frontends.dry_run.project_keys import KEYS, LAUNCH_KEYS, TENSOR_KEYS
 from tiler.frontends.dry_run.records import Project
 from tiler.inputs.entries import document, flag, items, keyed, pairs, rows
 from tiler.inputs.recognise import is_project_folder
@@ -39,7 +40,8 @@ class ProjectFile:
     tensors: tuple[TensorEntry, ...] = ()
     attrs: tuple[Given, ...] = ()
     free: tuple[Given, ...] = ()
-    launch: Given | None = None
+    launch: Mapping[str, Given] = field(default_factory=dict)
+    """Its keys, for a kernel that has no host function."""
     auto_sync: bool = True
     seconds: int = DEFAULT_SECONDS
 
@@ -108,10 +110,22 @@ def read_project_file(data: object, file: str) -> ProjectFile:
         ),
         tuple(pairs(keys.get("attrs"))),
         tuple(pairs(keys.get("free"))),
-        keys.get("launch"),
+        _read_launch(keys),
         auto_sync="auto_sync" not in keys or flag(keys, "auto_sync"),
         seconds=parse_size(seconds.value, seconds.label("")) if seconds else DEFAULT_SECONDS,
     )
+
+
+def _read_launch(keys: Mapping[str, Given]) -> dict[str, Given]:
+    if "launch" not in keys:
+        return {}
+    for key in ("op", "attrs"):
+        if key in keys:
+            raise InputError(
+                f"{keys[key].place}: `{key}` is for an OpDef, and a direct launch has none. "
+                "Remove it, and give the kernel's numbers in `args`."
+            )
+    return keyed(keys["launch"], LAUNCH_KEYS, ("file", "kernel", "block_dim"))
 
 
 def _find_folder(given: Given) -> str:
@@ -129,17 +143,5 @@ def _parse_tensor_option(text: str) -> TensorEntry:
         raise InputError(f"--tensor {text}: write NAME=DTYPE[SIDES], as in 'x=fp16[rows,4096]'.")
     entry: dict[str, object] = {"name": found[1], "dtype": found[2]}
     if found[3] is not None:
-        entry["shape"] = _split_sides(found[3])
+        entry["shape"] = split_at_commas(found[3])
     return {key: Given(key, value, f"--tensor {text}") for key, value in entry.items()}
-
-
-def _split_sides(text: str) -> list[str]:
-    """At the commas that are outside brackets."""
-    sides, depth = [""], 0
-    for letter in text:
-        depth += {"(": 1, ")": -1}.get(letter, 0)
-        if letter == "," and depth == 0:
-            sides.append("")
-        else:
-            sides[-1] += letter
-    return [side for side in sides if side.strip()]

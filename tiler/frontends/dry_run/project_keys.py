@@ -14,6 +14,7 @@ from tiler.inputs.kinds import (
     one_of,
 )
 
+ROLES = ("input", "output", "workspace")
 TENSOR_KEYS: dict[str, Kind] = {
     "name": WORD,
     "dtype": DTYPE,
@@ -24,7 +25,7 @@ TENSOR_KEYS: dict[str, Kind] = {
     ),
     "count": one_of("integer", "string", help="How many such tensors a list holds."),
     "partial": one_of("boolean", help="An output of which the kernel may write only a part."),
-    "role": {"enum": ["input", "output", "workspace"], "description": "In a direct launch."},
+    "role": {"enum": list(ROLES), "description": "In a direct launch."},
 }
 LAUNCH_KEYS: dict[str, Kind] = {
     "file": TEXT,

@@ -9,10 +9,11 @@ import numpy as np
 from tiler.frontends.dry_run.element_types import ELEMENT_TYPES, FORMATS, parse_element_type
 from tiler.frontends.dry_run.points import Formulas
 from tiler.frontends.dry_run.project_file import TensorEntry
+from tiler.frontends.dry_run.project_keys import ROLES
 from tiler.frontends.dry_run.records import Tensor
 from tiler.inputs.entries import flag
 from tiler.ir.errors import InputError, unknown
-from tiler.ir.given import Given
+from tiler.ir.given import Given, name_key
 
 MOST_TENSOR_BYTES = 64 << 30
 MOST_DATA_BYTES = 16 << 20
@@ -36,7 +37,12 @@ class TensorForm:
     def __init__(self, entry: TensorEntry, formulas: Formulas) -> None:
         self.name, self.place = str(entry["name"].value), entry["name"].place
         self.is_partial = flag(entry, "partial")
-        self.dtype = self.format = ""
+        self.is_list = "count" in entry
+        self.dtype = self.format = self.role = ""
+        if role := entry.get("role"):
+            self.role = name_key(role.value)
+            if self.role not in ROLES:
+                raise unknown("role", role.value, ROLES, role.place)
         if dtype := entry.get("dtype"):
             self.dtype = parse_element_type(formulas.find_word(dtype.value), dtype.place).name
         if layout := entry.get("format"):

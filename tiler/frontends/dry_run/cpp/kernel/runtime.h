@@ -83,6 +83,15 @@ bool MatchKey(const Call& call, uint64_t key);
 uint64_t GetKey();
 void DeclareLaunching(Launching launching, bool forThisKey);
 void ReadTiling(const Call& call, void* to, const void* from, int64_t bytes);
+// A number of a direct launch.
+struct Given {
+    int64_t low;  // its low 64 bits, or 0 for a fraction
+    double nearest;
+};
+// Reports a number that the parameter, which `call` names, cannot hold.
+void CheckKept(const Call& call, const Given& given, int64_t kept);
+// Gives its bytes to a constant of a direct launch, whose size only the compiler knows.
+void FillConstant(uint8_t* constant, const void* from, int64_t bytes);
 uint8_t* GetSystemWorkspace();
 void SetSystemWorkspace(uint8_t* workspace);
 uint8_t* FindUserWorkspace(uint8_t* workspace);

@@ -1,4 +1,5 @@
 // What a kernel asks about its launch: the tiling key, the TilingData and the workspace.
+#include <cstdio>
 #include <cstring>
 
 #include "runtime/state.h"
@@ -43,6 +44,33 @@ void ReadTiling(const Call& call, void* to, const void* from, int64_t bytes)
     }
     memset(to, 0, bytes);
     memcpy(to, from, std::min(bytes, held));
+}
+
+void CheckKept(const Call& call, const Given& given, int64_t kept)
+{
+    const bool isSigned = given.nearest == static_cast<double>(given.low);
+    const bool isUnsigned = given.nearest == static_cast<double>(static_cast<uint64_t>(given.low));
+    if (kept != given.low || !(isSigned || isUnsigned)) {
+        Report(call, {"field-range", true, call.name}, [&] {
+            char other[32];
+            snprintf(other, sizeof(other), "%g", given.nearest);
+            return Text{std::string(call.name) + " is given " +
+                            (isSigned ? WithCommas(given.low) : other) +
+                            (isSigned ? ", which its type holds as " + WithCommas(kept)
+                                      : ", which its type cannot hold"),
+                        "use a wider type, or keep the value within its range"};
+        });
+    }
+}
+
+void FillConstant(uint8_t* constant, const void* from, int64_t bytes)
+{
+    Region& region = *FindRegion(reinterpret_cast<int64_t>(constant));
+    if (region.bytes == 0) {
+        region.bytes = bytes;
+        MapRegion(region, static_cast<int>(&region - launch.regions.data()),
+                  std::string(static_cast<const char*>(from), bytes));
+    }
 }
 
 uint8_t* GetSystemWorkspace() { return launch.systemWorkspace; }
