@@ -6,7 +6,7 @@ import select
 import signal
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -37,7 +37,8 @@ class Child:
     It works in an empty scratch folder. It starts when first asked, and again after it has ended.
     """
 
-    def __init__(self, command: Sequence[str]) -> None:
+    def __init__(self, command: Sequence[str], variables: Mapping[str, int] | None = None) -> None:
+        self._variables = {name: str(value) for name, value in (variables or {}).items()}
         self._command = limit_command(command, CPU_SECONDS, MEMORY_BYTES)
         self._process: subprocess.Popen[bytes] | None = None
         self._folder: tempfile.TemporaryDirectory[str] | None = None
@@ -70,6 +71,7 @@ class Child:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             cwd=self._folder.name,
+            env={**os.environ, **self._variables},
             start_new_session=True,
         )
         return self._process

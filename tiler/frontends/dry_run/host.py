@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from itertools import islice
 from typing import Any
 
@@ -14,7 +15,15 @@ from tiler.frontends.dry_run.host_keys import Instance, find_instance, write_key
 from tiler.frontends.dry_run.host_library import ANSWER_SECONDS, HostLibrary, demangle
 from tiler.frontends.dry_run.kernel_entry import name_in_snake_case
 from tiler.frontends.dry_run.places import find_place
-from tiler.frontends.dry_run.records import Call, Definition, Place, Project, Remark, Tiling
+from tiler.frontends.dry_run.records import (
+    Call,
+    Definition,
+    Place,
+    Project,
+    Remark,
+    Rewrite,
+    Tiling,
+)
 from tiler.frontends.dry_run.socs import list_platform_entries, name_soc
 from tiler.ir.chip import Chip
 from tiler.ir.errors import InputError
@@ -37,11 +46,25 @@ class Host:
         self._child: Child | None = None
         self._figures: tuple[int | None, int | None] = (None, None)
         self._missing: dict[str, Remark] = {}
+        self._op = op
+        self._variables: Mapping[str, int] = {}
+        self._edited: dict[object, Host] = {}
 
     @property
     def read(self) -> tuple[str, ...]:
         """The user's files that were compiled or included."""
         return self._library.read
+
+    def vary(self, rewrite: Rewrite) -> "Host":
+        """Another host, with the rewrite's texts and variables. Raises BuildError."""
+        texts = rewrite.select_texts(self.read)
+        if texts and texts not in self._edited:
+            library = self._library.edit(dict(texts))
+            registered = _describe(library, self._chip)
+            self._edited[texts] = Host(library, self._chip, self._op, registered)
+        varied = copy(self._edited[texts] if texts else self)
+        varied._child, varied._variables = None, rewrite.variables
+        return varied
 
     def close(self) -> None:
         if self._child:
@@ -60,7 +83,7 @@ class Host:
             self._figures = (ub_bytes, cores)
             platform = list_platform_entries(self._chip, ub_bytes, cores)
             program = [self._library.runner, self._library.path, self.definition.name]
-            self._child = Child([*program, *platform])
+            self._child = Child([*program, *platform], self._variables)
         try:
             answer = self._child.ask(write_call(call, self.definition), ANSWER_SECONDS)
         except ChildEndedError as error:

@@ -4,13 +4,15 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
+from copy import copy
 from typing import Any
 
 from tiler.frontends.dry_run import compiler, sources
 from tiler.frontends.dry_run.child import Child, ChildEndedError
 from tiler.frontends.dry_run.compiler import BuildError, Built
+from tiler.frontends.dry_run.mirror import Mirror
 from tiler.frontends.dry_run.records import Project
 from tiler.frontends.dry_run.vendor_headers import list_vendor_headers
 from tiler.ir.chip import Chip
@@ -132,6 +134,18 @@ class HostLibrary:
             stubs = compiler.save_text("missing.cpp", _write_stubs(missing))
             objects.append(compiler.compile_source(stubs, compiler.USER_FLAGS).path)
             self.path = compiler.link(objects, _LINK_FLAGS)
+
+    def edit(self, texts: Mapping[str, str]) -> "HostLibrary":
+        """A copy in which these files have these texts. Raises BuildError."""
+        mirror = Mirror(self._project, self.read, texts)
+        edited = copy(self)
+        edited._objects = dict(self._objects)
+        edited._flags = [*(f"-I{folder}" for folder in mirror.project.include), *self._flags]
+        for source, built in self._objects.items():
+            if not texts.keys().isdisjoint(map(os.path.normpath, built.read)):
+                edited._objects[source] = edited._compile(mirror.redirect(source))
+        edited.link(search=False)
+        return edited
 
     def supply(self, symbol: str) -> bool:
         """Looks further for a function that was called: in other chips' files, and everywhere."""

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 from tiler.frontends.ascendc.toolkit import list_chip_macros
 from tiler.frontends.dry_run import compiler, sources
+from tiler.frontends.dry_run.compiler import BuildError
 from tiler.frontends.dry_run.includes import follow_includes
-from tiler.frontends.dry_run.records import Project, Variant
+from tiler.frontends.dry_run.mirror import Mirror
+from tiler.frontends.dry_run.records import Project, Rewrite, Variant
 from tiler.frontends.dry_run.vendor_headers import list_vendor_headers
 from tiler.ir.chip import Chip
 
@@ -36,6 +38,18 @@ class KernelCode:
         own = (text for at, text in self.texts.items() if not sources.is_for_other_chip(at, chip))
         self.may_use_cube = chip.split and any(map(_CUBE_WORD.search, own))
         """If not, the cube's build is spared."""
+        self._project = project
+        self._preprocessed: dict[tuple[str, ...], str] = {}
+        self._built: dict[tuple[str, Variant], tuple[str, ...] | BuildError] = {}
+        self._edited: dict[object, KernelCode] = {}
+
+    def vary(self, rewrite: Rewrite) -> "KernelCode":
+        """The code with the rewrite's texts."""
+        texts = rewrite.select_texts(self.texts)
+        if texts and texts not in self._edited:
+            mirror = Mirror(self._project, self.texts, dict(texts))
+            self._edited[texts] = KernelCode(mirror.locate(self.file), mirror.project, self._chip)
+        return self._edited[texts] if texts else self
 
     def mentions(self, word: str) -> bool:
         return word in self._words
@@ -49,9 +63,11 @@ class KernelCode:
 
     def preprocess(self, variant: Variant) -> str:
         """What is left after the `#if`s, with the vendor's macros not expanded."""
-        flags = [*self._list_side_macros("vector"), *self._list_user_flags(variant)]
-        flags += ["-include", "kernel/constants.h"]
-        return compiler.preprocess(self.file, flags)
+        if variant.macros not in self._preprocessed:
+            flags = [*self._list_side_macros("vector"), *self._list_user_flags(variant)]
+            flags += ["-include", "kernel/constants.h"]
+            self._preprocessed[variant.macros] = compiler.preprocess(self.file, flags)
+        return self._preprocessed[variant.macros]
 
     def _compile(self, wrapper: str, variant: Variant, flags: Sequence[str]) -> str:
         source = compiler.save_text("entry.cpp", wrapper)
@@ -67,6 +83,17 @@ class KernelCode:
 
         `wrapper` is a source that includes the kernel, and calls it in TILER_EXPORT_ENTRY.
         """
+        if (wrapper, variant) not in self._built:
+            try:
+                self._built[wrapper, variant] = self._build(wrapper, variant)
+            except BuildError as error:
+                self._built[wrapper, variant] = error
+        built = self._built[wrapper, variant]
+        if isinstance(built, BuildError):
+            raise built
+        return built
+
+    def _build(self, wrapper: str, variant: Variant) -> tuple[str, ...]:
         libraries = []
         for core in ("vector", "cube") if variant.has_cube else ("vector",):
             flags = compiler.precompile(STAND_INS, [*_FLAGS, *self._list_side_macros(core)])

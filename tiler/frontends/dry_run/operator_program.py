@@ -1,6 +1,7 @@
 """An operator project: its host makes each launch, as the framework would pass it on."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 
 from tiler.frontends.dry_run import kernel_entry, tiling_values
 from tiler.frontends.dry_run.calls import CallForm
@@ -19,6 +20,7 @@ from tiler.frontends.dry_run.records import (
     Region,
     RegionList,
     Remark,
+    Rewrite,
     Role,
     SameAs,
     TemplateArgument,
@@ -57,7 +59,29 @@ class OperatorProgram:
         self.code = KernelCode(self.kernel_file, file.project, chip)
         self._forms: dict[Series, CallForm] = {}
         self._variants: dict[object, Variant] = {}
-        self._preprocessed: dict[Variant, str] = {}
+        self._rewrite = Rewrite()
+        self.name = definition.name
+
+    @property
+    def host_files(self) -> Sequence[str]:
+        return self.host.read
+
+    @property
+    def kernel_files(self) -> Sequence[str]:
+        return list(self.code.texts)
+
+    def vary(self, rewrite: Rewrite) -> "OperatorProgram":
+        varied = copy(self)
+        varied._rewrite = rewrite
+        varied.host, varied.code = self.host.vary(rewrite), self.code.vary(rewrite)
+        varied._definition = varied.host.definition
+        if rewrite.lets:
+            varied._file, varied._forms, varied._variants = (
+                self._file.set_lets(rewrite.lets),
+                {},
+                {},
+            )
+        return varied
 
     def close(self) -> None:
         self.host.close()
@@ -73,7 +97,7 @@ class OperatorProgram:
             refusal = Remark("", "", self._definition.place, form.describe_refusal())
             return Prepared(None, refusal=refusal)
         call = form.make(numbers)
-        tiling = self.host.run(call)
+        tiling = self.host.run(call, self._rewrite.ub_bytes, self._rewrite.cores)
         remarks = (*self._other_chip, *tiling.remarks, *_note_gaps(tiling))
         if tiling.outcome == "refused":
             return Prepared(None, remarks, Remark("", "", tiling.refused_at, tiling.refusal))
@@ -141,7 +165,7 @@ class OperatorProgram:
         if not any(port.partly_written for port in self._definition.outputs):
             return False
         try:
-            entry = kernel_entry.find_entry(self._preprocess(variant), self._definition)
+            entry = kernel_entry.find_entry(self.code.preprocess(variant), self._definition)
         except BuildError:
             return False  # `build` reports it
         return entry.parameters == self._count_parameters() + 1
@@ -182,14 +206,8 @@ class OperatorProgram:
             has_cube=self._chip.split and (needs_cube or self.code.may_use_cube),
         )
 
-    def _preprocess(self, variant: Variant) -> str:
-        same_macros = Variant(variant.macros)
-        if same_macros not in self._preprocessed:
-            self._preprocessed[same_macros] = self.code.preprocess(variant)
-        return self._preprocessed[same_macros]
-
     def _write_wrapper(self, variant: Variant) -> str:
-        code = self._preprocess(variant)
+        code = self.code.preprocess(variant)
         entry = kernel_entry.find_entry(code, self._definition)
         needed = self._count_parameters()
         if entry.parameters != needed + self._takes_output_shapes(variant):
@@ -197,7 +215,7 @@ class OperatorProgram:
                 f"{entry.name} takes {entry.parameters} arguments, and the framework passes "
                 f"{needed}: the OpDef's inputs and outputs, the workspace and the TilingData"
             )
-        return kernel_entry.write_wrapper(self.kernel_file, code, self._definition, variant)
+        return kernel_entry.write_wrapper(self.code.file, code, self._definition, variant)
 
     def build(self, variant: Variant) -> tuple[str, ...]:
         return self.code.build(self._write_wrapper(variant), variant)
@@ -205,7 +223,9 @@ class OperatorProgram:
     def read_fields(self, launch: Launch) -> dict[str, int | float]:
         structs = dict(self._definition.structs)
         try:
-            names = kernel_entry.list_struct_names(self._preprocess(launch.variant), launch.variant)
+            names = kernel_entry.list_struct_names(
+                self.code.preprocess(launch.variant), launch.variant
+            )
             if not all(name in structs for name in names):
                 wrapper = self._write_wrapper(launch.variant)
                 described = self.code.compile_with_types(wrapper, launch.variant)

@@ -1,20 +1,32 @@
 """What the checks and the tuner ask of the user's code, however it is launched."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from tiler.frontends.dry_run.direct_program import DirectProgram
 from tiler.frontends.dry_run.operator_program import OperatorProgram
 from tiler.frontends.dry_run.points import Series
 from tiler.frontends.dry_run.project_file import ProjectFile
-from tiler.frontends.dry_run.records import Launch, Prepared, Variant
+from tiler.frontends.dry_run.records import Launch, Prepared, Rewrite, Variant
 from tiler.ir.chip import Chip
 
 
 class Program(Protocol):
-    """The user's code, for one chip. Only `build` may be called from several threads at once."""
+    """The user's code, for one chip. Only `build` and `vary` may be called from several threads."""
 
+    name: str
     kernel_file: str
+
+    @property
+    def host_files(self) -> Sequence[str]:
+        """The user's files that the host is built from."""
+
+    @property
+    def kernel_files(self) -> Sequence[str]:
+        """Those that the kernel may be built from."""
+
+    def vary(self, rewrite: Rewrite) -> "Program":
+        """Another program, which needs closing too. Raises BuildError."""
 
     def prepare(self, series: Series, numbers: Mapping[str, int]) -> Prepared:
         """The launch at one point, from the host or from the file."""

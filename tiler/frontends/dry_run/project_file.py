@@ -61,6 +61,10 @@ class ProjectFile:
         set_rows = tuple((*row, *given) for row in self.rows)
         return replace(self, params=(*self.params, *given), rows=set_rows)
 
+    def set_lets(self, values: Mapping[str, object]) -> "ProjectFile":
+        lets = (each._replace(value=values.get(each.name, each.value)) for each in self.lets)
+        return replace(self, lets=tuple(lets))
+
     def set_options(
         self, chip: object, tensors: Sequence[str], include: Sequence[str], define: Sequence[str]
     ) -> "ProjectFile":

@@ -1,6 +1,6 @@
 """What passes between a project's file, its host and its kernel."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Literal, NamedTuple, TypeAlias
@@ -241,3 +241,21 @@ class Prepared(NamedTuple):
     remarks: tuple[Remark, ...] = ()
     refusal: Remark | None = None
     """Why the host refuses the point, if it does."""
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """How a program that the tuner tries differs from the user's."""
+
+    texts: Mapping[str, str] = field(default_factory=dict)
+    """Of the files that change."""
+    variables: Mapping[str, int] = field(default_factory=dict)
+    """For the host's environment."""
+    ub_bytes: int | None = None
+    cores: int | None = None
+    """What the platform reports as the UB's capacity, and as the count of AI Cores."""
+    lets: Mapping[str, int | str] = field(default_factory=dict)
+    """Values for names in the project file's `let`."""
+
+    def select_texts(self, files: Collection[str]) -> frozenset[tuple[str, str]]:
+        return frozenset(pair for pair in self.texts.items() if pair[0] in files)

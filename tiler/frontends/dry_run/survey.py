@@ -36,6 +36,8 @@ class Survey:
         self.ran: set[int] = set()
         self._devices = devices
         self._case_at = array("q")
+        self.is_refused = bytearray()
+        """For each point that the host was run at."""
         self._failed_points: set[int] = set()
         self._failed_cases: set[int] = set()
         self._builds: dict[Variant, tuple[str, ...] | Remark] = {}
@@ -65,6 +67,7 @@ class Survey:
             launch, remarks, refusal = self.program.prepare(*self.points.locate(point))
             self.hosted += 1
             self._case_at.append(_NO_CASE if launch is None else self.cases.add(point, launch))
+            self.is_refused.append(refusal is not None)
             if refusal:
                 reason = refusal.place or refusal.message
                 self.refusals.setdefault(reason, Group(refusal, point)).count += 1

@@ -55,7 +55,7 @@ class SlowestCore(NamedTuple):
     """By all the cores of its kind."""
 
 
-class Span(NamedTuple):
+class Stretch(NamedTuple):
     is_cube: bool
     entry: int
     start: int
@@ -68,7 +68,7 @@ class Clocked:
     entries: Sequence[Entry]
     slowest: dict[bool, SlowestCore]
     """By whether it is a cube."""
-    spans: Sequence[Sequence[Span]] = ()
+    spans: Sequence[Sequence[Stretch]] = ()
     """Of the slowest cores, in each window that was asked for."""
 
 
@@ -136,7 +136,7 @@ class Timer:
             for is_cube, core in enumerate(ran.timed["slowest"])
             if core["number"] >= 0
         }
-        spans = [[Span(*span) for span in window] for window in ran.timed["spans"]]
+        spans = [[Stretch(*span) for span in window] for window in ran.timed["spans"]]
         return Clocked(self._make_timing(entries, cores), entries, cores, spans)
 
     def _run(self, mode: int, *figures: float) -> Ran:

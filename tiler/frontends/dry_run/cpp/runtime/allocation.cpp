@@ -185,9 +185,8 @@ void AllocateQueue(const Call& call, Pool* pool, Queue& queue, const Number& slo
                    const Number& bytes)
 {
     int64_t count = Take(call, "num", slots);
-    if (count == 1) {
-        CountUse(Work::ONE_SLOT, call);
-        count += timer.doublesSlots;
+    if (count == 1 && timer.doublesSlots && timer.oneSlotSites.count(call.site) != 0) {
+        count = 2;
     }
     const int firstInPool = pool != nullptr ? pool->usedSlots : 0;
     CountBuffers(call, pool, count);

@@ -63,6 +63,9 @@ void StartCensus(Request& request)
     const int64_t room = request.Integer();
     timer.entries.clear();
     timer.numbers.clear();
+    if (!timer.doublesSlots) {
+        timer.oneSlotSites.clear();
+    }
     ResetL2(room);
     int64_t bytes = 0;
     for (const Region& region : launch.regions) {

@@ -56,6 +56,10 @@ View AllocSlot(const Call& call, Queue& queue)
         Slot& slot = core->slots[queue.firstSlot + queue.cursor];
         queue.cursor = queue.cursor + 1 < queue.slots ? queue.cursor + 1 : 0;
         if (slot.state == Slot::FREE) {
+            if (timer.mode == Timer::CENSUS && queue.slots == 1 && slot.heldAt != nullptr) {
+                CountUse(Work::ONE_SLOT, {"InitBuffer", slot.view.origin});
+                timer.oneSlotSites.insert(slot.view.origin);
+            }
             Collect(call, slot);
             slot.state = Slot::HELD;
             slot.heldAt = call.site;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <array>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
@@ -74,6 +75,7 @@ struct Timer {
     // Changes to try, for advice.
     bool doublesSlots = false;
     bool dropsBarriers = false;
+    std::set<const void*> oneSlotSites;  // of queues that were seen to use their one slot again
 
     std::vector<Entry> entries;  // from the last census, and then the waits
     std::unordered_map<Work, size_t, HashWork> numbers;
