@@ -12,6 +12,7 @@ SOURCE = """
 #include "kernel_operator.h"
 using namespace AscendC;
 
+enum Printed { DT_UNDEFINED = -1 };
 struct Span { uint16_t count; int32_t skips[2]; float scale; };
 
 template <typename T, int TILE>
@@ -53,6 +54,10 @@ extern "C" __global__ __aicore__ void by_address(GM_ADDR x, GM_ADDR y, GM_ADDR t
 #endif
     Move<half, 64>(x, y, span.count);
 }
+
+#ifdef BROKEN
+constexpr int SIZE = MISSPELT;
+#endif
 
 int main()
 {
@@ -144,6 +149,12 @@ def test_a_struct_is_passed_by_value_with_its_arrays_and_fractions(launch):
 def test_a_struct_is_passed_by_address_if_its_type_is_given(launch, define):
     args = ["x", "y", {"type": "Span", "count": "n"}]
     assert launch(kernel="by_address", args=args, define=define).findings == []
+
+
+def test_a_kernel_that_does_not_compile_is_not_said_to_have_run(launch):
+    verdict = launch(define="BROKEN")
+    assert "the kernel does not compile" in verdict.findings[0].message
+    assert verdict.kernels[0].notes == []
 
 
 def test_a_block_dim_of_zero_is_an_error_at_that_point(launch):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tiler.frontends.dry_run.commas import split_at_commas
+from tiler.frontends.dry_run.compiler import CPP
 from tiler.frontends.dry_run.direct_source import write_line_mark
 from tiler.frontends.dry_run.launch_form import LaunchForm, Passed
 from tiler.frontends.dry_run.records import Launching
@@ -56,7 +57,8 @@ def write_call(source: str, kernel: str, place: str, form: LaunchForm, declared:
     """
     types = [each.text for each in form.arguments if each.kind == "struct" and each.text]
     lines = [f"#define TILER_TILING {name}" for name in types[-1:]]
-    lines += ['#include "kernel/direct.h"', f'#include "{source}"', "TILER_EXPORT_ENTRY {"]
+    lines += ['#include "kernel/direct.h"', *_write_dtype_names(source)]
+    lines += [f'#include "{source}"', "TILER_EXPORT_ENTRY {"]
     lines += [f"const uint8_t* tilerNumbers = arguments[{len(form.tensors) + form.structs}];"]
     lines += [_mark(place), f"const auto tilerEntry = &{kernel};"]
     for at, (name, argument) in enumerate(zip(declared.parameters, form.arguments, strict=True)):
@@ -64,6 +66,14 @@ def write_call(source: str, kernel: str, place: str, form: LaunchForm, declared:
     passed = ", ".join(f"tilerArgument{at}" for at in range(len(form.arguments)))
     lines += [write_line_mark("<launch>", 1), f"tilerEntry({passed});", "}"]
     return "\n".join(lines) + "\n"
+
+
+def _write_dtype_names(source: str) -> Iterator[str]:
+    """In a `.asc` file, DT_FLOAT and its like are no macros, so a user may declare them too."""
+    if source.lower().endswith(".asc"):
+        constants = (CPP / "kernel" / "constants.h").read_text(encoding="utf-8")
+        for name, code in re.findall(r"#define (DT_\w+) (\d+)", constants):
+            yield f"#undef {name}\nnamespace AscendC {{ constexpr int {name} = {code}; }}"
 
 
 def _mark(place: str) -> str:

@@ -143,7 +143,7 @@ def _note_runs(survey: Survey, file: ProjectFile) -> Iterator[str]:
             f"first, in {file.seconds} s (`seconds` raises that); its findings count only those"
             + ("" if file.launch else f". The host ran at {plural(survey.hosted, 'point')}")
         )
-    elif cases:
+    elif cases and survey.is_built:
         each = "each of " if cases > 1 else ""
         yield f"the kernel ran on every core, at {each}{plural(cases, 'distinct case')}"
 

@@ -50,6 +50,11 @@ class Survey:
         )
         return in_kernel + sum(1 for _ in only_in_host)
 
+    @property
+    def is_built(self) -> bool:
+        """Whether every build of the kernel compiled and loaded."""
+        return not any(isinstance(build, Remark) for build in self._builds.values())
+
     def find_launch(self, point: int) -> Launch | None:
         case = self._case_at[point]
         if case == _NO_CASE:
