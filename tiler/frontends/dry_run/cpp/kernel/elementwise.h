@@ -221,8 +221,9 @@ template <typename T, bool SET_MASK = true>
 void Copy(const LocalTensor<T>& to, const LocalTensor<T>& from, tiler::Mask mask, tiler::U8 repeats,
           const CopyRepeatParams& strides)
 {
-    tiler::RunVector(TILER_CALL("Copy"), tiler::Cost::SCALAR,
-                     tiler::Repeat(mask, repeats, SET_MASK),
+    tiler::Lanes lanes = tiler::Repeat(mask, repeats, SET_MASK);
+    lanes.countsOneRepeat = true;
+    tiler::RunVector(TILER_CALL("Copy"), tiler::Cost::SCALAR, lanes,
                      {{TILER_OPERAND(to, WRITE), strides.dstStride, strides.dstRepeatSize},
                       {TILER_OPERAND(from, READ), strides.srcStride, strides.srcRepeatSize}});
 }

@@ -213,6 +213,7 @@ struct Lanes {
     Number count;  // of all elements or, for FIRST, of those in one repeat
     const uint64_t* bits;
     Number repeats;
+    bool countsOneRepeat = false;  // in counter mode the mask is of one repeat, and not of all
 };
 struct Operand {
     const View& view;

@@ -40,14 +40,15 @@ Repeats Resolve(const Call& call, const Lanes& lanes, int64_t perRepeat)
             Require(call, "mask", lanes.count.kept, 0, perRepeat);
         }
     }
-    if (core->counterMode) {
-        const int64_t count =
-            core->maskLength >= 0 ? core->maskLength : static_cast<uint32_t>(core->maskLow);
+    const int64_t count =
+        core->maskLength >= 0 ? core->maskLength : static_cast<uint32_t>(core->maskLow);
+    if (core->counterMode && !lanes.countsOneRepeat) {
         return {count / perRepeat, perRepeat, count % perRepeat, false};
     }
     const int64_t repeats = Take(call, "repeatTime", lanes.repeats);
     Require(call, "repeatTime", repeats, 0, chip.mostRepeats);
-    return {std::max<int64_t>(repeats, 0), MeasureMask(perRepeat), 0, false};
+    const int64_t reach = core->counterMode ? count : MeasureMask(perRepeat);
+    return {std::max<int64_t>(repeats, 0), reach, 0, false};
 }
 
 void TouchRepeats(const Call& call, const Operand& operand, int64_t first, int64_t repeats,
@@ -99,8 +100,10 @@ Repeats RunVector(const Call& call, Cost cost, const Lanes& lanes,
     for (const Operand& operand : operands) {
         widest = std::max(widest, operand.bits);
     }
-    const Repeats repeats = Resolve(call, lanes, 8 * REPEAT_BYTES / widest);
-    if (StartVector(call, cost, repeats.Count(), widest)) {
+    const int64_t perRepeat = 8 * REPEAT_BYTES / widest;
+    const Repeats repeats = Resolve(call, lanes, perRepeat);
+    const int64_t passes = std::max<int64_t>(DivideUp(repeats.lanes, perRepeat), 1);
+    if (StartVector(call, cost, repeats.Count() * passes, widest)) {
         // Sources first, so that an operand that is both is seen to be read before it is written.
         for (const bool reading : {true, false}) {
             for (const Operand& operand : operands) {
