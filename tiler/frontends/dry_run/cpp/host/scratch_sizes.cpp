@@ -1,30 +1,5 @@
 #include "host/scratch_sizes.h"
 
-#include <algorithm>
-
-namespace tiler {
-
-uint32_t ScratchRule::CountBytes(int64_t elements, uint32_t elementBytes, bool reuses) const
-{
-    constexpr int64_t REPEAT_BYTES = 256;
-    uint32_t copies = inHalf;
-    if (elementBytes == sizeof(float)) {
-        copies = reuses ? inFloatReused : inFloat;
-    }
-    const int64_t copyBytes = elements * (copiesAreFloat ? sizeof(float) : elementBytes);
-    return copies * std::max(copyBytes, REPEAT_BYTES);
-}
-
-uint32_t ScratchRule::CountLiveTensors(uint32_t elementBytes) const
-{
-    if (elementBytes == sizeof(float)) {
-        return inFloat;
-    }
-    return copiesAreFloat ? 2 * inHalf : inHalf;
-}
-
-}  // namespace tiler
-
 #define TILER_DEFINE_BY_RULE(Name, ...)                                                            \
     bool Get##Name##MaxMinTmpSize(const ge::Shape& shape, uint32_t elementBytes, bool reuses,      \
                                   uint32_t& most, uint32_t& least)                                 \
@@ -41,10 +16,8 @@ uint32_t ScratchRule::CountLiveTensors(uint32_t elementBytes) const
     }
 
 namespace AscendC {
-namespace {
-constexpr tiler::ScratchRule SWIGLU_RULE = {6, 0, 0, false};
-constexpr tiler::ScratchRule GELU_RULE = {3, 3, 3, true};
-}  // namespace
+
+using tiler::GELU_RULE, tiler::SWIGLU_RULE;
 
 TILER_HELPERS_WITH_RULE(TILER_DEFINE_BY_RULE)
 

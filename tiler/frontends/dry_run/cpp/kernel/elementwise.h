@@ -118,7 +118,7 @@ constexpr AscendC::BinaryRepeatParams PACKED_BINARY;
 #define TILER_TWO_TYPES typename T, typename U
 
 #define TILER_UNARY(Name, cost)                                                       \
-    template <typename T, bool SET_MASK = true>                                       \
+    template <typename T>                                                             \
     void Name(const LocalTensor<T>& to, const LocalTensor<T>& from, tiler::I32 count) \
     {                                                                                 \
         tiler::RunUnary(TILER_CALL(#Name), tiler::Cost::cost, tiler::Use::WRITE,      \

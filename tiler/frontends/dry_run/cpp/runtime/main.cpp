@@ -16,6 +16,7 @@
 #include "runtime/indexed.cpp"
 #include "runtime/l2.cpp"
 #include "runtime/launch.cpp"
+#include "runtime/library.cpp"
 #include "runtime/meetings.cpp"
 #include "runtime/ordering.cpp"
 #include "runtime/patterns.cpp"

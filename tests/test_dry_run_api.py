@@ -1,0 +1,190 @@
+"""The stand-ins for Ascend C: what each call touches, what it costs, and what is left out."""
+
+import shutil
+import subprocess
+from contextlib import closing
+
+import pytest
+
+import tiler
+from tiler.frontends.ascendc.toolkit import list_chip_macros
+from tiler.frontends.dry_run.compiler import CPP
+from tiler.frontends.dry_run.device import Device
+from tiler.frontends.dry_run.kernel_library import KernelCode
+from tiler.frontends.dry_run.records import Launch, Project, Region, Role, Variant
+from tiler.frontends.dry_run.timer import Timer, Trial
+
+# Each is right up to its `n`, and one more gives this error.
+FOOTPRINTS = [
+    ("Sigmoid(a, b, n)", 1024, "Sigmoid reads bytes 0 to 4,100"),
+    ("Sigmoid(a, big[4096 - n])", 1024, "Sigmoid writes bytes 0 to 4,100"),
+    ("Tanh<float, false>(a, big, tmp, n)", 1024, "Tanh writes bytes 0 to 4,100"),
+    ("Erf(a, b, tmp[32 * n], 64)", 104, "Erf needs at least 768 B of scratch, and is given 736"),
+    ("Erf(h, h, tmp[32 * n], 64)", 64, "Erf needs at least 2,048 B"),
+    ("Gelu(a, b, tmp[32 * n], 64)", 104, "Gelu needs at least 768 B"),
+    ("Silu(a, big, n)", 1024, "Silu writes"),
+    ("SwiGLU(big, big, b, 1.0f, n)", 1024, "SwiGLU reads"),
+    ("Power(big, 2.0f, b, n)", 1024, "Power reads"),
+    ("Power(a, b, b, tmp[32 * n], 64)", 88, "Power needs at least 1,280 B"),
+    ("Power(a, b, 2.0f, tmp[32 * n], 64)", 80, "Power needs at least 1,536 B"),
+    ("Exp<float, 10>(a, big, n)", 1024, "Exp writes"),
+    ("SoftMax(a, big, tmp, tiling, {n, 64, n, 64})", 16, "SoftMax writes bytes 0 to 4,352"),
+    ("SoftMax(a, big, tmp, {n, 64})", 16, "SoftMax writes bytes 0 to 4,352"),
+    ("SoftMax(big, a, b, big, tiling, {n, 8, n, 8})", 128, "SoftMax writes bytes 0 to 4,128"),
+    ("SoftMax(big, big, tmp, tiling, {1, n, 1, n})", 952, "SoftMax needs at least 4,100 B"),
+    ("SoftmaxGrad(a, big, big, tiling, true, {n, 16, n, 16})", 128, "SoftmaxGrad writes"),
+    ("SoftmaxFlashV2<float, true>(big, big, big, big, a, big, big, tiling, {n, 8})", 128, "4,128"),
+    ("Sum(a, b, {n, 64, 60})", 16, "Sum reads bytes 0 to 4,336"),
+    ("Mean(a, big, {n, 0, 8})", 1024, "Mean writes"),
+    ("ReduceSum<float, Pattern::Reduce::AR, true>(a, b, Shape(n, 60), true)", 16, "4,336"),
+    ("ReduceMax<float, Pattern::Reduce::RA>(a, big, Shape(1, n), true)", 1024, "writes"),
+    ("ReduceSum<float, Pattern::Reduce::RA>(a, big, tmp, Shape(n, 64), true)", 32, "8,192 B"),
+    ("BroadCast<float, 2, 1>(a, b, Shape(n, 64), Shape(n, 1))", 16, "BroadCast writes"),
+    ("Broadcast<float, 2, 1>(big, b, Shape(2, n), Shape(2, 1), tmp)", 120, "4,352 B"),
+    ("SelectWithBytesMask(big, big, 0.0f, tmp, tmp, {n, 32, 64})", 64, "reads bytes 0 to 4,128"),
+    ("AscendQuant(tmp.ReinterpretCast<int8_t>(), big[0], 1.0f, 0.0f, n)", 4096, "AscendQuant"),
+    ("AscendDequant(a, big.ReinterpretCast<int32_t>(), b, {n, 64, 64})", 16, "writes"),
+    ("RmsNorm(big, big, b, 1e-6f, {1, 2, n})", 1024, "RmsNorm reads bytes 0 to 4,100"),
+    ("LayerNormTiling t{1, n, 64}; LayerNorm(a, b, b, big, b, b, 1e-6f, t)", 16, "writes"),
+    ("TopK<float>(a, words, big, words, {}, tmp, 8, {}, {1, int(n), 8})", 204, "4,100 B"),
+    ("CumSum(a, b, big, {n, 64})", 16, "CumSum writes"),
+    ("pipe.InitBuffer(more, 167936 - 512 + 32 * n); Sigmoid(a, b, 64)", 8, "Sigmoid takes"),
+]
+# The name in the result, and whether the call leaves UB's capacity unresolved.
+LEFT_OUT = [
+    ("Lgamma(a, b, tmp, 64)", "Lgamma", False),
+    ("Lgamma(a, b, 64)", "Lgamma", True),
+    ("SoftMax(a, b, tmp, tiling)", "SoftMax", False),
+    ("RmsNorm(a, b, b, 1e-6f, {})", "RmsNorm", True),
+    ("PadTiling t; Pad(a, b, PadParams(1, 1, 0), t)", "Pad", True),
+]
+OTHERS = {
+    "race": "DataCopy(b, global, 64); Sigmoid(a, b, 64)",
+    "scratch race": "DataCopy(tmp.ReinterpretCast<float>(), global, 64); Sigmoid(a, b, tmp, 64)",
+    "library": "Sigmoid(a, b, tmp[32 * n], 1024)",
+    "by hand": """
+        Muls(a, b, -1.0f, 1024); Exp(a, a, 1024); Adds(a, a, 1.0f, 1024);
+        Duplicate(b, 1.0f, 1024); Div(a, b, a, 1024)""",
+    "unpriced": "Tan(a, b, 64); Lgamma(a, b, tmp, 64); Tanh(a, b, 64)",
+}
+FRAME = """
+#include "kernel_operator.h"
+using namespace AscendC;
+
+struct Shape {
+    uint32_t sides[2];
+    Shape(uint32_t rows, uint32_t columns) : sides{rows, columns} {}
+    operator const uint32_t*() const { return sides; }
+};
+
+void Run(GM_ADDR data)
+{
+    const uint32_t which = tiler::GetKey() >> 32, n = tiler::GetKey();
+    GlobalTensor<float> global;
+    global.SetGlobalBuffer((__gm__ float*)data);
+    TPipe pipe;
+    TBuf<> first, second, third, fourth, more;
+    pipe.InitBuffer(first, 4096);
+    pipe.InitBuffer(second, 4096);
+    pipe.InitBuffer(third, 4096);
+    pipe.InitBuffer(fourth, 16384);
+    LocalTensor<float> a = first.Get<float>(), b = second.Get<float>(), big = fourth.Get<float>();
+    LocalTensor<half> h = first.Get<half>();
+    SoftMaxTiling tiling;
+    LocalTensor<int32_t> words = second.Get<int32_t>();
+    LocalTensor<uint8_t> tmp = third.Get<uint8_t>();
+    for (auto each : {a, b, big, third.Get<float>()}) {
+        Duplicate(each, 1.0f, each.GetSize());
+    }
+    PipeBarrier<PIPE_ALL>();
+%s
+}
+"""
+ENTRY = "TILER_EXPORT_ENTRY { tiler::Enter(&Run, arguments); }"
+
+
+class Branches:
+    """Statements as the branches of one kernel, so that it is compiled once."""
+
+    def __init__(self, folder, chip, statements, head="", has_cube=False):
+        self.statements = list(statements)
+        lines = (f"if (which == {at}) {{ {code}; }}" for at, code in enumerate(self.statements))
+        file = folder / "branches.cpp"
+        file.write_text(head + FRAME % "\n".join(lines), encoding="utf-8")
+        self.device = Device(tiler.load_chip(chip))
+        code = KernelCode(str(file), Project(str(folder)), self.device.chip)
+        self.libraries = code.build(f'#include "{file}"\n{ENTRY}\n', Variant(has_cube=has_cube))
+
+    def close(self):
+        self.device.close()
+
+    def _make_launch(self, statement, n, role=Role.PARTLY_WRITTEN):
+        key = self.statements.index(statement) << 32 | n
+        return Launch(Variant(), 1, (Region("data", role, 4096),), key)
+
+    def run(self, statement, n=0, role=Role.PARTLY_WRITTEN):
+        return self.device.run(self.libraries, self._make_launch(statement, n, role)).remarks
+
+    def find_errors(self, statement, n=0, role=Role.PARTLY_WRITTEN):
+        return [each for each in self.run(statement, n, role) if each.severity == "error"]
+
+    def time(self, statement, n=0):
+        return Timer(self.device, self.libraries, self._make_launch(statement, n), "warm", Trial())
+
+
+@pytest.fixture(scope="module")
+def on_910b(tmp_path_factory):
+    statements = [*(case[0] for case in FOOTPRINTS + LEFT_OUT), *OTHERS.values()]
+    with closing(Branches(tmp_path_factory.mktemp("910b"), "910b", statements)) as branches:
+        yield branches
+
+
+@pytest.mark.parametrize(("statement", "most", "message"), FOOTPRINTS)
+def test_a_call_passes_until_it_goes_too_far(on_910b, statement, most, message):
+    assert on_910b.find_errors(statement, most) == []
+    errors = on_910b.find_errors(statement, most + 1)
+    assert any(message in error.message for error in errors), errors
+    assert errors[0].place.file.endswith("branches.cpp")
+
+
+@pytest.mark.parametrize("name", ["race", "scratch race"])
+def test_a_library_call_races_with_a_copy(on_910b, name):
+    [error] = on_910b.find_errors(OTHERS[name])
+    assert (error.rule, error.message.split()[0]) == ("race", "Sigmoid")
+
+
+@pytest.mark.parametrize(("statement", "name", "takes_memory"), LEFT_OUT)
+def test_a_call_that_is_not_modelled_is_named(on_910b, statement, name, takes_memory):
+    [remark] = on_910b.run(statement)
+    assert remark.message.startswith(name)
+    expected = ("unresolved", "library") if takes_memory else ("note", "left out")
+    assert (remark.rule, remark.topic) == expected
+
+
+def test_a_library_call_costs_its_instructions_and_more_with_less_scratch(on_910b):
+    def count_cycles(name, n=0):
+        return on_910b.time(OTHERS[name], n).run_clocks().timing.busy["vector"]
+
+    assert count_cycles("library") == count_cycles("by hand")
+    assert count_cycles("library") < count_cycles("library", 64) < count_cycles("library", 120)
+
+
+def test_a_call_without_a_cost_is_named_as_unpriced(on_910b):
+    unpriced = on_910b.time(OTHERS["unpriced"]).unpriced
+    assert [entry.name for entry in unpriced] == ["Tan", "Lgamma"]
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+@pytest.mark.parametrize(
+    ("chip", "core"), [("910b", "vector"), ("910b", "cube"), ("950", "vector"), ("310p", "both")]
+)
+def test_the_stand_ins_build_without_warnings(compiler, chip, core):
+    if not shutil.which(compiler):
+        pytest.skip(f"{compiler} is not installed")
+    macros = [f"-D{name}={value}" for name, value in list_chip_macros(tiler.load_chip(chip), core)]
+    flags = ["-std=gnu++17", "-Wall", "-Wextra", "-fsyntax-only", f"-I{CPP}", *macros]
+    source = '#include "kernel/all.h"\n'
+    run = subprocess.run(
+        [compiler, *flags, "-x", "c++", "-"], input=source, capture_output=True, text=True
+    )
+    assert (run.returncode, run.stderr) == (0, "")
