@@ -198,6 +198,8 @@ def test_a_mistake_in_the_launch_is_named_at_its_line(launch, changes, message):
         ("constexpr auto F = [](int a) { return a; };", True),
         ('void Launch() { puts("}"); k<<<1>>>(); }', False),
         ("struct S { std::string name; };", False),
+        ("IMPL_OP(Add).InferShape(Infer);", False),
+        ("OP_ADD(Add);", False),
         ("aclrtStream stream = nullptr;", False),
     ],
 )

@@ -10,7 +10,8 @@ from collections.abc import Collection, Iterable, Iterator
 _DEVICE_MARK = re.compile(r"__\w*(?:aicore|global|simd|simt|device)\w*__")
 _HOST_WORD = re.compile(
     r"<<<|\b(?:acl[A-Znr]\w+|ACL_\w+|platform_ascendc|matmul_tiling|optiling|\w+_TILING_DATA_DEF"
-    r"|TILING_DATA_FIELD_DEF\w*|REGISTER_TILING_DATA_CLASS|REG_OP|TORCH_\w+)\b"
+    r"|TILING_DATA_FIELD_DEF\w*|REGISTER_TILING_DATA_CLASS|REG_\w*OP"
+    r"|OP_ADD|IMPL_OP\w*|TORCH_\w+)\b"
     r"|\b(?:at|c10|c10_npu|ge|gert|pybind11|torch)::|\bstd::(?:string|vector|\w*map|\w*stream)\b"
 )
 _NOT_CODE = re.compile(
