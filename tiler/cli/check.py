@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tiler.cli.options import TensorOption, parse_pins
+from tiler.cli.options import DefineOption, IncludeOption, TensorOption, parse_pins
 from tiler.cli.progress import showing_progress
 from tiler.ir.errors import InputError, unknown
 from tiler.ir.opened import recorded_inputs
@@ -54,14 +54,8 @@ def check(
         ),
     ] = None,
     tensors: TensorOption = None,
-    include: Annotated[
-        list[str] | None,
-        typer.Option("-I", metavar="FOLDER", help="Look for source's includes here too."),
-    ] = None,
-    define: Annotated[
-        list[str] | None,
-        typer.Option("-D", metavar="NAME[=VALUE]", help="Define a macro for source."),
-    ] = None,
+    include: IncludeOption = None,
+    define: DefineOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     form: Annotated[
         str, typer.Option("--format", metavar="|".join(FORMATS), help="How to print the findings.")

@@ -21,6 +21,7 @@ COMMANDS = (
     "plan",
     "explain",
     "check",
+    "init",
     "tune",
     "emit",
     "verify",

@@ -146,6 +146,14 @@ TensorOption = Annotated[
         help="A tensor of a project, as in 'x=fp16[rows,4096]'. Give rows with --set.",
     ),
 ]
+IncludeOption = Annotated[
+    list[str] | None,
+    typer.Option("-I", metavar="FOLDER", help="Look for source's includes here too."),
+]
+DefineOption = Annotated[
+    list[str] | None,
+    typer.Option("-D", metavar="NAME[=VALUE]", help="Define a macro for source."),
+]
 
 
 def parse_pins(texts: list[str] | None) -> dict[str, str]:

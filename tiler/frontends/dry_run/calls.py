@@ -5,6 +5,7 @@ from typing import Any
 
 from tiler.frontends.dry_run.points import Formulas, Series, parse_float
 from tiler.frontends.dry_run.project_file import ProjectFile
+from tiler.frontends.dry_run.project_keys import TO_FILL
 from tiler.frontends.dry_run.records import Attribute, AttrValue, Call, Definition, Port
 from tiler.frontends.dry_run.tensor_forms import TensorForm
 from tiler.ir.chip import Chip
@@ -128,7 +129,7 @@ class CallForm:
 
     def _read_attribute(self, attribute: Attribute, found: Mapping[str, Given]) -> _Maker:
         given = found.get(attribute.name)
-        if given is not None and given.value is not None:
+        if given is not None and given.value not in (None, TO_FILL):
             return self._read_value(attribute.kind, given.value, given)
         default = attribute.default
         if default is None:

@@ -14,6 +14,8 @@ from tiler.inputs.kinds import (
     one_of,
 )
 
+TO_FILL = "TODO"
+"""What `tiler init` writes for a value that only the user knows."""
 ROLES = ("input", "output", "workspace")
 TENSOR_KEYS: dict[str, Kind] = {
     "name": WORD,

@@ -9,7 +9,7 @@ import numpy as np
 from tiler.frontends.dry_run.element_types import ELEMENT_TYPES, FORMATS, parse_element_type
 from tiler.frontends.dry_run.points import Formulas
 from tiler.frontends.dry_run.project_file import TensorEntry
-from tiler.frontends.dry_run.project_keys import ROLES
+from tiler.frontends.dry_run.project_keys import ROLES, TO_FILL
 from tiler.frontends.dry_run.records import Tensor
 from tiler.inputs.entries import flag
 from tiler.ir.errors import InputError, unknown
@@ -18,6 +18,7 @@ from tiler.ir.given import Given, name_key
 MOST_TENSOR_BYTES = 64 << 30
 MOST_DATA_BYTES = 16 << 20
 MOST_LISTED_TENSORS = 64
+_EXAMPLES = {"shape": "[rows, 1024]", "count": "2", "data": "[0, rows]"}
 
 
 def list_values(given: Given) -> list[Any]:
@@ -36,6 +37,12 @@ class TensorForm:
 
     def __init__(self, entry: TensorEntry, formulas: Formulas) -> None:
         self.name, self.place = str(entry["name"].value), entry["name"].place
+        for key, example in _EXAMPLES.items():
+            if key in entry and list_values(entry[key]) == [TO_FILL]:
+                raise InputError(
+                    f"{entry[key].place}: the {key} of {self.name} is still {TO_FILL}. Fill it in, "
+                    f"as in `{key}: {example}`."
+                )
         self.is_partial = flag(entry, "partial")
         self.is_list = "count" in entry
         self.dtype = self.format = self.role = ""
