@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from tiler.frontends.dry_run.commas import split_at_commas
 from tiler.frontends.dry_run.compiler import CPP
-from tiler.frontends.dry_run.direct_source import write_line_mark
 from tiler.frontends.dry_run.launch_form import LaunchForm, Passed
+from tiler.frontends.dry_run.mirror import write_line_mark
 from tiler.frontends.dry_run.records import Launching
 from tiler.ir.given import line_of
 

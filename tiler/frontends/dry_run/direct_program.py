@@ -4,6 +4,7 @@ import os
 import re
 import struct
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 
 from tiler.frontends.dry_run import direct_entry
 from tiler.frontends.dry_run.compiler import BuildError
@@ -22,6 +23,7 @@ from tiler.frontends.dry_run.records import (
     Region,
     RegionList,
     Remark,
+    Rewrite,
     Role,
     Variant,
     Workspace,
@@ -43,13 +45,29 @@ class DirectProgram:
     def __init__(self, file: ProjectFile, chip: Chip) -> None:
         self._file, self._chip = file, chip
         self.kernel_file = _find_source(file)
-        source = copy_device_source(self.kernel_file, file.project)
-        self.read = source.read
-        """The user's files that the build reads."""
+        source = copy_device_source(self.kernel_file, file.project, {})
+        self.name = str(file.launch["kernel"].value).partition("<")[0].strip()
+        self.host_files: Sequence[str] = ()
+        self.kernel_files = source.read
+        self._edited: dict[object, KernelCode] = {}
         self.code = KernelCode(source.file, source.project, chip)
         self._kernels = direct_entry.list_kernels(self.code.preprocess(Variant()))
         self._forms: dict[Series, tuple[LaunchForm, Declared]] = {}
         self._variants: dict[Variant, tuple[LaunchForm, Declared]] = {}
+
+    def vary(self, rewrite: Rewrite) -> "DirectProgram":
+        varied, texts = copy(self), rewrite.select_texts(self.kernel_files)
+        if texts and texts not in self._edited:
+            source = copy_device_source(self.kernel_file, self._file.project, dict(texts))
+            self._edited[texts] = KernelCode(source.file, source.project, self._chip)
+        varied.code = self._edited[texts] if texts else self.code
+        if rewrite.lets:
+            varied._file, varied._forms, varied._variants = (
+                self._file.set_lets(rewrite.lets),
+                {},
+                {},
+            )
+        return varied
 
     def close(self) -> None:
         """There is no host to stop."""

@@ -2,16 +2,14 @@
 
 import os
 import re
-from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from tiler.frontends.dry_run import compiler, sources
+from tiler.frontends.dry_run import sources
+from tiler.frontends.dry_run.edits import read_exactly
 from tiler.frontends.dry_run.host_blanking import blank_host_code, list_device_macros
+from tiler.frontends.dry_run.mirror import Mirror
 from tiler.frontends.dry_run.records import Project
-from tiler.ir.errors import InputError
-from tiler.ir.opened import record_input
 
 _INCLUDE = re.compile(r'^([ \t]*)#[ \t]*include\s*(["<])([^">\n]+)[">]', re.MULTILINE)
 _HOST_HEADER = re.compile(
@@ -29,29 +27,19 @@ class DeviceSource(NamedTuple):
     """The user's files that were copied."""
 
 
-def write_line_mark(file: str, line: int) -> str:
-    """After it, the compiler and the debug information name that file."""
-    spelt = "".join(
-        chr(byte) if 32 <= byte < 127 and byte not in b'"\\?' else f"\\{byte:03o}"
-        for byte in os.fsencode(file)
-    )
-    return f'#line {line} "{spelt}"'
-
-
-def copy_device_source(file: str, project: Project) -> DeviceSource:
-    folders = sources.list_include_folders(project)
-    texts = _read_with_includes(file, folders)
+def copy_device_source(file: str, project: Project, changed: Mapping[str, str]) -> DeviceSource:
+    """`changed` has texts that take the place of some files' own."""
+    texts = _read_with_includes(file, sources.list_include_folders(project), changed)
     defined = [f"#define {each.replace('=', ' ', 1)}" for each in project.define]
     macros = list_device_macros([*texts.values(), *defined])
-    copies = {os.path.join(folder, ".keep"): "" for folder in folders}
-    for path, text in texts.items():
-        copies[path] = f"{write_line_mark(path, 1)}\n{blank_host_code(text, macros)}"
-    root = compiler.save_folder({path.lstrip(os.sep): text for path, text in copies.items()})
-    include = (*(root + folder for folder in folders), *project.include)
-    return DeviceSource(root + file, replace(project, include=include), tuple(texts))
+    blanked = {path: blank_host_code(text, macros) for path, text in texts.items()}
+    mirror = Mirror(project, texts, blanked)
+    return DeviceSource(mirror.locate(file), mirror.project, tuple(texts))
 
 
-def _read_with_includes(start: str, folders: Sequence[str]) -> dict[str, str]:
+def _read_with_includes(
+    start: str, folders: Sequence[str], changed: Mapping[str, str]
+) -> dict[str, str]:
     """Each of the user's files, less its includes of the host's libraries."""
     texts: dict[str, str] = {}
     waiting = [start]
@@ -68,13 +56,6 @@ def _read_with_includes(start: str, folders: Sequence[str]) -> dict[str, str]:
     while waiting:
         file = waiting.pop()
         if file not in texts:
-            texts[file] = _INCLUDE.sub(follow, _read_text(file))
+            text = (changed.get(file) or read_exactly(file)).removeprefix("\ufeff")
+            texts[file] = _INCLUDE.sub(follow, text.replace("\r\n", "\n"))
     return texts
-
-
-def _read_text(file: str) -> str:
-    record_input(file)
-    try:
-        return Path(file).read_text(encoding="utf-8-sig", errors="surrogateescape")
-    except OSError as error:
-        raise InputError(f"{file}: cannot read it: {error.strerror}.") from None
