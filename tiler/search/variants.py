@@ -89,7 +89,7 @@ def select(
     while True:
         costs = np.array([row.times for row in rows]) * scale[:, None]
         costs[~np.isfinite(costs)] = ILLEGAL * (scale * own).sum()
-        chosen = _pick(costs, count)
+        chosen = pick_columns(costs, count)
         uses = [min(chosen, key=row.times.__getitem__) for row in rows]
         unsettled = [
             (row, use) for row, use in zip(rows, uses, strict=True) if not row.settled[use]
@@ -118,7 +118,7 @@ def select(
     )
 
 
-def _pick(costs: Any, count: int) -> list[int]:
+def pick_columns(costs: Any, count: int) -> list[int]:
     """Columns whose row minima have the least sum: greedily, and then by swapping one at a time."""
 
     def best_with(others: list[int]) -> tuple[float, int]:

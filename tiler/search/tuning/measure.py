@@ -8,11 +8,12 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from tiler.ir.plan import Plan
+from tiler.search.tuning.settings import Settings
 
 TAIL_BYTES = 1 << 16
 _UNITS = {"ns": 1e-3, "us": 1.0, "µs": 1.0, "μs": 1.0, "ms": 1e3, "s": 1e6}
@@ -25,11 +26,38 @@ class TrialError(Exception):
     """This tiling got no time. The study goes on."""
 
 
-def measure(command: str, plan: Plan, timeout: float, stopping: Callable[[], bool]) -> float:
-    """Microseconds. The shell gets the command as typed, and the tiling only through variables."""
+def take_measurement(
+    plan: Plan, settings: Settings, stopping: Callable[[], bool], texts: Mapping[str, str]
+) -> float:
+    """By the user's command or function."""
+    how = settings.measure
+    if isinstance(how, str):
+        return measure(how, plan, settings.timeout, stopping, texts)
+    assert how is not None
+    try:
+        return parse_time(repr(float(how(plan))))
+    except Exception as error:
+        raise TrialError(f"the function failed: {error!r}") from None
+
+
+def measure(
+    command: str,
+    plan: Plan,
+    timeout: float,
+    stopping: Callable[[], bool],
+    texts: Mapping[str, str] | None = None,
+) -> float:
+    """Microseconds. The shell gets the command as typed, and the tiling only through variables.
+
+    Each of `texts` is saved in a file, whose path is in the variable of that name.
+    """
     with tempfile.TemporaryDirectory(prefix="tiler-") as folder:
         file, out, err = (Path(folder, name) for name in ("plan.json", "out", "err"))
         file.write_text(json.dumps(plan.to_dict(), indent=2), encoding="utf-8")
+        paths = {"TILER_PLAN": str(file)}
+        for name, text in (texts or {}).items():
+            paths[name] = os.path.join(folder, name.lower())
+            Path(paths[name]).write_bytes(text.encode(errors="surrogateescape"))
         # Files, since a child that outlives the command would hold a pipe open.
         with out.open("wb") as stdout, err.open("wb") as stderr:
             process = subprocess.Popen(
@@ -38,7 +66,7 @@ def measure(command: str, plan: Plan, timeout: float, stopping: Callable[[], boo
                 stdin=subprocess.DEVNULL,
                 stdout=stdout,
                 stderr=stderr,
-                env={**os.environ, **_variables(plan), "TILER_PLAN": str(file)},
+                env={**os.environ, **_variables(plan), **paths},
                 start_new_session=True,
             )
         status = _wait(process, timeout, stopping)

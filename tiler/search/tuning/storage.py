@@ -6,7 +6,8 @@ import os
 import re
 import socket
 import time
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 from urllib.parse import unquote
@@ -15,6 +16,7 @@ import optuna
 from optuna.storages import BaseStorage, RDBStorage
 from optuna.trial import TrialState
 
+from tiler.ir.chip import Chip
 from tiler.ir.errors import InputError
 from tiler.ir.problem import Problem
 from tiler.search.tuning.journal import open_journal
@@ -42,8 +44,30 @@ def worker() -> str:
 
 
 @contextmanager
-def opened(problem: Problem, settings: Settings, sampler: Any) -> Iterator[optuna.Study]:
-    """A storage's failure, then or later, becomes an InputError with no password in it."""
+def quieten_optuna() -> Iterator[None]:
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.CRITICAL)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
+            warnings.filterwarnings("ignore", module="optuna|tiler.search.tuning")
+            yield
+    finally:
+        optuna.logging.set_verbosity(verbosity)
+
+
+@contextmanager
+def opened(
+    identity: Mapping[str, Any],
+    settings: Settings,
+    sampler: Any = None,
+    defaults: Mapping[str, Any] | None = None,
+) -> Iterator[optuna.Study]:
+    """A storage's failure, then or later, becomes an InputError with no password in it.
+
+    A stored study must have the same `identity`. An option of the shape that is newer than the
+    study counts as having its value in `defaults`.
+    """
     place = settings.storage
     try:
         study = optuna.create_study(
@@ -53,7 +77,7 @@ def opened(problem: Problem, settings: Settings, sampler: Any) -> Iterator[optun
             directions=["minimize", "minimize"] if settings.pareto else ["minimize"],
             load_if_exists=True,
         )
-        _identify(study, problem, settings)
+        _identify(study, identity, settings, defaults or {})
         yield study
     except Exception as error:
         if place is None or not _is_storage_error(error):
@@ -116,21 +140,33 @@ def _database(url: str, heartbeat: int) -> BaseStorage:
             time.sleep(0.5)
 
 
-def _identify(study: optuna.Study, problem: Problem, settings: Settings) -> None:
-    chip = problem.chip
-    mine = {
-        "format": FORMAT,
+def describe_chip(chip: Chip) -> dict[str, Any]:
+    sizes = [chip.cores, *(memory.capacity for memory in chip.memories.values())]
+    return {"chip": chip.name, "chip size": sizes if chip.file else []}
+
+
+def describe_problem(problem: Problem) -> dict[str, Any]:
+    return {
         "op": problem.operator.name,
         "kernel file": problem.operator.digest,
-        "chip": chip.name,
-        "chip size": [chip.cores, *(m.capacity for m in chip.memories.values())]
-        if chip.file
-        else [],
+        **describe_chip(problem.chip),
         "shape": problem.shape,
         "pins": dict(problem.pins),
         "cache": problem.cache,
         "reserve": problem.reserve,
         "policy": problem.policy,
+    }
+
+
+def _identify(
+    study: optuna.Study,
+    identity: Mapping[str, Any],
+    settings: Settings,
+    defaults: Mapping[str, Any],
+) -> None:
+    mine: dict[str, Any] = {
+        "format": FORMAT,
+        **identity,
         "times": "predicted" if settings.measure is None else "measured",
         "pareto": settings.pareto,
     }
@@ -150,10 +186,9 @@ def _identify(study: optuna.Study, problem: Problem, settings: Settings) -> None
     for key, value in mine.items():
         was = stored.get(key)
         if key == "shape" and isinstance(was, dict):
-            # An option that is newer than the study has its default there.
-            was = {**{name: word[1] for name, word in problem.operator.words.items()}, **was}
-            key = next((name for name in problem.shape if was.get(name) != problem.shape[name]), "")
-            was, value = was.get(key), problem.shape.get(key)
+            was = {**defaults, **was}
+            key = next((name for name in value if was.get(name) != value[name]), "")
+            was, value = was.get(key), value.get(key)
         if was != value:
             raise InputError(f"{name} is for {key} {was}, not {value}. {fix}")
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import time
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
 from typing import Any
@@ -18,11 +17,11 @@ from tiler.ir.plan import Plan, Tuned
 from tiler.ir.problem import Problem
 from tiler.search.exact import shortlist
 from tiler.search.solve import make_plan, show_tiling
-from tiler.search.tuning.measure import TrialError, measure, parse_time
+from tiler.search.tuning.measure import TrialError, take_measurement
 from tiler.search.tuning.proposals import Point, WideSpace
 from tiler.search.tuning.sampler import TilingSampler
 from tiler.search.tuning.settings import Settings
-from tiler.search.tuning.storage import opened, retry_dead, worker
+from tiler.search.tuning.storage import describe_problem, opened, quieten_optuna, retry_dead, worker
 
 SHORTLIST = 8
 WORTH_A_CHANGE = 0.002
@@ -46,15 +45,8 @@ def tune(
             "`tiler plan` for its largest tile."
         )
     problem.check_shape()
-    verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.CRITICAL)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
-            warnings.filterwarnings("ignore", module="optuna|tiler.search.tuning")
-            return _Study(problem, settings, stopping).run(progress)
-    finally:
-        optuna.logging.set_verbosity(verbosity)
+    with quieten_optuna():
+        return _Study(problem, settings, stopping).run(progress)
 
 
 def _finished(trial: FrozenTrial) -> bool:
@@ -78,7 +70,8 @@ class _Study:
         return make_plan(self.problem, tiling, self.space.simulator.time(tiling))
 
     def run(self, progress: Progress) -> Tuned:
-        with opened(self.problem, self.settings, self.sampler) as study:
+        defaults = {name: word[1] for name, word in self.problem.operator.words.items()}
+        with opened(describe_problem(self.problem), self.settings, self.sampler, defaults) as study:
             try:
                 stopped = self.run_trials(study, progress)
             except KeyboardInterrupt:
@@ -119,23 +112,13 @@ class _Study:
             if settings.measure is None:
                 time_us = self.space.simulator.time(tiling).us
             else:
-                time_us = self.measured(self.plan(point))
+                time_us = take_measurement(self.plan(point), settings, self.stopping, {})
         except (TrialError, NoTilingError) as error:
             trial.set_user_attr("failure", str(error))
             raise TrialError from None
         if settings.pareto:
             return time_us, int(self.space.on_chip_bytes(np.array([point]))[0])
         return time_us
-
-    def measured(self, plan: Plan) -> float:
-        how = self.settings.measure
-        if isinstance(how, str):
-            return measure(how, plan, self.settings.timeout, self.stopping)
-        assert how is not None
-        try:
-            return parse_time(repr(float(how(plan))))
-        except Exception as error:
-            raise TrialError(f"the function failed: {error!r}") from None
 
     def result(self, finished: list[FrozenTrial], stopped: str) -> Tuned:
         timed = [(self.space.point(t.params), t.values) for t in finished if t.values]
