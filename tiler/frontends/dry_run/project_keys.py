@@ -5,7 +5,7 @@ from tiler.inputs.kinds import (
     DTYPE,
     EXPRESSION,
     EXPRESSIONS,
-    NAMED_VALUES,
+    RANGE_KEYS,
     SHAPES,
     TEXT,
     WORD,
@@ -35,6 +35,11 @@ LAUNCH_KEYS: dict[str, Kind] = {
     "block_dim": EXPRESSION,
     "args": one_of("array", help="Tensors' names, numbers, and structs as mappings."),
 }
+FREE_KEYS: dict[str, Kind] = {
+    **RANGE_KEYS,
+    "values": one_of("array"),
+    "at": one_of("string", "array", help="`all`, or FILE:LINE, if several places set the name."),
+}
 KEYS: dict[str, Kind] = {
     "chip": WORDS,
     "project": one_of("string", help="The folder that holds op_host/ and op_kernel/."),
@@ -57,7 +62,15 @@ KEYS: dict[str, Kind] = {
         ),
     ),
     "attrs": one_of("object", help="The OpDef's attributes. Those left out take their defaults."),
-    "free": NAMED_VALUES,
+    "free": one_of(
+        "object",
+        additionalProperties=one_of(
+            *("integer", "string", "boolean", "array", "object"),
+            properties=FREE_KEYS,
+            additionalProperties=False,
+        ),
+        help="Constants or locals of the source, with the values that plan and tune may give them.",
+    ),
     "auto_sync": BOOLEAN,
     "seconds": one_of("integer", help="How long the kernel's runs may take before they sample."),
 }
