@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from tiler.checks.capacity import memory_title
-from tiler.ir.plan import Plan
+from tiler.ir.plan import Plan, Timing
 from tiler.ir.words import duration, printable
 from tiler.report.plan import LIMITS, describe_prediction, pairs
 from tiler.report.text import LABEL, WIDTH, Line, packed, section, table
@@ -24,6 +24,7 @@ KINDS = {
     "result": ("R", "cyan", "a result"),
     "other_core": ("O", "magenta", "the other core"),
     "issue": ("I", "red", "the scalar unit"),
+    "barrier": ("B", "bright_red", "a barrier"),
     "idle": ("·", "dim", "idle"),
 }
 """For each kind of state: its mark, its style, and its name or what is waited for."""
@@ -33,19 +34,18 @@ NOTICEABLE = 0.005
 
 def name_cause(state: Activity) -> str:
     name = KINDS[state.kind][2]
-    if not state.what:
-        return name
-    return f"{name} of {state.what}" if state.kind == "slot" else f"{name} ({state.what})"
+    if state.what:
+        name += f" of {state.what}" if state.kind == "slot" else f" ({state.what})"
+    return f"{name} at {state.where}" if state.where else name
 
 
 def describe_activity(state: Activity) -> str:
     if state.kind in ("busy", "idle"):
-        return state.what or state.kind
+        return f"{state.what} at {state.where}" if state.where else state.what or state.kind
     return f"waiting for {name_cause(state)}"
 
 
-def explain_json(explained: Explanation) -> dict[str, Any]:
-    line = explained.timeline
+def timeline_json(line: Timeline) -> dict[str, Any]:
     timing = line.timing
     pipes = {
         pipe: {
@@ -53,21 +53,26 @@ def explain_json(explained: Explanation) -> dict[str, Any]:
             "busy_us": line.us(line.cycles[pipe][BUSY]),
             "stalls": [
                 {"cause": state.kind, "on": state.what or None, "us": line.us(cycles)}
+                | ({"at": state.where} if state.where else {})
                 for state, cycles in line.stalls(pipe)
             ],
         }
         for pipe, unit in line.units.items()
     }
     return {
+        "launch_us": line.us(timing.launch),
+        "span_us": line.us(timing.core),
+        "l2_us": line.us(timing.l2),
+        "memory_us": line.us(timing.memory),
+        "shortened": bool(line.cuts),
+        "pipes": pipes,
+    }
+
+
+def explain_json(explained: Explanation) -> dict[str, Any]:
+    return {
         **explained.plan.to_dict(),
-        "timeline": {
-            "launch_us": line.us(timing.launch),
-            "span_us": line.us(timing.core),
-            "l2_us": line.us(timing.l2),
-            "memory_us": line.us(timing.memory),
-            "shortened": bool(line.cuts),
-            "pipes": pipes,
-        },
+        "timeline": timeline_json(explained.timeline),
         "tiling_changes": list(map(asdict, explained.tiling_changes)),
         "chip_changes": list(map(asdict, explained.chip_changes)),
         "golden": explained.golden.to_dict() if explained.golden else None,
@@ -86,11 +91,8 @@ def explain_screen(explained: Explanation) -> list[Line]:
             *section("Predicted", describe_time(explained)),
         ],
         _show_comparison(explained),
-        [
-            *(row for window in line.windows for row in _show_window(line, window)),
-            *_show_legend(line),
-        ],
-        _show_stalls(line),
+        show_windows(line),
+        show_stalls(line, ", estimated from a shortened run" if line.cuts else ""),
         [
             *section("Would help", advise_tiling(explained)),
             *section(f"{FACTOR}× faster", advise_chip(explained)),
@@ -100,15 +102,19 @@ def explain_screen(explained: Explanation) -> list[Line]:
 
 
 def describe_time(explained: Explanation) -> list[str]:
-    plan, line = explained.plan, explained.timeline
-    timing = line.timing
-    launch, core = (duration(line.us(cycles)) for cycles in (timing.launch, timing.core))
-    parts = f"{launch} to launch, then {core} on the slowest core"
+    total, *limit_and_error = describe_prediction(explained.plan)
+    return [total, describe_parts(explained.timeline.timing), *limit_and_error]
+
+
+def describe_parts(timing: Timing) -> str:
+    def show(cycles: float) -> str:
+        return duration(cycles / timing.clock_mhz)
+
+    parts = f"{show(timing.launch)} to launch, then {show(timing.core)} on the slowest core"
     if (floor := max(timing.l2, timing.memory)) > timing.core:
         shared = LIMITS["l2" if timing.l2 > timing.memory else "memory"]
-        parts += f", which {shared} stretches to {duration(line.us(floor))}"
-    total, *limit_and_error = describe_prediction(plan)
-    return [total, parts, *limit_and_error]
+        parts += f", which {shared} stretches to {show(floor)}"
+    return parts
 
 
 def compare_plans(mine: Plan, golden: Plan) -> list[list[str]]:
@@ -163,6 +169,11 @@ def _pad_label(pipe: str, line: Timeline) -> str:
     return printable(pipe).ljust(max(LABEL, *(len(each) + 1 for each in line.units)))
 
 
+def show_windows(line: Timeline) -> list[Line]:
+    rows = [row for window in line.windows for row in _show_window(line, window)]
+    return [*rows, *_show_legend(line)]
+
+
 def _show_window(line: Timeline, window: Window) -> list[Line]:
     rows: list[Line] = [
         [(window.name.capitalize(), "bold"), (f": {describe_window(line, window)}", "")]
@@ -189,9 +200,8 @@ def _show_legend(line: Timeline) -> list[Line]:
     return section("Key", packed(keys))
 
 
-def _show_stalls(line: Timeline) -> list[Line]:
+def show_stalls(line: Timeline, how: str = "") -> list[Line]:
     core = line.timing.core or 1
-    how = ", estimated from a shortened run" if line.cuts else ""
     rows: list[Line] = [[("Stalls", "bold"), (f": shares of the slowest core's time{how}", "")]]
     for pipe in line.units:
         stalls = [(s, n / core) for s, n in line.stalls(pipe)[:SHOWN] if n / core >= NOTICEABLE]

@@ -37,6 +37,7 @@ STYLES = {
     "result": "c7 faint",
     "other_core": "c3 faint",
     "issue": "c5 faint",
+    "barrier": "c6 faint",
 }
 HEAT = ((253, 231, 137), (94, 190, 130), (38, 130, 142), (59, 72, 130))
 """From the fastest to `SLOWEST` times as long."""

@@ -24,9 +24,11 @@ Values: TypeAlias = Mapping[str, Any]
 
 class Activity(NamedTuple):
     kind: str
-    """`busy`, or why not: `load`, `slot`, `result`, `other_core`, `issue` or `idle`."""
+    """`busy`, or why not: `load`, `slot`, `result`, `other_core`, `issue`, `barrier` or `idle`."""
     what: str = ""
     """The step, the buffer that has no free slot, or the pipe that is waited for."""
+    where: str = ""
+    """The line of source, if it is the user's own kernel."""
 
 
 BUSY, IDLE = Activity("busy"), Activity("idle")
