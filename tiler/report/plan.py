@@ -74,7 +74,7 @@ def plan_screen(
             ),
             *section("Note", (f"{note}." for note in plan.notes), "yellow"),
         ],
-        [line for memory, use in plan.memory.items() for line in _show_memory(memory, use)],
+        [line for memory, use in plan.memory.items() for line in show_memory(memory, use)],
         [
             *(_show_timing(plan) if timed else ()),
             *section("Nearby", _describe_nearby(nearby)),
@@ -94,7 +94,7 @@ def _show_timing(plan: Plan) -> list[Line]:
     return [
         *section("Waves", [_describe_waves(plan)]),
         *section("Predicted", describe_prediction(plan)),
-        *section("Busy", _describe_busy(plan)),
+        *section("Busy", describe_busy(plan)),
     ]
 
 
@@ -102,7 +102,7 @@ def pairs(values: Mapping[str, object]) -> list[str]:
     return [n if v is True else f"{n}={v}" for n, v in values.items() if v is not False]
 
 
-def _show_memory(memory: str, use: Mapping[str, Any]) -> list[Line]:
+def show_memory(memory: str, use: Mapping[str, Any]) -> list[Line]:
     used, capacity, buffers = use["used"], use["capacity"], use["buffers"]
     if not used:
         return []
@@ -113,6 +113,9 @@ def _show_memory(memory: str, use: Mapping[str, Any]) -> list[Line]:
         cells = max(round(BAR * total / capacity), 1) - drawn
         bar.append((fill * cells, colour))
         drawn += cells
+    if not buffers:  # a dry run knows only their sum
+        drawn = min(max(round(BAR * used / capacity), 1), BAR)
+        bar.append((FILLS[0][0] * drawn, FILLS[0][1]))
     bar += [("░" * (BAR - drawn), "dim"), (f" {used / capacity:4.0%}", "")]
     parts = [f"{b['name']} {b['count']}×{_format_bytes(b['bytes'])}" for b in buffers]
     if len(buffers) == 1 and len(parts[0]) <= 16:
@@ -159,18 +162,18 @@ def describe_prediction(plan: Plan) -> list[str]:
     return [
         f"{duration(plan.time_us)}, {', '.join(rates)} (roofline {duration(plan.roofline_us)})",
         f"{plan.bound}-bound: {lead} {limit}",
-        _describe_error(plan.accuracy),
+        describe_error(plan.accuracy),
     ]
 
 
-def _describe_error(accuracy: Mapping[str, float] | None) -> str:
+def describe_error(accuracy: Mapping[str, float] | None) -> str:
     if accuracy is None:
         return "no error has been measured for this operator on this chip"
     median, p90, rows = (accuracy[key] for key in ("median_error", "p90_error", "rows"))
     return f"typical error {median:.0%}, 9 in 10 within {p90:.0%} ({rows:,} measurements)"
 
 
-def _describe_busy(plan: Plan) -> list[str]:
+def describe_busy(plan: Plan) -> list[str]:
     loads = sorted({**plan.pipes, **plan.bandwidth}.items(), key=lambda load: -load[1])
     return packed(f"{name} {share:.0%}" for name, share in loads)
 
