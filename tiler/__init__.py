@@ -2,13 +2,19 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from tiler.checks.verdict import Finding, Verdict
-from tiler.frontends.targets import open_target
+from tiler.frontends.targets import open_any_target
 from tiler.inputs.chip_profile import load_chip
+from tiler.inputs.request import Request
 from tiler.ir.chip import Chip
 from tiler.ir.errors import InputError, NoTilingError, TilerError
 from tiler.ir.plan import Plan, Tuned
+from tiler.search.tuning.settings import Settings
+
+if TYPE_CHECKING:
+    from tiler.frontends.dry_run.project_file import ProjectFile
 
 __all__ = [
     "Finding",
@@ -38,7 +44,7 @@ def plan(
     policy: str | None = None,
     **shape: int | str | bool,
 ) -> Plan:
-    """The best tiling of an operator, a plan file or a kernel file, as `tiler plan` finds it.
+    """The best tiling of an operator, a file or a project, as `tiler plan` finds it.
 
     Shape options are keywords (`head_dim=64`), and `tiling` pins parameters. Raises InputError
     for unsound input and NoTilingError if nothing fits.
@@ -49,7 +55,10 @@ def plan(
     from tiler.search.plan import find_plan  # NumPy is imported only when it is needed
 
     settings = {"cache": cache, "reserve": reserve, "policy": policy}
-    return find_plan(open_target(op).overridden(chip, shape, tiling, settings))
+    opened = open_any_target(op)
+    if not isinstance(opened, Request):
+        return _tune_project(opened, chip, {**shape, **(tiling or {})}, settings, Settings())
+    return find_plan(opened.overridden(chip, shape, tiling, settings))
 
 
 def tune(
@@ -73,14 +82,29 @@ def tune(
 
     `measure` is a command, or a function from a plan to its time in microseconds.
     """
-    from tiler.search.tuning import settings, study
-
     chosen = {"cache": cache, "reserve": reserve, "policy": policy}
-    problem = open_target(op).overridden(chip, shape, tiling, chosen).problem()
     place = None if storage is None else os.fspath(storage)
-    return study.tune(
-        problem, settings.Settings(trials, seed, cold, pareto, measure, storage=place)
-    )
+    settings = Settings(trials, seed, cold, pareto, measure, storage=place)
+    opened = open_any_target(op)
+    if not isinstance(opened, Request):
+        return _tune_project(opened, chip, {**shape, **(tiling or {})}, chosen, settings)
+    from tiler.search.tuning import study
+
+    return study.tune(opened.overridden(chip, shape, tiling, chosen).problem(), settings)
+
+
+def _tune_project(
+    file: "ProjectFile",
+    chip: object,
+    values: Mapping[str, object],
+    chosen: Mapping[str, Any],
+    settings: Settings,
+) -> Tuned:
+    from tiler.search.project.answers import tune_project
+    from tiler.search.project.asking import pose_question
+
+    question = pose_question(file.set_options(chip, (), (), ()), values, **chosen)
+    return tune_project(question, settings)
 
 
 def check(

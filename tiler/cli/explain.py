@@ -7,6 +7,7 @@ import typer
 
 from tiler.cli import options
 from tiler.emit.guard import Outputs
+from tiler.inputs.request import Request
 from tiler.ir.errors import InputError
 from tiler.report.text import show
 
@@ -27,6 +28,7 @@ def explain(
         typer.Option("--trace", metavar="FILE", help="Also save a Chrome trace, for Perfetto."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    tensors: options.TensorOption = None,
     help: options.Help = False,
 ) -> None:
     """Show a tiling's timeline, its stalls, and what would help.
@@ -42,9 +44,14 @@ def explain(
     from tiler.search.explain import explanation
     from tiler.search.plan import find_plan
 
-    request = options.read_request(
-        context, words, chip, pins, cache=cache, reserve=reserve, policy=policy
+    request = options.read_request_or_project(
+        context, words, chip, pins, tensors, cache=cache, reserve=reserve, policy=policy
     )
+    if not isinstance(request, Request):
+        from tiler.cli.project import print_explanation
+
+        print_explanation(request, as_json, html, trace)
+        return
     if not request.operator.timed:
         raise InputError(
             f"{request.operator.file}:1: the kernel has no `steps` to time. Add them, or see "

@@ -1,11 +1,13 @@
 """The options of every command that plans. Shape options come from the operator."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tiler.frontends.targets import open_target
+from tiler.frontends.targets import open_any_target, open_target
 from tiler.inputs.operators import all_operators, is_operator, operator_key, operator_names
 from tiler.inputs.request import Request
 from tiler.ir.errors import InputError, unknown
@@ -14,11 +16,14 @@ from tiler.ir.operator import option_flag
 from tiler.report.operators import operator_details, operator_list
 from tiler.report.text import show
 
+if TYPE_CHECKING:
+    from tiler.search.project.asking import Question
+
 Words = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="OP|FILE [SHAPE OPTIONS]",
-        help="An operator with its shape, a plan file or a kernel file.",
+        help="An operator with its shape, a plan file, a kernel file or a project.",
         show_default=False,
     ),
 ]
@@ -28,7 +33,11 @@ ChipName = Annotated[
 ]
 Pins = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="NAME=VALUE", help="Pin a tiling parameter. May be repeated."),
+    typer.Option(
+        "--set",
+        metavar="NAME=VALUE",
+        help="Pin a tiling parameter, or set a project's param. May be repeated.",
+    ),
 ]
 Cache = Annotated[
     str | None,
@@ -67,6 +76,43 @@ def read_request(
     pins: list[str] | None,
     **settings: str | None,
 ) -> Request:
+    target, others = _split_words(context, words)
+    return _override(context, open_target(target), others, chip, pins, settings)
+
+
+def read_request_or_project(
+    context: typer.Context,
+    words: list[str] | None,
+    chip: list[str] | None,
+    pins: list[str] | None,
+    tensors: list[str] | None,
+    **settings: str | None,
+) -> Request | Question:
+    target, others = _split_words(context, words)
+    opened = open_any_target(target, bool(tensors))
+    if isinstance(opened, Request):
+        refuse_options("an operator or a kernel file", tensor=tensors)
+        return _override(context, opened, others, chip, pins, settings)
+    from tiler.search.project.asking import pose_question
+
+    if others:
+        raise InputError(
+            f"unexpected {others[0]!r}. A project's params and knobs are given with --set, as in: "
+            "--set rows=4096"
+        )
+    file = opened.set_options(chip or None, tensors or (), (), ())
+    return pose_question(file, parse_pins(pins), **settings)
+
+
+def refuse_options(subject: str, **options: object) -> None:
+    """For those that were given, and mean nothing for the subject."""
+    for name, value in options.items():
+        if value is not None and value is not False:
+            raise InputError(f"--{name} is not for {subject}. Leave it out.")
+
+
+def _split_words(context: typer.Context, words: list[str] | None) -> tuple[str, list[str]]:
+    """The operator or the file, and the other words."""
     words = list(words or ())
     named = (i for i, word in enumerate(words) if word[:1] != "-" and is_operator(word))
     at = next(named, None) if words and words[0].startswith("-") else 0
@@ -75,7 +121,17 @@ def read_request(
             f"name an operator or a file first, as in: tiler {context.info_name} flash-attn "
             f"--seq 32768 --chip 910b. The operators are: {', '.join(operator_names())}."
         )
-    request = open_target(words.pop(at))
+    return words.pop(at), words
+
+
+def _override(
+    context: typer.Context,
+    request: Request,
+    words: list[str],
+    chip: list[str] | None,
+    pins: list[str] | None,
+    settings: Mapping[str, str | None],
+) -> Request:
     shape = _parse_shape_options(context, [request], words)
     return request.overridden(chip or None, shape, parse_pins(pins), settings)
 
@@ -153,6 +209,12 @@ IncludeOption = Annotated[
 DefineOption = Annotated[
     list[str] | None,
     typer.Option("-D", metavar="NAME[=VALUE]", help="Define a macro for source."),
+]
+
+
+Patch = Annotated[
+    str | None,
+    typer.Option("--patch", metavar="FILE", help="Save a project's best values, for git apply."),
 ]
 
 

@@ -9,12 +9,15 @@ from tiler.cli.options import (
     Cache,
     ChipName,
     Help,
+    Patch,
     Pins,
     Policy,
     Reserve,
+    TensorOption,
     Words,
     print_help,
-    read_request,
+    read_request_or_project,
+    refuse_options,
 )
 from tiler.emit.guard import Outputs, same_file
 from tiler.emit.plan_file import plan_yaml, read_comments
@@ -41,6 +44,8 @@ def plan(
     output: Annotated[
         str | None, typer.Option("--output", "-o", metavar="FILE", help="Also save a plan file.")
     ] = None,
+    tensors: TensorOption = None,
+    patch: Patch = None,
     help: Help = False,
 ) -> None:
     """Find the best tiling, and show why it is best.
@@ -50,7 +55,15 @@ def plan(
     if help:
         print_help(context, words)
         return
-    request = read_request(context, words, chip, pins, cache=cache, reserve=reserve, policy=policy)
+    request = read_request_or_project(
+        context, words, chip, pins, tensors, cache=cache, reserve=reserve, policy=policy
+    )
+    if not isinstance(request, Request):
+        from tiler.cli.project import plan_project
+
+        refuse_options("a project", shapes=shapes, output=output)
+        raise typer.Exit(plan_project(request, as_json, patch))
+    refuse_options("an operator or a kernel file", patch=patch)
     if shapes is None:
         _plan_one(request, as_json, output)
     elif output is None:

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from tiler.cli import options
+from tiler.inputs.request import Request
 from tiler.ir.errors import InputError, unknown
 from tiler.search.tuning.settings import Settings
 
@@ -71,6 +72,8 @@ def tune(
         str | None, _option("--output -o", "PATH", "Save a plan file, or a folder of them.")
     ] = None,
     html: Annotated[str | None, _option("--html", "FILE", "Also save a page of charts.")] = None,
+    tensors: options.TensorOption = None,
+    patch: options.Patch = None,
     help: options.Help = False,
 ) -> None:
     """Search every aligned size with Optuna: one shape, a sweep, or a workload.
@@ -99,6 +102,10 @@ def tune(
             "--cold.",
         ),
         (variants and html, "--html draws studies, and --variants runs none. Choose one."),
+        (
+            variants and patch,
+            "--patch holds one set of values, and --variants several. Choose one.",
+        ),
         (study != Settings.study and storage is None, "--study needs --storage."),
     ):
         if clash:
@@ -108,12 +115,21 @@ def tune(
     if model:
         from tiler.inputs.model_config import OPERATORS
 
+        options.refuse_options("--model", tensor=tensors, patch=patch)
         requests = options.read_requests(context, words, OPERATORS, chip, pins, chosen)
         jobs = list_model_jobs(
             requests, model, tokens or "4096", 1 if parallel is None else parallel
         )
     else:
-        jobs = list_jobs(options.read_request(context, words, chip, pins, **chosen), shapes)
+        request = options.read_request_or_project(context, words, chip, pins, tensors, **chosen)
+        if not isinstance(request, Request):
+            from tiler.cli.project import TuneWishes, print_tuned
+
+            options.refuse_options("a project", shapes=shapes, output=output)
+            wishes = TuneWishes(form, variants or 0, patch, html, export)
+            raise typer.Exit(print_tuned(request, settings, wishes))
+        options.refuse_options("an operator or a kernel file", patch=patch)
+        jobs = list_jobs(request, shapes)
     files = TuneFiles(settings, output, export, html, single=len(jobs) == 1 and not shapes)
     if variants:
         raise typer.Exit(run_variants(jobs, variants, form, files))

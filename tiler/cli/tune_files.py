@@ -5,17 +5,18 @@ import re
 import shlex
 import shutil
 from codecs import BOM_UTF8
+from collections.abc import Iterable
 from itertools import count
 
 from tiler.emit.guard import Output, Outputs, find_input, read_start
 from tiler.emit.plan_file import plan_yaml
-from tiler.emit.table import add_rows, csv_text, timing_rows
+from tiler.emit.table import add_rows, csv_text
 from tiler.inputs.files import is_stream, make_folder
 from tiler.inputs.table import read_csv_text
 from tiler.inputs.yaml_file import SUFFIXES, parse_yaml
 from tiler.ir.errors import InputError
 from tiler.ir.opened import record_input
-from tiler.ir.plan import Plan, Tuned
+from tiler.ir.plan import Plan
 from tiler.ir.words import warn
 from tiler.search.tuning.settings import Settings
 from tiler.search.tuning.storage import storage_file
@@ -37,7 +38,7 @@ class TuneFiles:
         self.single = single
         """Whether there is one study, and no sweep."""
         _record_scripts(settings.measure if isinstance(settings.measure, str) else "")
-        self._outputs = outputs = Outputs()
+        self.outputs = outputs = Outputs()
         self._folder = None
         self._plan_file = None
         if plans and not (single and plans.lower().endswith(SUFFIXES)):
@@ -62,10 +63,10 @@ class TuneFiles:
         if not os.access(folder, os.W_OK):
             raise InputError(f"-o {folder}: cannot write in this folder. Choose another.")
 
-    def save_timings(self, tuned: Tuned) -> None:
+    def save_timings(self, rows: Iterable[dict[str, object]]) -> None:
         if self._export is None:
             return
-        self._timings += timing_rows(tuned)
+        self._timings += rows
         self._export.write(self._add_timings(self._export.file))
 
     def _add_timings(self, file: str) -> str:
@@ -92,7 +93,7 @@ class TuneFiles:
         file = usual = f"{stem}.yaml"
         text = plan_yaml(plan, file)
         suffixes = count(2)
-        while self._outputs.find_claim(file) or find_input(file) or _holds_other(file, text):
+        while self.outputs.find_claim(file) or find_input(file) or _holds_other(file, text):
             file = f"{stem}-{next(suffixes)}.yaml"
         Output("-o", file).write(text)
         if file != usual:

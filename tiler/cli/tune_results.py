@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from tiler.cli.tune_files import TuneFiles
-from tiler.emit.table import csv_text
+from tiler.emit.table import csv_text, timing_rows
 from tiler.inputs.workload import Job
 from tiler.ir.errors import InputError, NoTilingError
 from tiler.ir.plan import Plan, Tuned
@@ -34,7 +34,7 @@ def run_studies(jobs: Sequence[Job], settings: Settings, form: str, files: TuneF
                 raise NoTilingError(result)
             results.append(result)
             if isinstance(result, Tuned):
-                files.save_timings(result)
+                files.save_timings(timing_rows(result))
                 files.save_plan(result, len(results), len(jobs))
             if form == "json":
                 _print_line(jobs[len(results) - 1], result)

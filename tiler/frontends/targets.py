@@ -6,7 +6,13 @@ import os
 from typing import TYPE_CHECKING
 
 from tiler.inputs.operators import is_operator, load_operator, operator_names
-from tiler.inputs.recognise import SOURCE_SUFFIXES, looks_ours, read_loosely
+from tiler.inputs.recognise import (
+    PROJECT_FILE,
+    SOURCE_SUFFIXES,
+    is_project_folder,
+    looks_ours,
+    read_loosely,
+)
 from tiler.inputs.request import Request
 from tiler.inputs.yaml_file import SUFFIXES, read_yaml
 from tiler.ir.errors import InputError, nearest, unknown
@@ -30,11 +36,30 @@ _WHERE_IT_BELONGS = {
 
 def open_target(target: str | os.PathLike[str]) -> Request:
     """The request that an operator's name, or a file, starts."""
+    return _refuse_project(open_any_target(target), os.fspath(target))
+
+
+def open_any_target(
+    target: str | os.PathLike[str], has_tensors: bool = False
+) -> Request | ProjectFile:
+    """A project's folder stands for its project file. With tensors given, it needs none."""
     text = os.fspath(target)
+    is_project = is_project_folder(text)
     if isinstance(target, str) and is_operator(text):
         return Request(load_operator(text))
+    if os.path.isfile(inside := os.path.join(text, PROJECT_FILE)):
+        return open_any_file(inside)
+    if is_project and has_tensors:
+        from tiler.frontends.dry_run.project_file import open_project_folder
+
+        return open_project_folder(text)
+    if is_project:
+        raise InputError(
+            f"{text} is an operator project, and its shapes are not given. Run `tiler init "
+            f"{text}`, or give them, as in: --tensor 'x=fp16[8,4096]'"
+        )
     if os.path.isfile(text) or os.sep in text or text.lower().endswith((*SUFFIXES, ".py")):
-        return open_file(text)
+        return open_any_file(text)
     raise unknown("operator", text, operator_names())
 
 
@@ -43,9 +68,14 @@ def is_source(file: str) -> bool:
 
 
 def open_file(file: str) -> Request:
-    opened = open_any_file(file)
+    return _refuse_project(open_any_file(file), file)
+
+
+def _refuse_project(opened: Request | ProjectFile, file: str) -> Request:
     if not isinstance(opened, Request):
-        raise InputError(f"{file}: this file names a project, which only `tiler check` takes.")
+        raise InputError(
+            f"{file}: this is a project, which `tiler check`, `plan`, `explain` and `tune` take."
+        )
     return opened
 
 
