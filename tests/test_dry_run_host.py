@@ -111,6 +111,14 @@ ge::graphStatus Tile(gert::TilingContext* context) {
         context->SetTilingKey(most);
         context->SetBlockDim(least);
     }
+    if (mode == "sort") {
+        uint32_t most, least;
+        AscendC::SortConfig config;
+        config.hasDstIndex = true;
+        GetSortMaxMinTmpSize(ge::Shape({n}), ge::DT_INT32, ge::DT_UINT32, 0, config, most, least);
+        context->SetTilingKey(most);
+        context->SetBlockDim(AscendC::GetSortTmpSize(platform, n, 2));
+    }
     if (mode == "rows") context->SetTilingKey(context->GetInputShape(0)->GetOriginShape()[0]);
     if (mode == "helper") AscendC::GetSoftMaxMinTmpSize(ge::Shape({8, n}), 2, false);
     OP_CHECK_IF(mode == "refuse", OP_LOGE(context, "%ld is odd", n), return ge::GRAPH_FAILED);
@@ -330,6 +338,11 @@ def test_the_host_reads_attributes_and_tensor_values(host):
 def test_a_helper_with_a_known_formula_gives_the_vendors_answer(host, n, most):
     tiling = host.run(make_call("scratch", n))
     assert (tiling.key, tiling.block_dim, tiling.unmodelled) == (most, 1024, ())
+
+
+def test_a_sorts_scratch_is_known(host):
+    tiling = host.run(make_call("sort", 33))
+    assert (tiling.key, tiling.block_dim, tiling.unmodelled) == (512 + 64 * 15, 33 * 8, ())
 
 
 def test_the_origin_shape_of_fractals_is_their_matrix(host):

@@ -19,6 +19,28 @@ namespace AscendC {
 
 using tiler::GELU_RULE, tiler::SWIGLU_RULE;
 
+namespace {
+
+// Older chips sort records of eight elements. Later ones sort a score and an index in 8 B.
+bool SortsPairs(const platform_ascendc::PlatformAscendC& platform)
+{
+    const NpuArch arch = platform.GetCurNpuArch();
+    return arch == NpuArch::DAV_2201 || arch == NpuArch::DAV_3510;
+}
+
+// A radix sort takes a pass for each byte of a value, and keeps copies between its passes.
+uint32_t CountRadixBytesEach(ge::DataType values, ge::DataType indices, bool reuses,
+                             const SortConfig& config)
+{
+    const bool makesIndices = config.hasDstIndex && !config.hasSrcIndex;
+    if (ge::GetSizeByDataType(values) == 1) {
+        return makesIndices ? 5 : 7;
+    }
+    const int given = config.hasSrcIndex ? ge::GetSizeByDataType(indices) : 0;
+    return 7 + (makesIndices ? 4 : 0) + (reuses ? 0 : ge::GetSizeByDataType(values) + given);
+}
+}  // namespace
+
 TILER_HELPERS_WITH_RULE(TILER_DEFINE_BY_RULE)
 
 void GetSwiGLUMaxMinTmpSize(const ge::Shape& shape, uint32_t elementBytes, uint32_t& most,
@@ -59,6 +81,28 @@ void GetSiluTmpSize(const ge::Shape&, uint32_t, bool, uint32_t& most, uint32_t& 
 void GetSwishTmpSize(const ge::Shape&, uint32_t, bool, uint32_t& most, uint32_t& least)
 {
     most = least = 0;
+}
+
+void GetSortMaxMinTmpSize(const ge::Shape& shape, ge::DataType values, ge::DataType indices,
+                          bool reuses, const SortConfig& config, uint32_t& most, uint32_t& least)
+{
+    constexpr uint32_t HISTOGRAM_BYTES = 512;
+    const uint32_t count = shape.GetShapeSize();
+    const uint32_t each = CountRadixBytesEach(values, indices, reuses, config);
+    const bool merges = config.type == SortType::MERGE_SORT;
+    most = least = merges ? 8 * count : HISTOGRAM_BYTES + (count + 31) / 32 * 32 * each;
+}
+
+uint32_t GetSortTmpSize(const platform_ascendc::PlatformAscendC& platform, uint32_t count,
+                        uint32_t size)
+{
+    return 8 * count * (SortsPairs(platform) ? 1 : size);
+}
+
+uint32_t GetConcatTmpSize(const platform_ascendc::PlatformAscendC& platform, uint32_t count,
+                          uint32_t size)
+{
+    return SortsPairs(platform) ? 0 : 8 * count * size;
 }
 
 }  // namespace AscendC

@@ -1,7 +1,8 @@
-// The library's helpers that tell a host how much scratch an elementwise call needs.
+// The library's helpers that tell a host how much scratch an elementwise call or a sort needs.
 #pragma once
 
 #include "common/scratch_rules.h"
+#include "host/platform.h"
 #include "host/types.h"
 
 #define TILER_DECLARE_BY_RULE(Name, ...)                                                      \
@@ -24,5 +25,19 @@ void GetGeluMaxMinTmpSize(const ge::Shape& shape, uint32_t elementBytes, uint32_
 
 void GetSiluTmpSize(const ge::Shape&, uint32_t, bool, uint32_t& most, uint32_t& least);
 void GetSwishTmpSize(const ge::Shape&, uint32_t, bool, uint32_t& most, uint32_t& least);
+
+enum class SortType { MERGE_SORT, RADIX_SORT };
+
+struct SortConfig {
+    SortType type = SortType::RADIX_SORT;
+    bool isDescend = false;
+    bool hasSrcIndex = false;
+    bool hasDstIndex = false;
+};
+
+void GetSortMaxMinTmpSize(const ge::Shape& shape, ge::DataType values, ge::DataType indices,
+                          bool reuses, const SortConfig& config, uint32_t& most, uint32_t& least);
+uint32_t GetSortTmpSize(const platform_ascendc::PlatformAscendC&, uint32_t count, uint32_t size);
+uint32_t GetConcatTmpSize(const platform_ascendc::PlatformAscendC&, uint32_t count, uint32_t size);
 
 }  // namespace AscendC

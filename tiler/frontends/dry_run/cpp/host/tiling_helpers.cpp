@@ -28,20 +28,3 @@ void GuessSoftMaxTiling(const char* helper, const ge::Shape& shape, optiling::So
 }
 
 }  // namespace tiler
-
-namespace AscendC {
-
-uint32_t GetSortTmpSize(const platform_ascendc::PlatformAscendC&, uint32_t count, uint32_t)
-{
-    constexpr uint32_t RECORD_BYTES = 8;
-    tiler::NoteUnmodelled("GetSortTmpSize");
-    return count * RECORD_BYTES;
-}
-
-uint32_t GetConcatTmpSize(const platform_ascendc::PlatformAscendC&, uint32_t, uint32_t)
-{
-    tiler::NoteUnmodelled("GetConcatTmpSize");
-    return 0;
-}
-
-}  // namespace AscendC

@@ -97,7 +97,7 @@ bool SetLastTwo(uint32_t first, uint32_t second, Arguments&... arguments)
     F(LogicalAnd) F(LogicalAnds) F(LogicalNot) F(LogicalOr) F(LogicalOrs) F(LogicalXor) \
     F(Normalize) F(Pad) F(Power) F(Quantize) F(ReGlu) F(ReduceAll) F(ReduceAny) F(ReduceMax) \
     F(ReduceMean) F(ReduceMin) F(ReduceProd) F(ReduceSum) F(ReduceXorSum) F(Rint) F(RmsNorm) \
-    F(Round) F(Select) F(SelectWithBytesMask) F(SinCos) F(SoftMaxFlashV3) F(Sort) F(Transpose) \
+    F(Round) F(Select) F(SelectWithBytesMask) F(SinCos) F(SoftMaxFlashV3) F(Transpose) \
     F(UnPad) F(WelfordFinalize) F(WelfordUpdate) F(Where)
 
 #define TILER_HELPERS_WITH_ENDS(F) \
@@ -121,15 +121,7 @@ using TensorShape = ge::Shape;
 using TensorDataType = ge::DataType;
 
 enum class ReducePattern : uint32_t { AR, RA, R, ARA, ARAR, RAR = 10, RARA };
-enum class SortType { MERGE_SORT, RADIX_SORT };
 enum class TopKMode { TOPK_NORMAL, TOPK_NSMALL };
-
-struct SortConfig {
-    SortType type = SortType::RADIX_SORT;
-    bool isDescend = false;
-    bool hasSrcIndex = false;
-    bool hasDstIndex = false;
-};
 
 TILER_HELPERS_WITH_RANGE(TILER_SCRATCH_RANGE)
 TILER_HELPERS_WITH_ENDS(TILER_SCRATCH_ENDS)
@@ -141,9 +133,6 @@ void SoftMaxTilingFunc(const ge::Shape& shape, uint32_t, uint32_t, Tiling& tilin
 {
     tiler::GuessSoftMaxTiling("SoftMaxTilingFunc", shape, tiling);
 }
-
-uint32_t GetSortTmpSize(const platform_ascendc::PlatformAscendC&, uint32_t count, uint32_t size);
-uint32_t GetConcatTmpSize(const platform_ascendc::PlatformAscendC&, uint32_t count, uint32_t size);
 
 class Mc2CcTilingConfig {
 public:
