@@ -114,9 +114,11 @@ def check(
     strict: bool = False,
     include: Sequence[_Path] = (),
     define: Sequence[str] = (),
+    tensors: Mapping[str, str] | None = None,
 ) -> Verdict:
     """What `tiler check` finds in these files and folders. `values` is its `--set`, and
-    `include` and `define` its `-I` and `-D`.
+    `include` and `define` its `-I` and `-D`. `tensors` is its `--tensor`, as in
+    `{"x": "fp16[rows, 4096]"}`. A project is compiled and run: name only code that you trust.
 
     A file that cannot be read gives an `unresolved` finding. Raises InputError if there is nothing
     to check.
@@ -130,4 +132,5 @@ def check(
         strict,
         [os.fspath(folder) for folder in include],
         define,
+        [f"{name}={form}" for name, form in (tensors or {}).items()],
     )

@@ -25,10 +25,10 @@ def _print_schema(wanted: bool) -> None:
         raise typer.Exit
 
 
-def _warn_of_left_out(paths: list[str]) -> None:
+def _warn_of_left_out(paths: list[str], has_tensors: bool) -> None:
     from tiler.scan.folders import list_left_out
 
-    for remark in list_left_out(paths, recorded_inputs()):
+    for remark in list_left_out(paths, recorded_inputs(), has_tensors):
         warn(remark)
 
 
@@ -89,7 +89,7 @@ def check(
                 paths, chip or None, pins, strict, include or (), define or (), tensors or ()
             )
     except NothingToCheckError:
-        _warn_of_left_out(paths)
+        _warn_of_left_out(paths, bool(tensors))
         raise
     if as_json or form == "json":
         print(json.dumps(verdict.to_dict(), indent=2))
@@ -99,7 +99,7 @@ def check(
         print(format_junit(verdict, strict))
     else:
         print(format_github(verdict, strict))
-    _warn_of_left_out(paths)
+    _warn_of_left_out(paths, bool(tensors))
     unread = [finding for finding in verdict.findings if finding.chip is None]
     for each in unread:
         print(printable(f"error: {each.file}:{each.line}: {each.message}"), file=sys.stderr)

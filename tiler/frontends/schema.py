@@ -1,7 +1,8 @@
-"""The JSON Schema of plan files and kernel files, made from the readers' own tables of keys."""
+"""The JSON Schema of plan, kernel and project files, made from the readers' own tables of keys."""
 
 from collections.abc import Sequence
 
+from tiler.frontends.dry_run import project_keys
 from tiler.frontends.kernel_file.keys import ITEM_KEYS, ITEM_NEEDS, KEYS
 from tiler.inputs import plan_file
 from tiler.inputs.entries import COMMON_KEYS
@@ -13,14 +14,15 @@ def make_schema() -> Kind:
     items["require"]["type"] = ["string", "boolean", "object"]  # a condition may stand alone
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
-        "title": "A tiler plan file or kernel file",
-        "if": {"required": ["op"]},
-        "then": refer_to("plan"),
-        "else": refer_to("kernel"),
+        "title": "A tiler plan file, kernel file or project file",
+        "if": {"anyOf": [{"required": ["project"]}, {"required": ["launch"]}]},
+        "then": refer_to("project"),
+        "else": {"if": {"required": ["op"]}, "then": refer_to("plan"), "else": refer_to("kernel")},
         "definitions": {
             **DEFINITIONS,
             "plan": _describe(COMMON_KEYS | plan_file.KEYS),
             "kernel": _describe(COMMON_KEYS | KEYS),
+            "project": _describe(COMMON_KEYS | project_keys.KEYS),
             **items,
         },
     }

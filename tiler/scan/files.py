@@ -107,7 +107,7 @@ def _list_files(paths: Sequence[str], has_tensors: bool) -> Iterator[tuple[str, 
     for path in paths:
         if has_tensors and is_project_folder(path):
             own_file = os.path.normpath(os.path.join(path, PROJECT_FILE))
-            yield (own_file if os.path.isfile(own_file) else path), True
+            yield (own_file if os.path.isfile(own_file) else os.path.normpath(path)), True
         elif os.path.isdir(path):
             yield from ((file, False) for file in find_yaml_files(path))
     for path in paths:

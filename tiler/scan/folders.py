@@ -4,7 +4,13 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from tiler.inputs.recognise import SOURCE_SUFFIXES, looks_ours, read_loosely
+from tiler.inputs.recognise import (
+    PROJECT_FILE,
+    SOURCE_SUFFIXES,
+    is_project_folder,
+    looks_ours,
+    read_loosely,
+)
 from tiler.inputs.yaml_file import SUFFIXES
 from tiler.ir.errors import InputError
 
@@ -26,17 +32,22 @@ def find_yaml_files(folder: str) -> Iterator[str]:
             yield file
 
 
-def list_left_out(paths: Sequence[str], read: Sequence[str]) -> list[str]:
-    """A remark on each file in these folders that seems to be for tiler, but was not `read`."""
+def list_left_out(paths: Sequence[str], read: Sequence[str], has_tensors: bool) -> list[str]:
+    """A remark on each file in these folders that seems to be for tiler, but was not `read`.
+
+    An operator project that is run picks its own sources for each chip, so those get none.
+    """
     seen = set(map(os.path.realpath, read))
     remarks = []
     sources: list[str] = []
     for folder in filter(os.path.isdir, paths):
+        has_file = os.path.realpath(os.path.join(folder, PROJECT_FILE)) in seen
+        is_run = is_project_folder(folder) and (has_tensors or has_file)
         for file in _walk(folder, hidden=True):
             suffix = os.path.splitext(file)[1].lower()
             if suffix not in (*SUFFIXES, *SOURCE_SUFFIXES, *_MISNAMED):
                 continue
-            if suffix in SOURCE_SUFFIXES and len(sources) > _SOURCES_NAMED:
+            if suffix in SOURCE_SUFFIXES and (is_run or len(sources) > _SOURCES_NAMED):
                 continue
             if (real := os.path.realpath(file)) in seen or not os.path.isfile(file):
                 continue

@@ -28,6 +28,12 @@ class CallForm:
         """For each of `ports`."""
         self.combination = self._find_combination()
         """Which of the OpDef's columns of dtypes it is, or None if the OpDef has no such column."""
+        self._asked = [
+            " ".join(filter(None, (port.name, form.dtype, form.format)))
+            for port, forms in zip(self.ports, self.forms, strict=True)
+            for form in forms
+            if form.dtype or form.format
+        ]
         for port, forms in zip(self.ports, self.forms, strict=True):
             for form in forms:
                 form.dtype = form.dtype or self.find_dtype(port)
@@ -52,10 +58,7 @@ class CallForm:
 
     def describe_refusal(self) -> str:
         """For a series whose `combination` is None."""
-        named = [
-            (port, forms[0]) for port, forms in zip(self.ports, self.forms, strict=True) if forms
-        ]
-        asked = ", ".join(dict.fromkeys(f"{port.name} {form.dtype}" for port, form in named))
+        asked = ", ".join(dict.fromkeys(self._asked))
         return f"the OpDef has no combination of dtypes and formats with {asked}"
 
     def _match_tensors(self) -> list[list[TensorForm]]:

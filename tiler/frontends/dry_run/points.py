@@ -147,9 +147,20 @@ class Formulas:
 
     def add(self, value: object, place: str) -> int:
         """Reads an expression. Gives its position among the results of `evaluate`."""
-        self._expressions.append(self._scope.number(value, place))
+        try:
+            self._expressions.append(self._scope.number(value, place))
+        except InputError as error:
+            raise self._explain_name(str(value).strip(), place, error) from None
         self._tape = None
         return len(self._expressions) - 1
+
+    def _explain_name(self, text: str, place: str, error: InputError) -> InputError:
+        """A name alone that cannot be read is a param that lacks whole numbers."""
+        if text in self._words:
+            return InputError(f"{place}: {text} is {self._words[text]}, which is no whole number.")
+        if text.isidentifier():
+            return InputError(f"{error} Or give it values, in `params` or with --set {text}=1:64.")
+        return error
 
     def evaluate(self, numbers: Mapping[str, int]) -> list[int]:
         if self._tape is None:

@@ -2,11 +2,12 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from tiler.frontends.dry_run.commas import split_at_commas
-from tiler.frontends.dry_run.project_keys import KEYS, LAUNCH_KEYS, TENSOR_KEYS
+from tiler.frontends.dry_run.project_keys import KEYS, LAUNCH_KEYS, LAUNCH_NEEDS, TENSOR_KEYS
 from tiler.frontends.dry_run.records import Project
 from tiler.inputs.entries import document, flag, items, keyed, pairs, rows
 from tiler.inputs.recognise import is_project_folder
@@ -68,8 +69,12 @@ class ProjectFile:
     def set_options(
         self, chip: object, tensors: Sequence[str], include: Sequence[str], define: Sequence[str]
     ) -> "ProjectFile":
-        """A copy with `--chip`, `--tensor`, `-I` and `-D` on top."""
-        typed = [_parse_tensor_option(text) for text in tensors]
+        """A copy with `--chip`, `--tensor`, `-I` and `-D` on top.
+
+        A tensor keeps the keys of the file that `--tensor` does not give, such as its role.
+        """
+        own = {str(entry["name"].value): entry for entry in self.tensors}
+        typed = [_parse_tensor_option(text, own) for text in tensors]
         names = {entry["name"].value for entry in typed}
         kept = [entry for entry in self.tensors if entry["name"].value not in names]
         project = replace(
@@ -129,7 +134,7 @@ def _read_launch(keys: Mapping[str, Given]) -> dict[str, Given]:
                 f"{keys[key].place}: `{key}` is for an OpDef, and a direct launch has none. "
                 "Remove it, and give the kernel's numbers in `args`."
             )
-    return keyed(keys["launch"], LAUNCH_KEYS, ("file", "kernel", "block_dim"))
+    return keyed(keys["launch"], LAUNCH_KEYS, LAUNCH_NEEDS)
 
 
 def _find_folder(given: Given) -> str:
@@ -141,11 +146,13 @@ def _find_folder(given: Given) -> str:
     return folder
 
 
-def _parse_tensor_option(text: str) -> TensorEntry:
-    found = _TENSOR_OPTION.fullmatch(text)
-    if found is None:
+def _parse_tensor_option(text: str, own: Mapping[str, TensorEntry]) -> TensorEntry:
+    found = _TENSOR_OPTION.fullmatch(unicodedata.normalize("NFKC", text))
+    if found is None or re.search(r"(^|,)\s*,", found[3] or ""):
         raise InputError(f"--tensor {text}: write NAME=DTYPE[SIDES], as in 'x=fp16[rows,4096]'.")
-    entry: dict[str, object] = {"name": found[1], "dtype": found[2]}
+    name = find_name(found[1], own) or found[1]
+    entry: dict[str, object] = {"name": name, "dtype": found[2]}
     if found[3] is not None:
         entry["shape"] = split_at_commas(found[3])
-    return {key: Given(key, value, f"--tensor {text}") for key, value in entry.items()}
+    typed = {key: Given(key, value, f"--tensor {text}") for key, value in entry.items()}
+    return {**own.get(name, {}), **typed}

@@ -40,6 +40,7 @@ FREE_KEYS: dict[str, Kind] = {
     "values": one_of("array"),
     "at": one_of("string", "array", help="`all`, or FILE:LINE, if several places set the name."),
 }
+LAUNCH_NEEDS = ("file", "kernel", "block_dim")
 KEYS: dict[str, Kind] = {
     "chip": WORDS,
     "project": one_of("string", help="The folder that holds op_host/ and op_kernel/."),
@@ -47,6 +48,7 @@ KEYS: dict[str, Kind] = {
     "launch": one_of(
         "object",
         properties=LAUNCH_KEYS,
+        required=LAUNCH_NEEDS,
         additionalProperties=False,
         help="A kernel that has no host function.",
     ),
@@ -61,7 +63,9 @@ KEYS: dict[str, Kind] = {
             "object", properties=TENSOR_KEYS, required=["name"], additionalProperties=False
         ),
     ),
-    "attrs": one_of("object", help="The OpDef's attributes. Those left out take their defaults."),
+    "attrs": one_of(
+        "object", "null", help="The OpDef's attributes. Those left out take their defaults."
+    ),
     "free": one_of(
         "object",
         additionalProperties=one_of(

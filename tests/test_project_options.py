@@ -1,0 +1,75 @@
+"""A project's shapes come from its file, the command line or Python, and mistakes are explained."""
+
+import json
+import shutil
+
+import jsonschema
+import pytest
+import yaml
+from conftest import ROOT
+
+import tiler
+from tiler.frontends.dry_run import project_keys
+
+EXAMPLES = ROOT / "examples"
+TENSORS = {"x": "fp16[rows, 4096]", "residual": "torch.float16[rows\uff0c4k]"}
+
+
+@pytest.fixture(scope="module")
+def bare(tmp_path_factory):
+    """The example, with no project file."""
+    folder = tmp_path_factory.mktemp("bare") / "my_op"
+    shutil.copytree(EXAMPLES / "scale_add", folder, ignore=shutil.ignore_patterns("op.yaml"))
+    return folder
+
+
+def test_python_and_the_command_line_check_a_folder_alike(cli, bare):
+    verdict = tiler.check(bare, chip="910b", tensors=TENSORS, values={"rows": range(9)})
+    assert (verdict.ok, verdict.kernels[0].points) == (True, 9)
+    assert "the host refuses 1 point, first at rows=0" in verdict.kernels[0].notes[1]
+    options = [f"--tensor={name}={form}" for name, form in TENSORS.items()]
+    result = cli("check --chip 910b --set rows=0:8 --json", bare, *options)
+    assert (json.loads(result.out), result.err) == (verdict.to_dict(), "")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--tensor x=fp16[8]", "residual needs a shape"),
+        ("--tensor x=fp16[rows]", "with --set rows=1:64"),
+        ("--tensor x=fp16[rows] --set rows=1.5", "rows is 1.5, which is no whole number"),
+        ("--tensor x=fp16[4,,4]", "write NAME=DTYPE[SIDES]"),
+        ("--tensor xx=fp16[4]", "Did you mean 'x'?"),
+        ("--tensor x=fp16[-1] --tensor residual=fp16[1]", "x cannot have the shape [-1]"),
+    ],
+)
+def test_a_mistake_in_the_options_gets_one_error(cli, bare, options, message):
+    result = cli(f"check --chip 910b {options}", bare)
+    assert result.status == 2
+    (line,) = result.err.splitlines()
+    assert message in line
+
+
+def test_a_dtype_that_is_not_served_is_named_with_only_those_that_were_given(bare):
+    verdict = tiler.check(bare, chip="910b", tensors={"x": "int8[8]", "residual": "fp16[8]"})
+    assert verdict.findings[0].message.endswith("with x int8, residual fp16")
+
+
+def test_a_tensor_from_the_options_keeps_its_other_keys(write):
+    keys = yaml.safe_load((EXAMPLES / "direct" / "op.yaml").read_text())
+    keys["project"] = str(EXAMPLES / "direct")
+    keys["tensors"][1]["partial"] = True
+    longer = {"tensors": {"y": "fp16[n + 64]"}, "values": {"n": 100}}
+    assert tiler.check(write(yaml.safe_dump(keys)), **longer).findings == []
+    assert tiler.check(EXAMPLES / "direct", **longer).findings[0].rule == "coverage"
+
+
+def test_the_schema_has_the_readers_keys_and_accepts_project_files(cli):
+    schema = json.loads(cli("check --schema").out)
+    assert set(schema["definitions"]["project"]["properties"]) > set(project_keys.KEYS)
+    for name in ("scale_add", "direct"):
+        text = (EXAMPLES / name / "op.yaml").read_text()
+        jsonschema.validate(yaml.safe_load(text), schema)
+        with pytest.raises(jsonschema.ValidationError, match="'type' was unexpected"):
+            jsonschema.validate(yaml.safe_load(text.replace("dtype", "type")), schema)
+    jsonschema.validate({"project": ".", "op": "Add", "attrs": None}, schema)
