@@ -159,7 +159,7 @@ def test_a_kernel_that_does_not_compile_is_not_said_to_have_run(launch):
 
 def test_a_block_dim_of_zero_is_an_error_at_that_point(launch):
     finding = launch(block_dim="4 * (n // 256)").findings[0]
-    assert (finding.rule, finding.values["n"], finding.failing_points) == ("limit", 64, 1)
+    assert (finding.rule, finding.values["n"], finding.failing_points) == ("block-dim", 64, 1)
 
 
 @pytest.mark.parametrize(

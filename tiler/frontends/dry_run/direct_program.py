@@ -86,7 +86,7 @@ class DirectProgram:
             file, line = line_of(self._file.launch["block_dim"].place)
             place = Place(os.path.abspath(file), line)
             message, fix = f"the block dim is {blocks:,}", f"keep it from 1 to {most:,}"
-            return Prepared(None, (Remark("limit", "error", place, message, fix),))
+            return Prepared(None, (Remark("block-dim", "error", place, message, fix),))
         data = b"".join(map(_pack_number, form.list_numbers(results)))
         arguments = (
             *(self._make_argument(tensor, results) for tensor in form.tensors),

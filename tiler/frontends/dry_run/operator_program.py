@@ -121,7 +121,7 @@ class OperatorProgram:
         if not 1 <= tiling.block_dim <= most:
             message = f"the host sets a block dim of {tiling.block_dim:,}"
             fix = f"call SetBlockDim with 1 to {most:,}, for empty and tiny tensors too"
-            return Remark("limit", "error", None, message, fix, topic="block dim")
+            return Remark("block-dim", "error", None, message, fix)
         if not 0 <= tiling.workspace <= MOST_TENSOR_BYTES:
             message = f"the host asks for a workspace of {tiling.workspace % (1 << 64):,} B"
             fix = "look for a size that has wrapped"
