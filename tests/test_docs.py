@@ -28,6 +28,6 @@ def test_page(page, cli, tmp_path, monkeypatch):
                 assert set(output) - {"..."} <= set(result.out.splitlines()), line
         elif language == "python":
             exec(block, {})
-        elif language == "yaml" and re.search(r"^(op|buffers):", block, re.MULTILINE):
+        elif language == "yaml" and re.search(r"^(op|buffers|project):", block, re.MULTILINE):
             (tmp_path / "shown.yaml").write_text(block, encoding="utf-8")
             assert tiler.check("shown.yaml").findings == []
