@@ -345,6 +345,33 @@ def test_a_sorts_scratch_is_known(host):
     assert (tiling.key, tiling.block_dim, tiling.unmodelled) == (512 + 64 * 15, 33 * 8, ())
 
 
+def test_a_tiling_class_runs_its_steps_unless_it_is_not_capable(tmp_path):
+    steps = ("GetShapeAttrsInfo", "GetPlatformInfo", "DoOpTiling", "DoLibApiTiling")
+    methods = "".join(
+        f"ge::graphStatus {name}() override {{ tilingKey_ = tilingKey_ * 10 + {at}; return 0; }}"
+        for at, name in enumerate((*steps, "GetWorkspaceSize", "PostTiling"), 1)
+    )
+    tiling = f"""#include "aclnn/opdev/platform.h"
+    #include "op_host/tiling_base_class.h"
+    #include "op_host/tiling_base_util.h"
+    struct Steps : Ops::Base::TilingBaseClass {{
+        using TilingBaseClass::TilingBaseClass;
+        {methods}
+        bool IsCapable() override {{ return !Ops::Base::IsRegbaseSocVersion(context_); }}
+        uint64_t GetTilingKey() const override {{ return tilingKey_; }}
+    }};
+    static ge::graphStatus Tile(gert::TilingContext* context) {{
+        return Steps(context).DoTiling();
+    }}
+    IMPL_OP_OPTILING(Probe).Tiling(Tile);
+    """
+    write(tmp_path, {"op_host/probe_def.cpp": OP_DEF, "op_host/tiling.cpp": tiling})
+    for chip, expected in {"910b": ("ok", 123456), "950": ("refused", 0)}.items():
+        with closing(build_host(Project(str(tmp_path)), load_chip(chip))) as host:
+            answer = host.run(make_call())
+        assert (answer.outcome, answer.key) == expected
+
+
 def test_the_origin_shape_of_fractals_is_their_matrix(host):
     fractals = Tensor("bf16", (5, 3, 16, 16), "FRACTAL_NZ")
     assert host.run(make_call("rows")._replace(inputs=((fractals,), (), ()))).key == 48

@@ -76,7 +76,12 @@ def list_host_sources(project: Project) -> list[str]:
             f"{project.folder} has no op_host folder. Name the folder that holds the operator's "
             "op_host/ and op_kernel/."
         )
-    return [file for file in walk_sources(folder) if "opdev/" not in read_code(file)]
+    return [file for file in walk_sources(folder) if not _is_framework_call(read_code(file))]
+
+
+def _is_framework_call(code: str) -> bool:
+    """Whether it is the `aclnn` function that launches the operator, which no dry run calls."""
+    return "opdev/" in code and "TilingContext" not in code
 
 
 def _list_marks(file: str) -> list[str]:
