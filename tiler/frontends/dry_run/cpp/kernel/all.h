@@ -5,6 +5,7 @@
 #include "kernel/constants.h"
 #include "kernel/copies.h"
 #include "kernel/cube.h"
+#include "kernel/cube_loads.h"
 #include "kernel/elementwise.h"
 #include "kernel/fills.h"
 #include "kernel/gathers.h"
@@ -18,6 +19,7 @@
 #include "kernel/library/reductions.h"
 #include "kernel/library/softmax.h"
 #include "kernel/pipe.h"
+#include "kernel/raw_copies.h"
 #include "kernel/reductions.h"
 #include "kernel/scalars.h"
 #include "kernel/selection.h"
@@ -28,3 +30,13 @@
 #include "kernel/tensor_lists.h"
 #include "kernel/traits.h"
 #include "kernel/transposes.h"
+
+#if __NPU_ARCH__ == 3510
+#include "kernel/arch3510/copies.h"
+#include "kernel/arch3510/registers.h"
+#include "kernel/arch3510/threads.h"
+#include "kernel/arch3510/vector.h"
+#endif
+
+// A kernel is also read without the stand-ins, to find its entry. Those it includes test this.
+#define TILER_HAS_STAND_INS

@@ -7,6 +7,8 @@
 // For the smallest helpers, which would otherwise be calls in the user's unoptimised build.
 #define TILER_INLINE __attribute__((always_inline)) inline
 
+#define TILER_IF_NUMBER(T) typename = std::enable_if_t<std::is_convertible_v<T, double>>
+
 namespace tiler {
 
 template <typename T>

@@ -142,6 +142,9 @@ constexpr int BITS<Nibbles<TAG>> = 4;
 
 using half = tiler::SmallFloat<uint16_t, 5, 10>;
 using bfloat16_t = tiler::SmallFloat<uint16_t, 8, 7>;
+using float16_t = half;
+using float32_t = float;
+#define __bf16 bfloat16_t
 using fp8_e4m3fn_t = tiler::SmallFloat<uint8_t, 4, 3>;
 using fp8_e5m2_t = tiler::SmallFloat<uint8_t, 5, 2>;
 using hifloat8_t = tiler::SmallFloat<uint8_t, 4, 3, 1>;  // only its width is the vendor's

@@ -117,19 +117,21 @@ constexpr AscendC::BinaryRepeatParams PACKED_BINARY;
 #define TILER_ONE_TYPE typename T
 #define TILER_TWO_TYPES typename T, typename U
 
-#define TILER_UNARY(Name, cost)                                                       \
-    template <typename T>                                                             \
-    void Name(const LocalTensor<T>& to, const LocalTensor<T>& from, tiler::I32 count) \
-    {                                                                                 \
-        tiler::RunUnary(TILER_CALL(#Name), tiler::Cost::cost, tiler::Use::WRITE,      \
-                        tiler::Count(count), to, from, tiler::PACKED_UNARY);          \
-    }                                                                                 \
-    template <typename T, bool SET_MASK = true>                                       \
-    void Name(const LocalTensor<T>& to, const LocalTensor<T>& from, tiler::Mask mask, \
-              tiler::U8 repeats, const UnaryRepeatParams& strides)                    \
-    {                                                                                 \
-        tiler::RunUnary(TILER_CALL(#Name), tiler::Cost::cost, tiler::Use::WRITE,      \
-                        tiler::Repeat(mask, repeats, SET_MASK), to, from, strides);   \
+// Counts and masks have types of their own here, and are narrowed in the body, since some kernels
+// pass these functions as pointers of the vendor's exact type.
+#define TILER_UNARY(Name, cost)                                                                \
+    template <typename T, typename N, TILER_IF_NUMBER(N)>                                      \
+    void Name(const LocalTensor<T>& to, const LocalTensor<T>& from, const N& count)            \
+    {                                                                                          \
+        tiler::RunUnary(TILER_CALL(#Name), tiler::Cost::cost, tiler::Use::WRITE,               \
+                        tiler::Count(tiler::I32(count)), to, from, tiler::PACKED_UNARY);       \
+    }                                                                                          \
+    template <typename T, bool SET_MASK = true, typename M, typename N>                        \
+    void Name(const LocalTensor<T>& to, const LocalTensor<T>& from, M mask, N repeats,         \
+              const UnaryRepeatParams& strides)                                                \
+    {                                                                                          \
+        tiler::RunUnary(TILER_CALL(#Name), tiler::Cost::cost, tiler::Use::WRITE,               \
+                        tiler::Repeat(mask, tiler::U8(repeats), SET_MASK), to, from, strides); \
     }
 
 #define TILER_WITH_SCALAR(Name, cost, use, Types, U)                                               \
@@ -149,19 +151,21 @@ constexpr AscendC::BinaryRepeatParams PACKED_BINARY;
     }
 
 #define TILER_BINARY(Name, cost, use, Types, U)                                                    \
-    template <Types, bool SET_MASK = true>                                                         \
+    template <Types, bool SET_MASK = true, typename N, TILER_IF_NUMBER(N)>                         \
     void Name(const LocalTensor<T>& to, const LocalTensor<U>& first, const LocalTensor<U>& second, \
-              tiler::I32 count)                                                                    \
+              const N& count)                                                                      \
     {                                                                                              \
         tiler::RunBinary(TILER_CALL(#Name), tiler::Cost::cost, tiler::Use::use,                    \
-                         tiler::Count(count), to, first, second, tiler::PACKED_BINARY);            \
+                         tiler::Count(tiler::I32(count)), to, first, second,                       \
+                         tiler::PACKED_BINARY);                                                    \
     }                                                                                              \
-    template <Types, bool SET_MASK = true>                                                         \
+    template <Types, bool SET_MASK = true, typename M, typename N>                                 \
     void Name(const LocalTensor<T>& to, const LocalTensor<U>& first, const LocalTensor<U>& second, \
-              tiler::Mask mask, tiler::U8 repeats, const BinaryRepeatParams& strides)              \
+              M mask, N repeats, const BinaryRepeatParams& strides)                                \
     {                                                                                              \
         tiler::RunBinary(TILER_CALL(#Name), tiler::Cost::cost, tiler::Use::use,                    \
-                         tiler::Repeat(mask, repeats, SET_MASK), to, first, second, strides);      \
+                         tiler::Repeat(mask, tiler::U8(repeats), SET_MASK), to, first, second,     \
+                         strides);                                                                 \
     }
 
 namespace AscendC {

@@ -192,6 +192,13 @@ void BypassL2(const View& view, bool bypasses);
 // Values that tiler knows travel only with a copy that has as many rows on both sides.
 void Copy(const Call& call, const View& to, const Pattern& written, const View& from,
           const Pattern& read);
+// On the 950, two outer loops may repeat each copy between GM and UB. Pitches are in bytes.
+struct CopyLoop {
+    int64_t count = 1;
+    int64_t sourcePitch = 0;
+    int64_t targetPitch = 0;
+};
+void SetCopyLoops(bool ofStores, const CopyLoop& inner, const CopyLoop& outer);
 struct Bursts {
     Number count;
     Number length;

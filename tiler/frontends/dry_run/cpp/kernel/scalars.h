@@ -26,7 +26,6 @@ inline double RoundAs(AscendC::RoundMode mode, double value)
 }  // namespace tiler
 
 // The compiler's own. An integer's root is rounded down.
-#define TILER_IF_NUMBER(T) typename = std::enable_if_t<std::is_convertible_v<T, double>>
 template <typename T, typename U, TILER_IF_NUMBER(T), TILER_IF_NUMBER(U)>
 constexpr auto min(T first, U second)
 {

@@ -43,7 +43,29 @@ void ReportEmptyCopy(const Call& call)
     }
 }
 
+void CopyInLoops(const Call& call, const View& to, const Pattern& written, const View& from,
+                 const Pattern& read)
+{
+    const bool stores = to.memory == Memory::GM && from.memory == Memory::UB;
+    if (!stores && !(to.memory == Memory::UB && from.memory == Memory::GM)) {
+        Copy(call, to, written, from, read);
+        return;
+    }
+    const auto& [inner, outer] = core->copyLoops[stores];
+    for (int64_t i = 0; i < outer.count; ++i) {
+        for (int64_t j = 0; j < inner.count; ++j) {
+            Copy(call, Advance(to, i * outer.targetPitch + j * inner.targetPitch), written,
+                 Advance(from, i * outer.sourcePitch + j * inner.sourcePitch), read);
+        }
+    }
+}
+
 }  // namespace
+
+void SetCopyLoops(bool ofStores, const CopyLoop& inner, const CopyLoop& outer)
+{
+    core->copyLoops[ofStores] = {inner, outer};
+}
 
 void Copy(const Call& call, const View& to, const Pattern& written, const View& from,
           const Pattern& read)
@@ -82,7 +104,7 @@ void CopyElements(const Call& call, const View& to, const View& from, const Numb
     if (bytes == 0) {
         ReportEmptyCopy(call);
     }
-    Copy(call, to, {moved}, from, {moved});
+    CopyInLoops(call, to, {moved}, from, {moved});
 }
 
 void CopyBlocks(const Call& call, const View& to, const View& from, const Bursts& bursts)
@@ -103,7 +125,7 @@ void CopyBlocks(const Call& call, const View& to, const View& from, const Bursts
     const int64_t sourcePitch =
         run + TakeGap(call, "srcStride", bursts.sourceGap, count) * BLOCK_BYTES;
     const int64_t targetPitch = run + TakeGap(call, "dstStride", bursts.targetGap, count) * unit;
-    Copy(call, to, {run, count, targetPitch}, from, {run, count, sourcePitch});
+    CopyInLoops(call, to, {run, count, targetPitch}, from, {run, count, sourcePitch});
 }
 
 void CopyPadded(const Call& call, const View& to, const View& from, const Bursts& bursts, int bits,
@@ -131,13 +153,13 @@ void CopyPadded(const Call& call, const View& to, const View& from, const Bursts
     const int64_t padded = compact ? run : RoundUp(left + run + right, BLOCK_BYTES);
     if (from.memory == Memory::GM) {
         const int64_t pitch = compact ? run : padded + targetGap * BLOCK_BYTES;
-        Copy(call, to, {padded, count, pitch}, from, {run, count, run + sourceGap});
+        CopyInLoops(call, to, {padded, count, pitch}, from, {run, count, run + sourceGap});
         if (left > 0 && to.memory == Memory::UB) {
             ForgetValues(to.at, {padded, count, pitch});  // they arrived without the padding
         }
     } else {
         const int64_t pitch = compact ? run : padded + sourceGap * BLOCK_BYTES;
-        Copy(call, to, {run, count, run + targetGap}, from, {run, count, pitch});
+        CopyInLoops(call, to, {run, count, run + targetGap}, from, {run, count, pitch});
     }
 }
 

@@ -59,6 +59,7 @@ void ClearCore()
         flag.earlyWaits.clear();
     }
     core->takenEvents = {};
+    core->copyLoops = {};
     core->pipe = nullptr;
     core->slotCount = core->bufferCount = core->meetings = 0;
     core->pipeIsOpen = core->atomic = core->counterMode = false;

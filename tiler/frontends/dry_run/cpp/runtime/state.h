@@ -137,6 +137,7 @@ struct Core {
     int64_t maskLength = -1;  // if the mask was given as a length
     bool counterMode = false;
     bool atomic = false;
+    std::array<std::array<CopyLoop, 2>, 2> copyLoops;  // of loads, and of stores
     int meetings = 0;
     Clocks clocks;
 

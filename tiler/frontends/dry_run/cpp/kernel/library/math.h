@@ -59,19 +59,30 @@ void Raise(const Call& call, const Scratch& scratch, int64_t count,
 #define TILER_TWO_SOURCES \
     (const LocalTensor<T>& to, const LocalTensor<T>& from, const LocalTensor<T>& second)
 
-// The arguments after the name are those of a `tiler::Function`.
-#define TILER_FUNCTION(Name, ...)                                                \
-    TILER_LIBRARY_CALL(Name, TILER_WITH_CONFIG, TILER_ONE_SOURCE,                \
-                       (tiler::OptionalCount count = {}), using namespace tiler; \
-                       static constexpr Function function{__VA_ARGS__};          \
-                       Apply(call, scratch, function, REUSES, count.Or(call, from), to, from))
+#define TILER_APPLY(how, ...)                             \
+    using namespace tiler;                                \
+    static constexpr Function function{TILER_UNWRAP how}; \
+    Apply(call, scratch, function, REUSES, __VA_ARGS__)
 
-#define TILER_FUNCTION_OF_TWO(Name, ...)                                               \
-    TILER_LIBRARY_CALL(                                                                \
-        Name, TILER_WITH_CONFIG, TILER_TWO_SOURCES, (tiler::OptionalCount count = {}), \
-        using namespace tiler;                                                         \
-        static constexpr Function function{__VA_ARGS__};                               \
-        Apply(call, scratch, function, REUSES, count.Or(call, from), to, from, second))
+// The arguments after the name are those of a `tiler::Function`. The last form has the vendor's
+// exact type, for kernels that pass the function as a pointer.
+#define TILER_FUNCTION(Name, ...)                                                           \
+    TILER_LIBRARY_CALL(Name, TILER_WITH_CONFIG, TILER_ONE_SOURCE,                           \
+                       (tiler::OptionalCount count = {}),                                   \
+                       TILER_APPLY((__VA_ARGS__), count.Or(call, from), to, from))          \
+    template <typename T, bool REUSES = false, const auto& = tiler::ANY_CONFIG, typename N, \
+              typename = std::enable_if_t<std::is_same_v<N, uint32_t>>>                     \
+    void Name(const LocalTensor<T>& to, const LocalTensor<T>& from, N count)                \
+    {                                                                                       \
+        const tiler::Call call = TILER_CALL(#Name);                                         \
+        const tiler::Scratch scratch;                                                       \
+        TILER_APPLY((__VA_ARGS__), count, to, from);                                        \
+    }
+
+#define TILER_FUNCTION_OF_TWO(Name, ...)                           \
+    TILER_LIBRARY_CALL(Name, TILER_WITH_CONFIG, TILER_TWO_SOURCES, \
+                       (tiler::OptionalCount count = {}),          \
+                       TILER_APPLY((__VA_ARGS__), count.Or(call, from), to, from, second))
 
 namespace AscendC {
 
