@@ -184,7 +184,7 @@ def tabulate_shapes(plan: ProjectPlan) -> Table:
 
 def describe_advice(plan: ProjectPlan) -> list[str]:
     return [
-        f"{os.path.basename(each['file'])}:{each['line']}: {each['message']}. Saves up to "
+        f"{os.path.basename(each['file'])}:{each['line']}: {each['message']}. Saves about "
         f"{each['gain']:.0%} ({duration(each['time_us'])} predicted)."
         for each in plan.advice
     ]

@@ -85,8 +85,10 @@ class Workbench:
         """Of the source as it is."""
         self.shapes: list[Shape] = []
         """Those that are timed."""
-        self._known: set[object] | None = None
-        """The kinds of warning that a choice may keep. None allows all."""
+        self._known: set[object] = set()
+        """The kinds of warning that a choice may keep."""
+        self._has_errors = False
+        """Those of the source as it is may have hidden its warnings."""
         self._timed: dict[object, Timed] = {}
 
     def choose_shapes(self) -> None:
@@ -111,10 +113,10 @@ class Workbench:
             survey.run_kernels(file.seconds / len(self.surveys))
             remarks += [group.remark for group in survey.tally.groups.values()]
             findings += list_findings(survey, file, self.question.chip)
-        if not any(remark.severity == "error" for remark in remarks):
-            for shape in self.shapes:  # a sample may have passed over them
-                remarks += self.run_shape(self.program, shape)[1]
-            self._known = set(map(_name_kind, remarks))
+        for shape in self.shapes:  # a sample may have passed over them
+            remarks += self.run_shape(self.program, shape)[1]
+        self._known = set(map(_name_kind, remarks))
+        self._has_errors = any(finding.severity == "error" for finding in findings)
         return list({(f.rule, f.file, f.line): f for f in reversed(findings)}.values())[::-1]
 
     @contextmanager
@@ -187,7 +189,8 @@ class Workbench:
         for remark in sorted(remarks, key=lambda remark: remark.severity != "error"):
             if remark.rule == _REFUSED and self._is_refused_at_present(shape):
                 continue
-            is_new = self._known is not None and _name_kind(remark) not in self._known
+            may_have_been_hidden = self._has_errors and remark.rule != "reserved"
+            is_new = _name_kind(remark) not in self._known and not may_have_been_hidden
             is_finding = remark.rule != "note" or remark.topic == "left out"
             if remark.severity == "error" or (is_new and is_finding):
                 raise self._fail(remark, shape)
