@@ -39,6 +39,8 @@ def deal(phase: Phase, binding: Binding, launched: int, stride: int) -> Columns:
     for axis, index in zip(phase.axes, indices, strict=True):
         tasks[axis.index.value] = index
         tasks[axis.offset.value], tasks[axis.size.value] = evaluate(binding, axis.piece, tasks)
+        for column in axis.columns[1:]:
+            (tasks[column.variable.value],) = evaluate(binding, [column.piece], tasks)
     return tasks
 
 

@@ -41,6 +41,7 @@ SCALAR_OPS: dict[str, Callable[..., Any]] = {
     "align_down": lambda a, b: a // b * b,
     "low_bit": lambda a: a & -a,
     "where": lambda test, yes, no: yes if test else no,
+    "listed": lambda lookup, *numbers: lookup(*numbers),  # see listing.py
     "next_pow2": lambda a: 1 << (max(a, 1) - 1).bit_length(),
     # Both sides of a `where` are evaluated, so these two never fail. Whoever builds them also
     # checks the divisor and the count wherever they are reached.
@@ -162,7 +163,7 @@ class Expr:
             return str(self.value)
         if not next(budget, 0):
             return "..."
-        if self.op in ("nonzero", "shown"):
+        if self.op in ("nonzero", "shown", "listed"):
             return self.args[0].text(within, budget)
         if self.op == "where":
             test, yes, no = (arg.text(1, budget) for arg in self.args)

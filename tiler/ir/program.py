@@ -192,6 +192,18 @@ class Loop:
 
 
 @dataclass(frozen=True, eq=False)
+class Column:
+    """A size that differs among the pieces of a listed axis."""
+
+    variable: Expr
+    piece: Expr
+    """Its value, in terms of the axis's `index`."""
+    means: tuple[Expr, ...]
+    """In each kind of piece."""
+    largest: Expr
+
+
+@dataclass(frozen=True, eq=False)
 class Axis:
     """One dimension of the work, cut into whole pieces and edge pieces."""
 
@@ -212,6 +224,19 @@ class Axis:
     """Its offset and its size, in terms of `index`."""
     growing: bool = False
     """Whether later tasks have more work."""
+    columns: tuple[Column, ...] = ()
+    """If its pieces are listed: `size`, and all else that their cost depends on. Its `whole` and
+    `edges` are then kinds of piece, from the most work down."""
+
+    def list_kinds(self) -> list[tuple[Expr, dict[str, Expr]]]:
+        """How many pieces there are of each kind, and the values of their variables."""
+        return [
+            (
+                count,
+                {self.size.value: size, **{c.variable.value: c.means[at] for c in self.columns}},
+            )
+            for at, (count, size) in enumerate((self.whole, *self.edges))
+        ]
 
     @property
     def start(self) -> Expr | None:
@@ -225,6 +250,8 @@ class Axis:
     @cached_property
     def largest(self) -> Expr:
         """The size of its largest piece."""
+        if self.columns:
+            return self.columns[0].largest
         count, size = self.whole
         edges = (where(each > 0, length, 0) for each, length in self.edges)
         return minimum(size, maximum(where(count > 0, size, 0), *edges))
@@ -232,7 +259,7 @@ class Axis:
     @property
     def placing(self) -> tuple[str, ...]:
         """The variables that say which piece is the current one."""
-        return self.offset.value, self.index.value
+        return self.offset.value, self.index.value, *(c.variable.value for c in self.columns[1:])
 
     def list_ends(self) -> list[dict[str, Expr]]:
         """Its variables in the first piece, the one before the last, and the last."""
@@ -240,6 +267,8 @@ class Axis:
         for index in (as_expr(0), maximum(self.count - 2, 0), self.count - 1):
             start, size = (each.given({self.index.value: index}) for each in self.piece)
             ends.append({self.offset.value: start, self.size.value: size, self.index.value: index})
+            for column in self.columns[1:]:
+                ends[-1][column.variable.value] = column.piece.given({self.index.value: index})
         return ends
 
 
@@ -277,6 +306,7 @@ class Phase:
         for axis in self.axes:
             largest = maximum(axis.whole[1], *(size for _, size in axis.edges))
             sizes[axis.size.value] = minimum(axis.extent, largest)
+            sizes.update({column.variable.value: column.largest for column in axis.columns})
             if axis.start is not None:
                 sizes[axis.start.value] = axis.extent
         return _steps(self.body, sizes)

@@ -10,6 +10,7 @@ Range: TypeAlias = tuple[Any, Any]
 """The least and the most that a value can be. A condition is 0 or 1."""
 
 UNBOUNDED = 1e30
+_LARGEST_LISTED = 1 << 48
 
 
 def bound_result(op: str, *operands: Range) -> Range:
@@ -20,6 +21,8 @@ def bound_result(op: str, *operands: Range) -> Range:
         return min(lows), max(highs)
     if op == "nonzero":
         return (low, high) if low > 0 else (min(low, 1), max(high, 1))
+    if op == "listed":
+        return 0, _LARGEST_LISTED
     if op == "sqrt":
         return SCALAR_OPS[op](max(low, 0)), SCALAR_OPS[op](max(high, 0))
     if op in ("low_bit", "next_pow2"):

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import count as counter
+from typing import Any
 
-from tiler.ir.expr import Expr, Value, as_expr, ceil_div, maximum, minimum, tail, total, var, where
+from tiler.ir.expr import Expr, Value, as_expr, ceil_div, maximum, minimum, tail, var, where
 from tiler.ir.kernel import Kernel
 from tiler.ir.pricing import price
-from tiler.ir.program import Axis, Compute, Copy, Instruction, Mmad, Phase, Place, Tile
+from tiler.ir.program import Axis, Column, Compute, Copy, Instruction, Mmad, Phase, Place, Tile
 from tiler.ir.steps import ALWAYS, Action, Move, Multiply, Op, Priced, Read, Repeat, Vector
 from tiler.ir.views import LANE, ONE, ZERO, Range, View, require_views
 
@@ -59,23 +61,54 @@ class StepBuilder:
 
         No tile spans two groups. Also gives the number of the current tile's group.
         """
-        tile = as_expr(tile)
-        size, offset, index = map(self._make_variable, ("size", "offset", "index"))
-        group, start, length, before, passed = ZERO, ZERO, ONE, ZERO, 0
-        for number, rows in enumerate(sizes):
-            into = (index - before) * tile
-            is_here = (index >= before) & (into < rows)
-            group = where(is_here, number, group)
-            start = where(is_here, passed + into, start)
-            length = where(is_here, minimum(tile, rows - into), length)
-            before, passed = before + ceil_div(rows, tile), passed + rows
-        edges = tuple(
-            (sizes.count(rows) * minimum(as_expr(rows) % tile, 1), tail(rows, tile))
-            for rows in sorted(set(sizes) - {0})
+        from tiler.ir.listing import list_group_tiles
+
+        axis, column = self.listed(partial(list_group_tiles, sizes), [tile])
+        return axis, column("group")
+
+    def listed(
+        self,
+        list_tasks: Callable[..., Mapping[str, Any]],
+        numbers: Sequence[Value],
+        sized: Sequence[str] = (),
+    ) -> tuple[Axis, Callable[[str], Expr]]:
+        """Pieces that `list_tasks(*numbers)` lists, as columns of whole numbers by name.
+
+        Among those are `size` and `offset`, and the `sized` ones, which a task's cost depends on
+        too. Also gives a function from a column's name to its value in the current piece.
+        """
+        from tiler.ir.listing import WORK_SHARES, Listing
+
+        listing = Listing(list_tasks, numbers, ("size", *sized))
+        offset, index = map(self._make_variable, ("offset", "index"))
+        kinds = range(len(WORK_SHARES))
+        columns = {
+            name: Column(
+                self._make_variable(name),
+                listing.read(name, index),
+                tuple(listing.find_mean(name, kind) for kind in kinds),
+                listing.find_largest(name),
+            )
+            for name in ("size", *sized)
+        }
+        size = columns["size"]
+        whole, *edges = ((listing.count_kind(kind), size.means[kind]) for kind in kinds)
+        axis = Axis(
+            size.variable,
+            listing.add_up("size"),
+            whole,
+            tuple(edges),
+            listing.count_tasks(),
+            offset,
+            index,
+            (listing.read("offset", index), size.piece),
+            columns=tuple(columns.values()),
         )
-        whole = (total(as_expr(rows) // tile for rows in sizes), tile)
-        axis = Axis(size, as_expr(passed), whole, edges, before, offset, index, (start, length))
-        return axis, group
+
+        def read(name: str) -> Expr:
+            return columns[name].variable if name in columns else listing.read(name, index)
+
+        return axis, read
 
     @contextmanager
     def phase(

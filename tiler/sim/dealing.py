@@ -105,13 +105,12 @@ def _list_tasks(group: Group, index: Expr, times: Expr) -> list[tuple[Expr, dict
 
 
 def _grid(phase: Phase) -> list[Group]:
-    names = [axis.size.value for axis in phase.axes]
     return [
         Group(
             product((phase.copies, *(count for count, _ in kinds))),
-            (dict(zip(names, (size for _, size in kinds), strict=True)),),
+            ({name: value for _, sizes in kinds for name, value in sizes.items()},),
         )
-        for kinds in combinations(*((axis.whole, *axis.edges) for axis in phase.axes))
+        for kinds in combinations(*(axis.list_kinds() for axis in phase.axes))
     ]
 
 

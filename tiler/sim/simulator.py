@@ -40,7 +40,9 @@ class Stage:
         self.everything = TaskMix(self.dealing.everything(SAMPLES))
 
     def area(self, counts: Any, values: Values) -> Any:
-        sizes = (values[axis.size.value] for axis in self.phase.axes)
+        axes = self.phase.axes
+        others = (column.variable for axis in axes for column in axis.columns[1:])
+        sizes = (values[each.value] for each in (*(axis.size for axis in axes), *others))
         return reduce(np.multiply, sizes, counts).sum(axis=0)
 
 
