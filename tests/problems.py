@@ -21,7 +21,7 @@ def random_shape(op, rng, largest):
     operator = all_operators()[op]
     shape = {flag.name: rng.random() < 0.3 for flag in operator.flags}
     shape["dtype"] = rng.choice(operator.dtypes).name
-    for size in operator.sizes:
+    for size in (size for size in operator.sizes if not size.optional):
         low, high = RANGES.get(size.name, (1, largest))
         shape[size.name] = round(low * (high / low) ** rng.random())
     if "fn" in operator.options:

@@ -26,7 +26,7 @@ from tiler.ir.formula import Formula, Inputs, Scatter
 from tiler.ir.given import Given
 from tiler.ir.library import Header, LibraryForm
 from tiler.ir.opcodes import HIDDEN
-from tiler.ir.operator import Choice, DropIn, Flag, Operator, Shape, Size
+from tiler.ir.operator import Choice, DropIn, Flag, Lengths, Operator, Shape, Size
 from tiler.ir.problem import Problem
 from tiler.ir.program import Axis, Buffer, Instruction, Reuse, Tensor, Tile
 from tiler.ir.steps import Op
@@ -58,6 +58,7 @@ __all__ = [
     "InputError",
     "Inputs",
     "Instruction",
+    "Lengths",
     "LibraryForm",
     "Op",
     "Operator",

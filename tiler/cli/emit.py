@@ -117,6 +117,7 @@ def _is_generated(file: str) -> bool:
 def _decode(request: Request, file: str, layout: str, as_json: bool) -> None:
     """The fields depend on neither the shape nor the chip, so those may be left out."""
     from tiler.emit.binary import decode
+    from tiler.emit.forms import drop_lengths
     from tiler.emit.struct import structs
     from tiler.inputs.cases import list_cases
     from tiler.inputs.operators import richest_chip
@@ -129,7 +130,9 @@ def _decode(request: Request, file: str, layout: str, as_json: bool) -> None:
     if len(data) > LARGEST_DUMP:
         raise InputError(f"{file}: a dump may have at most {LARGEST_DUMP:,} bytes.")
     operator = request.operator
-    sizes = () if operator.file else [Given(s.name, 1) for s in operator.sizes if s.default is None]
+    needed = (size for size in operator.sizes if size.default is None and not size.optional)
+    sizes = () if operator.file else [Given(size.name, 1) for size in needed]
+    request = drop_lengths(request)
     chip = request.chips()[0] if request.chip else richest_chip()
     problem = list_cases(replace(request, shape=(*sizes, *request.shape)), chip, None)[0].problem
     structs(problem)

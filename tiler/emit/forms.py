@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from tiler.emit.binary import encode
 from tiler.emit.drop_in import hold_to_vendor
@@ -11,6 +12,8 @@ from tiler.emit.struct import structs, write_struct_header
 from tiler.inputs.operators import all_operators
 from tiler.inputs.request import Request
 from tiler.ir.errors import InputError
+from tiler.ir.given import find_name, givens
+from tiler.ir.lengths import parse_lengths
 from tiler.ir.library import LibraryForm
 from tiler.ir.operator import Operator
 from tiler.ir.plan import Plan
@@ -28,7 +31,7 @@ def emitted(request: Request, form: str, layout: str, variants: int) -> str | by
     if form == "host":
         from tiler.emit.host_form import write_host_header
 
-        return write_host_header(request, variants)
+        return write_host_header(drop_lengths(request), variants)
     if form == "triton" and operator.triton:
         from tiler.emit.triton import write_triton_configs
 
@@ -44,6 +47,20 @@ def emitted(request: Request, form: str, layout: str, variants: int) -> str | by
         structs(plan.basis.problem)
         return encode(plan.basis.problem.kernel.fields, plan.basis.values, layout)
     return write_struct_header(plan) if form == "struct" else write_macro_header(plan)
+
+
+def drop_lengths(request: Request) -> Request:
+    """With the sizes that its lists imply in their place. A host is not told what a list holds."""
+    operator = request.operator
+    given = [each for name, each in operator.named(request.shape).items() if name in operator.lists]
+    if not given:
+        return request
+    words = {
+        str(find_name(each.name, operator.lists)): parse_lengths(each.value, each.label(each.name))
+        for each in given
+    }
+    others = (each for each in request.shape if not find_name(each.name, operator.lists))
+    return replace(request, shape=(*givens(operator.find_implied(words)), *others))
 
 
 def _find_library(operator: Operator, form: str) -> Callable[[Problem], LibraryForm]:

@@ -57,10 +57,16 @@ def _make_case(
     problem = Problem.of(operator, chip, last, (), request.settings)
     ranges: dict[str, Sequence[int]] = {}
     same: dict[str, str] = {}
+    implied = operator.find_implied(problem.shape)
     for size in operator.sizes:
         if size.name not in problem.shape:
             continue
-        if size.name in named:
+        if size.name in implied:
+            if len(values.get(size.name, ())) > 1:
+                place = named[size.name].label(option_flag(size.name))
+                raise InputError(f"{place} follows from the lengths. Leave it out.")
+            ranges[size.name] = (implied[size.name],)
+        elif size.name in named:
             place = named[size.name].label(option_flag(size.name))
             ranges[size.name] = _parse_all(values[size.name], partial(size.parse, place=place))
         elif isinstance(size.default, str):

@@ -52,6 +52,14 @@ class Builder(StepBuilder):
     def choice(self, name: str) -> str:
         return str(self._options[name])
 
+    def has(self, name: str) -> bool:
+        """Whether an optional size, or an option that has no default, is given."""
+        return bool(self._options.get(name))
+
+    def lengths(self, name: str) -> tuple[int, ...]:
+        """A `Lengths` option. It is empty if it is not given."""
+        return tuple(map(int, self.choice(name).split()))
+
     def param(
         self,
         name: str,

@@ -16,6 +16,7 @@ from tiler.ir.expr import Expr
 from tiler.ir.formula import Formula
 from tiler.ir.given import Given, find_name
 from tiler.ir.kernel import Kernel
+from tiler.ir.lengths import join_lengths, parse_lengths
 from tiler.ir.library import LibraryForm
 from tiler.ir.sizes import parse_flag, parse_size
 
@@ -37,6 +38,8 @@ class Size:
     """A flag that does away with this size."""
     bounded: bool = True
     """If not, it may be any whole number."""
+    optional: bool = False
+    """If it is not given, the shape has no such size. `Builder.has` tells which it is."""
 
     def parse(self, value: object, place: str) -> int:
         number = (
@@ -64,8 +67,17 @@ class Choice:
     name: str
     help: str
     default: str
+    """If that is empty, a shape has the option only where it is given."""
     parse: Callable[[object, str], str]
     """Takes a value and its place. Gives its usual spelling, or raises InputError."""
+
+
+@dataclass(frozen=True)
+class Lengths(Choice):
+    """An option that is a list of lengths, which the kernel reads on the device."""
+
+    default: str = ""
+    parse: Callable[[object, str], str] = parse_lengths
 
 
 class DropIn(NamedTuple):
@@ -125,6 +137,8 @@ class Operator:
     """Set if its TilingData is that of one of the vendor's kernels."""
     formula: Formula | None = None
     """What it computes. `tiler verify` runs its steps, and compares."""
+    imply: Callable[[Mapping[str, tuple[int, ...]]], Mapping[str, int]] | None = None
+    """The sizes that follow from its `Lengths`. It gets those that are given, if any is."""
 
     @cached_property
     def words(self) -> dict[str, tuple[Callable[[object, str], Any], object]]:
@@ -139,6 +153,14 @@ class Operator:
     def options(self) -> list[str]:
         return [*(size.name for size in self.sizes), *self.words]
 
+    @cached_property
+    def lists(self) -> list[str]:
+        return [choice.name for choice in self.choices if isinstance(choice, Lengths)]
+
+    def find_implied(self, words: Mapping[str, Any]) -> Mapping[str, int]:
+        given = {n: tuple(map(int, words[n].split())) for n in self.lists if words.get(n)}
+        return self.imply(given) if self.imply and given else {}
+
     def named(self, given: Iterable[Given]) -> dict[str, Given]:
         """By the option that each sets. A later one overrides an earlier."""
         found = {}
@@ -148,7 +170,7 @@ class Operator:
                 spell = str if option.place else option_flag
                 known = map(spell, self.options)
                 raise unknown(f"option of {self.name}", spell(option.name), known, option.place)
-            found[name] = option
+            found[name] = join_lengths(option) if name in self.lists else option
         return self.derive(found) if self.derive else found
 
     def shape(self, given: Iterable[Given]) -> Shape:
@@ -160,16 +182,23 @@ class Operator:
             return option.value, option.label(option_flag(name))
 
         words = {name: parse(*read(name, default)) for name, (parse, default) in self.words.items()}
+        implied = self.find_implied(words)
         shape: Shape = {}
         for size in self.sizes:
-            if not (size.unless and words[size.unless]):
-                default = shape[size.default] if isinstance(size.default, str) else size.default
-                value, place = read(size.name, default)
-                if value is None:
-                    example = f", as in: {self.example}" if self.example else "."
-                    raise InputError(f"{self.name} needs {place} ({size.help}){example}")
-                shape[size.name] = size.parse(value, place)
-        return {**shape, **words}
+            if (size.unless and words[size.unless]) or (size.optional and size.name not in named):
+                continue
+            default = shape[size.default] if isinstance(size.default, str) else size.default
+            value, place = read(size.name, implied.get(size.name, default))
+            if value is None:
+                example = f", as in: {self.example}" if self.example else "."
+                raise InputError(f"{self.name} needs {place} ({size.help}){example}")
+            shape[size.name] = number = size.parse(value, place)
+            if implied.get(size.name, number) != number:
+                raise InputError(
+                    f"{place} is {number:,}, but the lengths make it {implied[size.name]:,}. "
+                    "Leave it out."
+                )
+        return {**shape, **{name: word for name, word in words.items() if word != ""}}
 
     def _dtype(self, text: object, place: str) -> str:
         dtype = find_dtype(text)
@@ -183,7 +212,8 @@ class Operator:
     def kernel(self, chip: Chip, shape: Mapping[str, Any], policy: str) -> Kernel:
         """The description for this chip, dtype and flags. It serves every size."""
         words = tuple((name, shape.get(name, default)) for name, (_, default) in self.words.items())
-        return _describe(self, chip, words, policy)
+        optional = tuple((s.name, s.name in shape) for s in self.sizes if s.optional)
+        return _describe(self, chip, words + optional, policy)
 
 
 @lru_cache(maxsize=128)

@@ -32,7 +32,8 @@ def operator_details(operator: Operator) -> list[Line]:
     options.append(("--dtype T", ", ".join([f"{first} (default)", *others])))
     options += [(option_flag(flag.name), flag.help) for flag in operator.flags]
     options += [
-        (f"{option_flag(c.name)} X", f"{c.help} (default {c.default})") for c in operator.choices
+        (f"{option_flag(c.name)} X", c.help + f" (default {c.default})" * bool(c.default))
+        for c in operator.choices
     ]
     if len(operator.policies) > 1:
         options.append(("--policy P", " or ".join(operator.policies)))
@@ -53,6 +54,8 @@ def operator_details(operator: Operator) -> list[Line]:
 
 
 def _default(size: Size) -> str:
+    if size.optional:
+        return "optional"
     if size.default is None:
         return f"required, except with {option_flag(size.unless)}" if size.unless else "required"
     same = isinstance(size.default, str)

@@ -14,6 +14,7 @@ from tiler.report.text import LABEL, WIDTH, Line, packed, section, table, wrap
 
 BAR = 30
 STALLED = 0.7
+_MOST_LISTED = 8
 FILLS = (("█", "cyan"), ("▓", "blue"))
 LIMITS = {
     "cube": "the cube",
@@ -99,7 +100,17 @@ def _show_timing(plan: Plan) -> list[Line]:
 
 
 def pairs(values: Mapping[str, object]) -> list[str]:
-    return [n if v is True else f"{n}={v}" for n, v in values.items() if v is not False]
+    return [n if v is True else f"{n}={_shorten(v)}" for n, v in values.items() if v is not False]
+
+
+def _shorten(value: object) -> str:
+    """A long list of lengths, by its count and its ends."""
+    words = str(value).split()
+    if len(words) < 2 or not all(word.isdecimal() for word in words):
+        return str(value)
+    if len(words) <= _MOST_LISTED:
+        return f"[{value}]"
+    return f"[{len(words):,} from {min(map(int, words))} to {max(map(int, words))}]"
 
 
 def show_memory(memory: str, use: Mapping[str, Any]) -> list[Line]:

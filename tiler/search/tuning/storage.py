@@ -187,7 +187,8 @@ def _identify(
         was = stored.get(key)
         if key == "shape" and isinstance(was, dict):
             was = {**defaults, **was}
-            key = next((name for name in value if was.get(name) != value[name]), "")
+            differing = (n for n in (*value, *was) if (was.get(n) or 0) != (value.get(n) or 0))
+            key = next(differing, "")
             was, value = was.get(key), value.get(key)
         if was != value:
             raise InputError(f"{name} is for {key} {was}, not {value}. {fix}")
