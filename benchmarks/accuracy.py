@@ -17,6 +17,7 @@ from tiler.inputs.chip_profile import bundled_chips
 from tiler.measure.measurements import read_measurements
 from tiler.measure.predict import Prediction, predict
 from tiler.measure.scores import group_by, scorecard, summarise_errors
+from tiler.search.project.result import ACCURACY_KEY
 
 ROOT = Path(__file__).parent.parent
 TARGETS = {"time-matmul": (10, 30), "time-attention": (12, 35), "time-vector": (12, 40)}
@@ -64,6 +65,8 @@ def state_errors(predictions: Sequence[Prediction]) -> None:
                     f"  {op}: {{rows: {len(rows)}, median_error: {median:.2f}, "
                     f"p90_error: {p90:.2f}}}\n"
                 )
+        # The error on projects comes from other rows.
+        lines += re.findall(rf"(?m)^  {ACCURACY_KEY}: {{rows.*\n", file.read_text())
         text = re.sub(r"\naccuracy:\n(  .*\n)*", "", file.read_text())
         file.write_text(text + "".join(["\naccuracy:\n", *lines] if lines else []))
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from tiler.cli.progress import showing_progress
 from tiler.cli.validate import Files
 from tiler.emit.guard import Outputs
 from tiler.inputs.chip_profile import load_chip
@@ -37,7 +38,8 @@ def calibrate(
     chip = load_chip(chip_name)
     rows = read_measurements(files, chip)
     saved = Outputs().claim("-o", output)
-    result = fitting.calibrate(rows, chip, keys or ())
+    with showing_progress():
+        result = fitting.calibrate(rows, chip, keys or ())
     if saved:
         saved.write(fitting.profile_yaml(result, chip, files, saved.file))
     if as_json:

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from tiler.cli.progress import showing_progress
 from tiler.emit.guard import Outputs
 from tiler.inputs.chip_profile import load_chip
 from tiler.ir.chip import Chip
@@ -68,11 +69,11 @@ def _score(files: list[str], chip: Chip | None, as_json: bool, output: str | Non
     from tiler.measure.predict import predict
     from tiler.measure.scores import scorecard
     from tiler.report.accuracy import validation_screen
-    from tiler.search.solve import make_plan
 
     rows = read_measurements(files, chip)
     saved = Outputs().claim("-o", output)
-    predictions, left = predict(rows)
+    with showing_progress():
+        predictions, left = predict(rows)
     card = scorecard(predictions, left)
     if saved:
         added: dict[int, dict[str, Any]] = {id(m.row): {"not_modelled": m.reason} for m in left}
@@ -80,7 +81,7 @@ def _score(files: list[str], chip: Chip | None, as_json: bool, output: str | Non
             added[id(p.measurement.row)] = {
                 "predicted_us": p.timing.us,
                 "error": p.error,
-                "bottleneck": make_plan(p.problem, p.tiling, p.timing).bottleneck,
+                "bottleneck": p.bottleneck,
             }
         given = ({**m.row.values, **m.row.extra} for m in rows)
         # An earlier prediction must not stand beside a row that now has none.

@@ -39,6 +39,7 @@ class Table:
     rows: tuple[Row, ...]
     header_line: int  # counted from 0
     separator: str
+    headers: tuple[str, ...]  # the same columns, as the file spells them
 
 
 def read_table(path: str | os.PathLike[str], known: Collection[str]) -> Table:
@@ -87,7 +88,7 @@ def parse_table(text: str, file: str, known: Collection[str]) -> Table:
         label = cells[0]
     if len(rows) > 1 and _fold(label) in _TOTALS:
         raise InputError(f"{rows[-1].place}: this looks like a row of totals. Remove or rename it.")
-    return Table(columns, tuple(rows), start, separator)
+    return Table(columns, tuple(rows), start, separator, tuple(map(str.strip, header)))
 
 
 def read_csv_text(file: str) -> str:

@@ -18,7 +18,9 @@ from tiler.ir.errors import InputError, unknown
 from tiler.measure.fit import CONSTANTS, fit, scale_chip, scale_rows
 from tiler.measure.measurements import Measurement, list_ignored
 from tiler.measure.predict import Prediction, predict
+from tiler.measure.projects import ProjectRun
 from tiler.measure.scores import group_by, summarise_errors
+from tiler.search.project.result import ACCURACY_KEY
 
 HELD_OUT = 3
 """One shape in this many is kept from the fit."""
@@ -52,7 +54,7 @@ def calibrate(rows: Sequence[Measurement], chip: Chip, keys: Sequence[str] = ())
             raise unknown("constant to fit", key, values, "--fit")
     modelled = [(row, row.problem) for row in rows if row.problem]
     ours = [row for row, problem in modelled if problem.chip is chip]
-    predictions, _ = predict(ours)
+    predictions, left = predict(ours)
     if len(predictions) < LEAST_ROWS:
         others = ", ".join(sorted({problem.chip.name for _, problem in modelled} - {chip.name}))
         elsewhere = f" Some are for {others}." if others else ""
@@ -64,7 +66,8 @@ def calibrate(rows: Sequence[Measurement], chip: Chip, keys: Sequence[str] = ())
     result = fit(fitted, list(dict.fromkeys(keys or CONSTANTS)))
     new = dict(constants(scale_chip(chip, result.factors)))
     after, _ = predict(scale_rows([row.measurement for row in held], result.factors))
-    by_op = [group_by(each, lambda row: row.measurement.op) for each in (held, after)]
+    by_op = [group_by(each, _name_stated_error) for each in (held, after)]
+    noted = {id(each.row): each for each in (*(p.measurement for p in predictions), *left)}
     return Calibration(
         chip.name,
         len(fitted),
@@ -82,7 +85,7 @@ def calibrate(rows: Sequence[Measurement], chip: Chip, keys: Sequence[str] = ())
             op: {"rows": len(each), "before": _score(each), "after": _score(by_op[1][op])}
             for op, each in sorted(by_op[0].items())
         },
-        ignored_columns=list_ignored(rows),
+        ignored_columns=list_ignored([noted.get(id(row.row), row) for row in rows]),
     )
 
 
@@ -93,6 +96,11 @@ def _is_continuous(chip: Chip, key: str, value: object) -> bool:
     for group in groups:
         record = record[group] if isinstance(record, dict) else getattr(record, group)
     return isinstance(record, dict) or type(record).__annotations__[name] is float
+
+
+def _name_stated_error(row: Prediction) -> str:
+    """A profile states one error for all projects."""
+    return ACCURACY_KEY if isinstance(row.problem, ProjectRun) else row.measurement.op
 
 
 def _score(rows: Sequence[Prediction]) -> dict[str, float]:

@@ -2,7 +2,8 @@
 
 Searching every row again for each trial of the optimiser would take hours. So the tilings are held
 while constants move, and are timed together by the simulator's close bound, scaled to the true
-time at the start. Then they are searched again, and the fit is repeated.
+time at the start. Then they are searched again, and the fit is repeated. A project has no search,
+and is simply run again.
 """
 
 from __future__ import annotations
@@ -16,8 +17,11 @@ from scipy.optimize import least_squares
 
 from tiler.inputs.chip_settings import constants
 from tiler.ir.chip import Chip
+from tiler.ir.errors import InputError
+from tiler.ir.problem import Problem
 from tiler.measure.measurements import Measurement
 from tiler.measure.predict import Prediction, move_to_chip, predict
+from tiler.measure.projects import ProjectRun, time_runs
 from tiler.measure.scores import group_by
 from tiler.search.space import Tilings
 from tiler.sim.simulator import Simulator
@@ -77,11 +81,14 @@ def scale_rows(rows: Sequence[Measurement], factors: Mapping[str, float]) -> lis
         chip: scale_chip(chip, factors)
         for chip in {row.problem.chip for row in rows if row.problem}
     }
-    return [
-        replace(r, problem=move_to_chip(r.problem, chips[r.problem.chip]))
-        for r in rows
-        if r.problem
-    ]
+
+    def move(problem: Problem | ProjectRun) -> Problem | ProjectRun:
+        chip = chips[problem.chip]
+        if isinstance(problem, ProjectRun):
+            return problem.move_to_chip(chip)
+        return move_to_chip(problem, chip)
+
+    return [replace(row, problem=move(row.problem)) for row in rows if row.problem]
 
 
 class HeldTilings:
@@ -89,16 +96,14 @@ class HeldTilings:
 
     def __init__(self, predictions: Sequence[Prediction], keys: Sequence[str]) -> None:
         self.keys, self._rows = keys, predictions
-        alike = group_by(
-            range(len(predictions)),
-            lambda at: (predictions[at].problem.kernel, predictions[at].problem.cache),
-        )
+        problems = list(enumerate(row.problem for row in predictions))
+        self._runs = {at: each for at, each in problems if isinstance(each, ProjectRun)}
+        self._problems = described = {at: p for at, p in problems if isinstance(p, Problem)}
+        alike = group_by(described, lambda at: (described[at].kernel, described[at].cache))
         self._batches = [
             (
                 rows,
-                Tilings.of(
-                    [{**predictions[at].problem.sizes, **predictions[at].tiling} for at in rows]
-                ),
+                Tilings.of([{**described[at].sizes, **predictions[at].tiling} for at in rows]),
             )
             for rows in alike.values()
         ]
@@ -110,11 +115,16 @@ class HeldTilings:
             chip: scale_chip(chip, factors) for chip in {row.problem.chip for row in self._rows}
         }
         for rows, tilings in self._batches:
-            problem = self._rows[rows[0]].problem
+            problem = self._problems[rows[0]]
             simulator = Simulator(
                 move_to_chip(problem, chips[problem.chip]).kernel, {}, problem.cache
             )
             logs[rows] = np.log(simulator.batch(tilings.columns, tilings.length).least_us())
+        moved = [run.move_to_chip(chips[run.chip]) for run in self._runs.values()]
+        for at, (result, _) in zip(self._runs, time_runs(moved), strict=True):
+            if isinstance(result, str):
+                raise InputError(f"{self._rows[at].measurement.row.place}: {result}.")
+            logs[at] = np.log(result[1].us)
         return logs
 
     def misfit(self, logs: Any) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,6 +15,7 @@ from tiler.inputs.table import Row, read_table
 from tiler.ir.chip import Chip
 from tiler.ir.errors import InputError, nearest
 from tiler.ir.problem import SETTINGS, Problem
+from tiler.measure.projects import ProjectRun, locate_project, open_project, read_run
 
 PIPE_COLUMNS = {
     **{"mac_us": "cube", "cube_us": "cube", "vec_us": "vector", "mte1_us": "mte1"},
@@ -31,7 +32,7 @@ UNKNOWN_CACHE = "warm"
 class Measurement:
     row: Row
     file: str
-    problem: Problem | None
+    problem: Problem | ProjectRun | None
     """None if the row cannot be modelled."""
     reason: str = ""
     time_us: float = math.nan
@@ -40,6 +41,9 @@ class Measurement:
 
     @property
     def op(self) -> str:
+        """An operator's name, or a project's file."""
+        if isinstance(self.problem, ProjectRun):
+            return self.problem.file
         return self.problem.operator.name if self.problem else self.row.values.get("op", "")
 
     @property
@@ -79,7 +83,7 @@ def read_measurements(files: Sequence[str], chip: Chip | None = None) -> list[Me
         if is_capture(file):
             from tiler.measure.capture import measurement_rows
 
-            found += [_read_row(row, file, chip) for row in measurement_rows(file, chip)]
+            found += [_read_row(row, file, chip, {}) for row in measurement_rows(file, chip)]
             continue
         table = read_table(file, _list_known_columns())
         for column in ("op", "time_us") if chip else ("op", "time_us", "chip"):
@@ -87,26 +91,35 @@ def read_measurements(files: Sequence[str], chip: Chip | None = None) -> list[Me
                 fix = ", or give --chip" if column == "chip" else ""
                 place = f"{file}:{table.header_line + 1}"
                 raise InputError(f"{place}: there is no column {column}. Add it{fix}.")
+        headers = dict(zip(table.columns, table.headers, strict=True))
         for row in table.rows:
-            found.append(replace(_read_row(row, file, chip), ignored=_find_ignored(row)))
+            read = _read_row(row, file, chip, headers)
+            found.append(replace(read, ignored=_find_ignored(row, file)))
     return found
 
 
 def list_ignored(rows: Sequence[Measurement]) -> list[dict[str, Any]]:
     """Each column with values that were not used: in how many rows, and what it may stand for."""
-    places: dict[str, list[str]] = {}
+    places: dict[str, list[Measurement]] = {}
     for row in rows:
         for column in row.ignored:
-            places.setdefault(column, []).append(row.row.place)
+            places.setdefault(column, []).append(row)
     return [
-        {"column": column, "rows": len(each), "first": each[0], "reason": _explain_ignored(column)}
+        {
+            "column": column,
+            "rows": len(each),
+            "first": each[0].row.place,
+            "reason": _explain_ignored(column, each[0]),
+        }
         for column, each in places.items()
     ]
 
 
-def _explain_ignored(column: str) -> str:
+def _explain_ignored(column: str, row: Measurement) -> str:
     if column in PIPE_COLUMNS:
         return "it holds no number of microseconds, such as 12.5"
+    if locate_project(row.row.values.get("op", ""), row.file):
+        return "the project has no such param, and its source sets no such name"
     near = nearest(column, _list_known_columns(), closeness=0.8)
     return f"no operator has it; did you mean {near!r}?" if near else "no operator has it"
 
@@ -117,8 +130,10 @@ def _list_known_columns() -> list[str]:
     return [*ABOUT, *SETTINGS, *sorted(names)]
 
 
-def _find_ignored(row: Row) -> tuple[str, ...]:
-    unknown = [name for name, cell in row.extra.items() if cell.strip() and name not in PREDICTED]
+def _find_ignored(row: Row, file: str) -> tuple[str, ...]:
+    """Which names a project has is known only once it is built."""
+    extra = {} if locate_project(row.values.get("op", ""), file) else row.extra
+    unknown = [name for name, cell in extra.items() if cell.strip() and name not in PREDICTED]
     unreadable = [
         name for name in PIPE_COLUMNS if not _parse_number(row.values.get(name, "0")) >= 0
     ]
@@ -142,7 +157,7 @@ def _choose_chip(name: str | None, default: Chip | None) -> Chip | None:
     return named
 
 
-def _read_row(row: Row, file: str, chip: Chip | None) -> Measurement:
+def _read_row(row: Row, file: str, chip: Chip | None, headers: Mapping[str, str]) -> Measurement:
     cells, us = row.values, _parse_number(row.values.get("time_us", ""))
     try:
         if "op" not in cells:
@@ -151,6 +166,8 @@ def _read_row(row: Row, file: str, chip: Chip | None) -> Measurement:
             raise InputError("time_us has a comma. Write it with a decimal point, such as 1012.5")
         if not 1e-3 <= us <= 1e12:
             raise InputError("time_us is no positive number of microseconds, such as 12.5")
+        if path := locate_project(cells["op"], file):
+            return Measurement(row, file, _read_project_run(row, path, chip, headers), time_us=us)
         operator = load_operator(cells["op"])
         given = {name: cell for name, cell in cells.items() if name not in (*ABOUT, *SETTINGS)}
         params = {param.name for param in described_params(operator)}
@@ -170,3 +187,19 @@ def _read_row(row: Row, file: str, chip: Chip | None) -> Measurement:
     except InputError as error:
         return Measurement(row, file, None, error.drop_place(row.place), us)
     return Measurement(row, file, problem, time_us=us)
+
+
+def _read_project_run(
+    row: Row, path: str, default: Chip | None, headers: Mapping[str, str]
+) -> ProjectRun:
+    """Names in C++ keep their case, so the cells go by their headers as those are spelt."""
+    project = open_project(path)
+    chip = _choose_chip(row.values.get("chip"), default)
+    if chip is None:
+        raise InputError("it names no chip. Add one, or give --chip")
+    cells = {
+        headers[column] or column: cell.strip()
+        for column, cell in {**row.values, **row.extra}.items()
+        if cell.strip() and column not in (*ABOUT, *PREDICTED, "cache")
+    }
+    return read_run(project, chip, cells, row.values.get("cache", UNKNOWN_CACHE))

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from tiler.ir.problem import Problem
 from tiler.measure.measurements import Measurement, list_ignored
 from tiler.measure.predict import Prediction
 from tiler.sim.simulator import Simulator
@@ -41,12 +42,13 @@ def fit_roofline(predictions: Sequence[Prediction]) -> dict[Prediction, float]:
     """Each row's error under a roofline that is fitted to the rows of its file and operator.
 
     The fit has three constants: a launch cost, and shares of the peak and of the bandwidth.
+    A project has none, since nothing states the least work that it must do.
     """
     from scipy.optimize import least_squares
 
     found: dict[Prediction, float] = {}
     for rows in group_by(predictions, lambda p: (p.measurement.file, p.measurement.op)).values():
-        if len(rows) < ROOFLINE_ROWS:
+        if len(rows) < ROOFLINE_ROWS or not isinstance(rows[0].problem, Problem):
             continue
         compute, moving, measured = np.array([_list_roofline_terms(row) for row in rows]).T
 
@@ -62,6 +64,7 @@ def fit_roofline(predictions: Sequence[Prediction]) -> dict[Prediction, float]:
 
 
 def _list_roofline_terms(row: Prediction) -> tuple[float, float, float]:
+    assert isinstance(row.problem, Problem)
     simulator = Simulator(row.problem.kernel, row.problem.sizes, row.problem.cache)
     return simulator.compute_us, simulator.moving_us, row.measurement.time_us
 
@@ -145,7 +148,7 @@ def describe_row(row: Prediction) -> dict[str, Any]:
     problem = row.problem
     return {
         "place": row.measurement.row.place,
-        "op": problem.operator.name,
+        "op": row.measurement.op,
         "chip": problem.chip.name,
         "shape": problem.shape,
         "source": row.measurement.source,

@@ -200,8 +200,8 @@ class Workbench:
         self._judge(self.run_shape(program, shape)[1], shape)
 
     def _is_refused_at_present(self, shape: Shape) -> bool:
-        survey = next(each for each in self.surveys if each.points is shape.points)
-        return shape.number < survey.hosted and bool(survey.is_refused[shape.number])
+        surveys = (each for each in self.surveys if each.points is shape.points)
+        return any(shape.number < each.hosted and each.is_refused[shape.number] for each in surveys)
 
     def _fail(self, remark: Remark, shape: Shape | None) -> FaultError:
         if remark.rule == "note":
