@@ -1,8 +1,15 @@
-"""Finds operators: the modules of `tiler.ops` that have an `OPERATOR`, and other packages'."""
+"""Finds operators: the modules of `tiler.ops` that have an `OPERATOR`, and other packages'.
 
+A plug-in keeps its name even if a built-in has it too, so that a new release of tiler cannot change
+what a user's plans and studies mean.
+"""
+
+import os
 import sys
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from pkgutil import iter_modules
 from typing import Any
 
@@ -26,8 +33,24 @@ def _modules() -> dict[str, str]:
     return {operator_key(each.name): each.name for each in found if each.name[0] != "_"}
 
 
+def _may_have_plugins(path: str) -> bool:
+    """Whether a package at this entry of `sys.path` may add an operator."""
+    try:
+        names = os.listdir(path or ".")
+    except OSError:
+        return os.path.isfile(path)  # an archive
+    for name in names:
+        if name.lower().endswith(("dist-info", "egg-info")):
+            with suppress(OSError):
+                if ENTRY_POINTS.encode() in Path(path, name, "entry_points.txt").read_bytes():
+                    return True
+    return False
+
+
 @cache
 def _plugins() -> dict[str, Any]:
+    if not any(map(_may_have_plugins, sys.path)):
+        return {}
     from importlib.metadata import entry_points  # this takes longer than planning does
 
     return {operator_key(entry.name): entry for entry in entry_points(group=ENTRY_POINTS)}
@@ -46,7 +69,7 @@ def load_operator(name: object, place: str = "") -> Operator:
     key = operator_key(name)
     if not is_operator(key):
         raise unknown("operator", name, operator_names(), place)
-    if key in _modules():
+    if key not in _plugins():
         operator: Operator = import_module(f"tiler.ops.{_modules()[key]}").OPERATOR
         return operator
     entry = _plugins()[key]
