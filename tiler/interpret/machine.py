@@ -182,7 +182,7 @@ class Machine:
                 (access, stage.trace(access).box)
                 for stage in self.stages
                 for access in (stage.reads if verb == "read" else stage.writes)
-                if access.view.name == covered
+                if access.view.name == covered and not access.view.is_preview
             ]
             if any(access.may_repeat for access, _ in found):
                 self.unchecked.append(f"coverage of {name}, as steps add to it")
@@ -273,13 +273,14 @@ class _Memory:
         check_inside(name, dims, box)
         values = np.empty([size for _, size in box])
         for piece, at in unfold(box, machine.shapes[name], view.folds):
-            values[at] = np.reshape(self._read_piece(name, piece), values[at].shape)
+            values[at] = np.reshape(self._read_piece(view, piece), values[at].shape)
         return values[rows - first] if view.wraps else values
 
-    def _read_piece(self, name: str, box: Box) -> Any:
-        machine = self.machine
+    def _read_piece(self, view: View, box: Box) -> Any:
+        machine, name = self.machine, view.name
         if name in machine.inputs:
-            self.results.note_read(name, box)
+            if not view.is_preview:
+                self.results.note_read(name, box)
             return machine.inputs.read(name, box)
         machine.produce(self.stage, name, box)
         return machine.workspace[name].read(box)

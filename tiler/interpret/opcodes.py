@@ -20,6 +20,14 @@ def _find_sums(values: Any, _scratch: Any = None) -> Any:
     return np.sum(values, axis=-1, keepdims=True)
 
 
+def _find_block_maxima(values: Any, width: int) -> Any:
+    return np.maximum.reduceat(values, np.arange(0, values.shape[-1], width), axis=-1)
+
+
+def _divide_blocks(values: Any, divisors: Any, width: int) -> Any:
+    return values / np.repeat(divisors, width, axis=-1)[..., : values.shape[-1]]
+
+
 def _hide_later(scores: Any, first_row: int, period: int, first_key: int) -> Any:
     """Row r may see the keys up to r, where rows are numbered from 0 again after `period`."""
     rows = (first_row + np.arange(scores.shape[0])) % period
@@ -47,6 +55,8 @@ COMPUTE: dict[str, Callable[..., Any]] = {
     "maxs": np.maximum,
     "mins": np.minimum,
     "copy": _keep,
+    "abs": np.abs,
+    "exponent": lambda values: np.exp2(np.floor(np.log2(values))),
     "exp": np.exp,
     "ln": np.log,
     "sqrt": np.sqrt,
@@ -59,6 +69,9 @@ COMPUTE: dict[str, Callable[..., Any]] = {
     "row_sum": _find_sums,
     "scan_max": _find_maxima,
     "scan_sum": _find_sums,
+    "column_sum": lambda values, start: start + np.sum(values, axis=0),
+    "block_max": _find_block_maxima,
+    "block_div": _divide_blocks,
     "group": _group,
     "count_distinct": lambda values: len(np.unique(values)),
 }

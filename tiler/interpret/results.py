@@ -51,7 +51,8 @@ class Results:
 
     def note_write(self, view: View, box: Box, values: Any) -> None:
         earlier = self._written[view.name]
-        if not earlier or not earlier[-1].join(box, values):
+        is_sum = isinstance(self._outputs[view.name], Scatter)  # compared write by write
+        if is_sum or not earlier or not earlier[-1].join(box, values):
             earlier.append(_Written(view, list(box), [values]))
 
     def compare(self) -> float:

@@ -34,6 +34,8 @@ OPCODES = {
     "maxs": Opcode(2, ("scalar",)),
     "mins": Opcode(2, ("scalar",)),
     "copy": Opcode(1, ("scalar",)),
+    "abs": Opcode(1, ("scalar",)),
+    "exponent": Opcode(1, ("scalar",)),  # a mask of bits
     "exp": Opcode(1, ("exp",)),
     "ln": Opcode(1, ("ln",)),
     "sqrt": Opcode(1, ("sqrt",)),
@@ -47,6 +49,10 @@ OPCODES = {
     # The same, where each repeat waits for the one before, as in the vendor's libraries.
     "scan_max": Opcode(1, ("accumulate", "reduce"), "source rows"),
     "scan_sum": Opcode(1, ("accumulate", "reduce"), "source rows"),
+    "column_sum": Opcode(2, ("add",), "source"),
+    # The last operand of these is the number of elements in each block of a row.
+    "block_max": Opcode(2, ("fold", "reduce"), "source"),
+    "block_div": Opcode(3, ("broadcast", "mul"), "whole target"),  # by powers of two
     "group": Opcode(1, ("gather",) * 4, "source"),  # a merge sort
     "count_distinct": Opcode(1, ("gather",), "source"),
 }

@@ -38,8 +38,16 @@ def price(
             (m, k), (_, n) = node.left.shape, node.right.shape
             body.append(Mmad(_list_held(node.views), m, n, k, node.left.dtype))
         elif isinstance(node, Vector) and (instructions := tuple(_price_ops(node))):
-            body.append(Compute(_list_held(node.views, node.holding), instructions))
+            held = _list_held(node.views, node.holding)
+            body.append(Compute(held, instructions, _price_reissues(node, chip)))
     return body
+
+
+def _price_reissues(step: Vector, chip: Chip) -> Value:
+    """The heads of a chain's further issues. With registers, the loop is inside the chain."""
+    if step.issues is None or chip.vector.registers:
+        return 0
+    return (_on_first_lane(step.issues) - 1) * (chip.vector.head * len(list(_price_ops(step))))
 
 
 def _on_first_lane(size: Value) -> Expr:
@@ -110,7 +118,8 @@ def _price_op(op: Op) -> Iterator[Instruction]:
     if not is_by_row and not (opcode.runs_over == "target" and _broadcasts(op)):
         rows, length = as_expr(1), rows * length
     for name in opcode.costs:
-        elements = 1 if name == "reduce" else length if op.over is None else op.over
+        is_once_a_row = name == "reduce" and opcode.runs_over == "source rows"
+        elements = 1 if is_once_a_row else length if op.over is None else op.over
         yield Instruction(name, _on_first_lane(elements), rows, op.target.dtype.size)
 
 

@@ -202,10 +202,14 @@ class StepBuilder:
         self._body.append(Multiply(target, left, right, first, bias, biased))
 
     def vector(
-        self, *ops: Op | Instruction, holding: Sequence[Tile] = (), when: Expr = ALWAYS
+        self,
+        *ops: Op | Instruction,
+        holding: Sequence[Tile] = (),
+        when: Expr = ALWAYS,
+        issues: Value | None = None,
     ) -> None:
         """A chain of vector instructions; see `Vector`."""
-        self._body.append(Vector(ops, tuple(holding), when))
+        self._body.append(Vector(ops, tuple(holding), when, issues))
 
     def read(self, element: View) -> Expr:
         """The whole number in one element of a slot, for use as an index or an extent."""

@@ -101,6 +101,8 @@ class Vector:
     holding: tuple[Tile, ...] = ()
     """Slots that it keeps from being refilled, besides those that it names."""
     when: Expr = ALWAYS
+    issues: Value | None = None
+    """If the rows of its views take instructions of their own: how many times it is issued."""
 
     @property
     def views(self) -> list[View]:

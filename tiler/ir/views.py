@@ -65,6 +65,8 @@ class View:
     """Whether rows past the last are the first ones again."""
     lane_rows: Expr | None = None
     """For a slot that each vector core has: its rows go to them in turn, this many to each."""
+    is_preview: bool = False
+    """For the source of a `Scatter`: whether a later step reads this again, to add it."""
 
     @classmethod
     def of(cls, place: Place, dims: Sequence[Value], folds: tuple[int, ...] = ()) -> View:
@@ -114,6 +116,9 @@ class View:
 
     def wrapped(self) -> View:
         return replace(self, wraps=True)
+
+    def previewed(self) -> View:
+        return replace(self, is_preview=True)
 
     def dealt(self, lane_rows: Expr) -> View:
         return replace(self, lane_rows=lane_rows)
