@@ -43,7 +43,8 @@ def verify(plan: Plan, changes: Mapping[str, Any] | None = None) -> Verified:
     problem, changes, result = plan.basis.problem, changes or {}, Verified()
     _refuse_if_not_runnable(plan)
     block_dim = changes.get("block_dim", plan.block_dim)
-    values = {**plan.shape, **plan.basis.values, "block_dim": block_dim}
+    not_given = dict.fromkeys(problem.operator.words, "")
+    values = {**not_given, **plan.shape, **plan.basis.values, "block_dim": block_dim}
     run = _interpret if problem.operator.replay is None else _replay
     try:
         with np.errstate(all="ignore"):

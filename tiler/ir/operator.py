@@ -139,6 +139,8 @@ class Operator:
     """What it computes. `tiler verify` runs its steps, and compares."""
     imply: Callable[[Mapping[str, tuple[int, ...]]], Mapping[str, int]] | None = None
     """The sizes that follow from its `Lengths`. It gets those that are given, if any is."""
+    in_place: tuple[str, ...] = ()
+    """Those of `profiled` that update their first input, and are recorded with no output."""
 
     @cached_property
     def words(self) -> dict[str, tuple[Callable[[object, str], Any], object]]:

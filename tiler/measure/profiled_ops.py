@@ -4,8 +4,8 @@ from functools import cache
 from typing import NamedTuple
 
 from tiler.inputs.operators import all_operators
-from tiler.ir.captured import Captured, CaptureReader
-from tiler.ir.operator import Shape
+from tiler.ir.captured import Captured
+from tiler.ir.operator import Operator, Shape
 from tiler.measure.profiler import Call
 
 
@@ -19,12 +19,12 @@ class Match(NamedTuple):
 
 
 @cache
-def _list_readers() -> dict[str, tuple[str, CaptureReader]]:
-    """By kernel type, in lower case. The first operator to name a type keeps it."""
-    readers: dict[str, tuple[str, CaptureReader]] = {}
+def _list_readers() -> dict[str, tuple[Operator, str]]:
+    """By type, in lower case: the first operator to name it, and how that spells it."""
+    readers: dict[str, tuple[Operator, str]] = {}
     for operator in all_operators().values():
-        for kind, reader in operator.profiled.items():
-            readers.setdefault(kind.lower(), (operator.name, reader))
+        for kind in operator.profiled:
+            readers.setdefault(kind.lower(), (operator, kind))
     return readers
 
 
@@ -40,14 +40,15 @@ def match(call: Call) -> Match | str:
         return "uses the stand-alone vector cores, which are not modelled"
     if not call.time_us:
         return "no duration is recorded"
-    if not call.inputs or not call.outputs:
+    operator, kind = _list_readers()[call.type.lower()]
+    outputs = call.inputs[:1] if kind in operator.in_place else call.outputs
+    if not call.inputs or not outputs:
         return "no shapes are recorded"
     if not call.inputs[0].dtype:
         return "no dtypes are recorded"
     if any(side < 1 for tensor in call.inputs[:2] for side in tensor.dims):
         return "an empty tensor, or one of unknown size"
-    op, read = _list_readers()[call.type.lower()]
-    reading = read(Captured(call.inputs, call.outputs))
+    reading = operator.profiled[kind](Captured(call.inputs, outputs))
     if reading is None:
         return "tensors that do not fit the operator"
-    return reading if isinstance(reading, str) else Match(op, *reading)
+    return reading if isinstance(reading, str) else Match(operator.name, *reading)
