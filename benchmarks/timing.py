@@ -17,6 +17,8 @@ IMPORT_NUMPY = (sys.executable, "-c", "import numpy")
 class Cost:
     seconds: float
     megabytes: float
+    """The peak of the largest process."""
+    cpu_seconds: float
 
 
 def run(command: Sequence[str]) -> Cost:
@@ -28,7 +30,8 @@ def run(command: Sequence[str]) -> Cost:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode not in (0, 1):
         raise subprocess.CalledProcessError(process.returncode, command)
-    return Cost(seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return Cost(seconds, megabytes, usage.ru_utime + usage.ru_stime)
 
 
 def race(commands: Mapping[str, Sequence[str]], rounds: int = 9) -> dict[str, Cost]:
@@ -38,6 +41,7 @@ def race(commands: Mapping[str, Sequence[str]], rounds: int = 9) -> dict[str, Co
         name: Cost(
             statistics.median(lap[name].seconds for lap in laps[1:]),
             max(lap[name].megabytes for lap in laps[1:]),
+            statistics.median(lap[name].cpu_seconds for lap in laps[1:]),
         )
         for name in commands
     }
