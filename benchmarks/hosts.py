@@ -94,10 +94,11 @@ class Host:
 def measure(op: str) -> tuple[float, list[float], float]:
     """The share of shapes with a legal answer, each one's loss, and the median time of a call."""
     operator, rng = all_operators()[op], random.Random(1)
-    swept = [size.name for size in operator.sizes if size.default is None]
+    swept = {size.name: size for size in operator.sizes if size.is_required}
     request = Request(operator).overridden(CHIP, dict.fromkeys(swept, "16:16384"))
     drawn: list[dict[str, Any]] = [
-        {n: int(2 ** rng.uniform(4, 14)) for n in swept} for _ in range(SHAPES)
+        {n: size.round_up(int(2 ** rng.uniform(4, 14))) for n, size in swept.items()}
+        for _ in range(SHAPES)
     ]
     plans = [tiler.plan(op, chip=CHIP, **shape) for shape in drawn]
     with tempfile.TemporaryDirectory() as name:

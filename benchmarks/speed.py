@@ -21,7 +21,8 @@ def headline(seq: str) -> list[str]:
 
 def random_shape(operator: Operator, rng: random.Random) -> dict[str, Any]:
     """Each size that has no default, log-uniform from 16 to 32,768."""
-    return {s.name: int(2 ** rng.uniform(4, 15)) for s in operator.sizes if s.default is None}
+    required = (size for size in operator.sizes if size.is_required)
+    return {size.name: size.round_up(int(2 ** rng.uniform(4, 15))) for size in required}
 
 
 def main() -> int:

@@ -29,8 +29,10 @@ def problem_of(seed: int) -> Problem:
     operator = all_operators()[names[seed // 2 % len(names)]]
     while True:
         unit = rng.choice((1, 128))
-        sizes = (size.name for size in operator.sizes if size.default is None)
-        shape: dict[str, Any] = {n: -(-int(2 ** rng.uniform(4, 14)) // unit) * unit for n in sizes}
+        sizes = (size for size in operator.sizes if size.is_required)
+        shape: dict[str, Any] = {
+            s.name: s.round_up(-(-int(2 ** rng.uniform(4, 14)) // unit) * unit) for s in sizes
+        }
         shape |= {flag.name: rng.random() < 0.25 for flag in operator.flags}
         try:
             return Request(operator).overridden(rng.choice(CHIPS), shape).problem()

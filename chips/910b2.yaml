@@ -132,6 +132,7 @@ overheads:
   block_us: {value: 0.04, source: "fitted: to published times of one small kernel on 8 and on 40 cores"}
   cube_launch_us: {value: 3.8, source: "fitted: to published times of small matmuls on the 910B2"}
   mixed_launch_us: {value: 13, source: "fitted: to published times of attention, and of matmuls that could split K, on the 910B2"}
+  fused_start_us: {value: 6, source: "fitted: to published times of small quantisations and SwiGLUs on the 910B2, from a cold cache"}
   row_setup_cycles: {value: 28, source: "fitted: to published times of short prefills on the 910B2"}
   barrier_us: {value: 1.5, source: "assumed: no published measurement"}
   flag_cycles: {value: 220, source: "fitted: to published attention times; the vendor's models use 220 to 1000"}

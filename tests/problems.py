@@ -23,7 +23,7 @@ def random_shape(op, rng, largest):
     shape["dtype"] = rng.choice(operator.dtypes).name
     for size in (size for size in operator.sizes if not size.optional):
         low, high = RANGES.get(size.name, (1, largest))
-        shape[size.name] = round(low * (high / low) ** rng.random())
+        shape[size.name] = size.round_up(round(low * (high / low) ** rng.random()))
     if "fn" in operator.options:
         shape["fn"] = "+".join(rng.choices(list(FUNCTIONS), k=rng.randint(1, 3)))
     if "kv_seq" in shape and rng.random() < 0.2:

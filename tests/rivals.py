@@ -47,7 +47,7 @@ def drawn_problem(op: str, seed: int) -> Problem:
     chips = CHIPS + GPUS if all_operators()[op].describe_gpu else CHIPS
     while True:
         shape = random_shape(op, rng, 1 << 24 if op == "elementwise" else 70_000)
-        if "heads" in shape:
+        if "kv_heads" in shape:
             shape["heads"] = rng.choice([1, 2, 5, 8, 12, 16, 28, 32, 40, 64, 128])
             groups = [n for n in range(1, 129) if shape["heads"] % n == 0]
             shape["kv_heads"] = rng.choice([1, shape["heads"], rng.choice(groups)])

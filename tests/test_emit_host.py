@@ -39,10 +39,13 @@ def _few_samples(monkeypatch):
 )
 def test_every_answer_is_the_plan_of_its_tiling(op, chip, flags, tmp_path):
     operator, rng = all_operators()[op], random.Random(0)
-    swept = [size.name for size in operator.sizes if size.default is None]
+    swept = {size.name: size for size in operator.sizes if size.is_required}
     request = Request(operator).overridden(chip, {**dict.fromkeys(swept, "1:16k"), **flags})
     host = Host(request, tmp_path, *STRICT)
-    shapes = [{**{n: int(2 ** rng.uniform(0, 14)) for n in swept}, **flags} for _ in range(25)]
+    shapes = [
+        {**{n: s.round_up(int(2 ** rng.uniform(0, 14))) for n, s in swept.items()}, **flags}
+        for _ in range(25)
+    ]
     sizes = [problem_of(op, chip, shape).sizes for shape in shapes]
     for shape, answer in zip(shapes, host.ask(sizes), strict=True):
         plan = tiler.plan(op, chip=chip, tiling=answer["tiling"], **shape)
@@ -54,7 +57,9 @@ def test_every_answer_is_the_plan_of_its_tiling(op, chip, flags, tmp_path):
         assert launch == (plan.block_dim, plan.tiling_key, plan.workspace_bytes)
 
     assert {answer["block_dim"] for answer in host.ask(sizes, (1, 1, 1 << 18))} == {1}
-    assert host.ask([{**sizes[0], swept[0]: size} for size in (0, -5, 16385)]) == [None] * 3
+    assert (
+        host.ask([{**sizes[0], next(iter(swept)): size} for size in (0, -5, 16385)]) == [None] * 3
+    )
     if op != "matmul":
         assert host.ask(sizes[:1], (24, 48, 64)) == [None]
 

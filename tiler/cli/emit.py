@@ -130,8 +130,8 @@ def _decode(request: Request, file: str, layout: str, as_json: bool) -> None:
     if len(data) > LARGEST_DUMP:
         raise InputError(f"{file}: a dump may have at most {LARGEST_DUMP:,} bytes.")
     operator = request.operator
-    needed = (size for size in operator.sizes if size.default is None and not size.optional)
-    sizes = () if operator.file else [Given(size.name, 1) for size in needed]
+    needed = (size for size in operator.sizes if size.is_required)
+    sizes = () if operator.file else [Given(size.name, size.multiple) for size in needed]
     request = drop_lengths(request)
     chip = request.chips()[0] if request.chip else richest_chip()
     problem = list_cases(replace(request, shape=(*sizes, *request.shape)), chip, None)[0].problem

@@ -128,6 +128,8 @@ class Overheads:
     """Added to the launch of a kernel that uses the cube."""
     mixed_launch_us: float = 0.0
     """Added again if it uses the vector units too."""
+    fused_start_us: float = 0.0
+    """Added to the launch of a fused row kernel, which has much code and set-up before it loads."""
     row_setup_cycles: float = 0.0
     """The stall, for each of its rows, after a task that drains its pipeline."""
     scalar_cycles: int = 0

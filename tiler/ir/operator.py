@@ -40,6 +40,16 @@ class Size:
     """If not, it may be any whole number."""
     optional: bool = False
     """If it is not given, the shape has no such size. `Builder.has` tells which it is."""
+    multiple: int = 1
+    """A value that is no multiple of this is refused."""
+
+    @property
+    def is_required(self) -> bool:
+        return self.default is None and not self.optional
+
+    def round_up(self, number: int) -> int:
+        """To the next value that it may have."""
+        return number + -number % self.multiple
 
     def parse(self, value: object, place: str) -> int:
         number = (
@@ -230,6 +240,12 @@ def _describe(
         raise InputError(
             f"{operator.name} has no GPU model, so it cannot run on {chip.name}. "
             "Choose an Ascend chip, such as those that 'tiler chips' lists with a UB."
+        )
+    for size in (size for size in operator.sizes if size.multiple > 1):
+        builder.require(
+            (builder.size(size.name) % size.multiple).eq(0),
+            f"{option_flag(size.name)} is {{{size.name}}} ({size.help})",
+            f"give a multiple of {size.multiple}",
         )
     describe(builder)
     kernel = builder.kernel

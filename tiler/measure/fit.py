@@ -36,6 +36,7 @@ CONSTANTS = {
     "paths.gm_to_l1.request_cycles": (0.3, 3),
     "overheads.block_us": (0.2, 5),
     "overheads.mixed_launch_us": (0.1, 5),
+    "overheads.fused_start_us": (0.05, 5),
     "overheads.row_setup_cycles": (0.1, 4),
 }
 """In the order of consideration, each with the factors that it may plausibly move by."""
