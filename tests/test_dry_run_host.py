@@ -120,7 +120,12 @@ ge::graphStatus Tile(gert::TilingContext* context) {
         context->SetBlockDim(AscendC::GetSortTmpSize(platform, n, 2));
     }
     if (mode == "rows") context->SetTilingKey(context->GetInputShape(0)->GetOriginShape()[0]);
-    if (mode == "helper") AscendC::GetSoftMaxMinTmpSize(ge::Shape({8, n}), 2, false);
+    if (mode == "helper") AscendC::GetLogSoftMaxMinTmpSize(ge::Shape({8, n}), 2, false);
+    if (mode == "softmax") {
+        context->SetTilingKey(AscendC::GetSoftMaxMaxTmpSize(ge::Shape({2, 4, n}), 2, false));
+        context->SetBlockDim(AscendC::GetSoftMaxGradMinTmpSize(ge::Shape({8, n}), 4, true, false));
+    }
+    if (mode == "sizeof") { context->SetTilingKey(sizeof(B)); context->SetBlockDim(sizeof(C)); }
     OP_CHECK_IF(mode == "refuse", OP_LOGE(context, "%ld is odd", n), return ge::GRAPH_FAILED);
     return ge::GRAPH_SUCCESS;
 }
@@ -340,6 +345,17 @@ def test_a_helper_with_a_known_formula_gives_the_vendors_answer(host, n, most):
     assert (tiling.key, tiling.block_dim, tiling.unmodelled) == (most, 1024, ())
 
 
+def test_a_softmaxs_scratch_is_known(host):
+    tiling = host.run(make_call("softmax", 128))
+    assert (tiling.key, tiling.block_dim, tiling.unmodelled) == (8 * 208 * 4, 200 * 4, ())
+
+
+def test_a_tiling_class_is_as_large_as_the_vendors(host):
+    tiling = host.run(make_call("sizeof"))
+    inner = 216 + 3 * 32
+    assert (tiling.key, tiling.block_dim) == (216 + 5 * 32, 216 + 2 * 32 + inner + 24)
+
+
 def test_a_sorts_scratch_is_known(host):
     tiling = host.run(make_call("sort", 33))
     assert (tiling.key, tiling.block_dim, tiling.unmodelled) == (512 + 64 * 15, 33 * 8, ())
@@ -378,7 +394,7 @@ def test_the_origin_shape_of_fractals_is_their_matrix(host):
 
 
 def test_a_helper_that_guesses_is_named(host):
-    assert host.run(make_call("helper")).unmodelled == ("GetSoftMaxMinTmpSize",)
+    assert host.run(make_call("helper")).unmodelled == ("GetLogSoftMaxMinTmpSize",)
     assert host.run(make_call()).unmodelled == ()
 
 

@@ -41,7 +41,7 @@ _LAUNCHINGS = {
 """By the value of `ASCENDC_TPL_AIV_ONLY` and its like."""
 _SHAPE_BYTES = 72
 """A kernel that decides an output's shape writes its rank and eight sides."""
-_HARMLESS_HELPERS = ("ASCENDC_TPL_SEL",)
+_HARMLESS_HELPERS = ("ASCENDC_TPL_SEL", "SoftMaxTilingFunc", "SoftMaxGradTilingFunc")
 """What a host may leave unmodelled with no effect on any size."""
 
 

@@ -1,5 +1,7 @@
 #include "host/scratch_sizes.h"
 
+#include "host/log.h"
+
 #define TILER_DEFINE_BY_RULE(Name, ...)                                                            \
     bool Get##Name##MaxMinTmpSize(const ge::Shape& shape, uint32_t elementBytes, bool reuses,      \
                                   uint32_t& most, uint32_t& least)                                 \
@@ -26,6 +28,35 @@ bool SortsPairs(const platform_ascendc::PlatformAscendC& platform)
 {
     const NpuArch arch = platform.GetCurNpuArch();
     return arch == NpuArch::DAV_2201 || arch == NpuArch::DAV_3510;
+}
+
+// `measure` takes the rows and the columns. The 950's softmax has other rules.
+template <typename Measure>
+tiler::ScratchNeed MeasureRows(const char* helper, const ge::Shape& shape, Measure measure)
+{
+    if (platform_ascendc::PlatformAscendC(nullptr).GetCurNpuArch() == NpuArch::DAV_3510) {
+        tiler::NoteUnmodelled(helper);
+    }
+    if (shape.GetDimNum() == 0 || shape.GetShapeSize() <= 0) {
+        return {};
+    }
+    const int64_t columns = shape.GetDim(shape.GetDimNum() - 1);
+    return measure(shape.GetShapeSize() / columns, columns);
+}
+
+tiler::ScratchNeed AskSoftMax(const char* helper, const ge::Shape& shape, uint32_t elementBytes)
+{
+    return MeasureRows(helper, shape, [&](int64_t rows, int64_t columns) {
+        return tiler::MeasureSoftMax(rows, columns, elementBytes);
+    });
+}
+
+tiler::ScratchNeed AskSoftMaxGrad(const char* helper, const ge::Shape& shape, uint32_t elementBytes,
+                                  bool isFront)
+{
+    return MeasureRows(helper, shape, [&](int64_t rows, int64_t columns) {
+        return tiler::MeasureSoftMaxGrad(rows, columns, elementBytes, isFront);
+    });
 }
 
 // A radix sort takes a pass for each byte of a value, and keeps copies between its passes.
@@ -81,6 +112,26 @@ void GetSiluTmpSize(const ge::Shape&, uint32_t, bool, uint32_t& most, uint32_t& 
 void GetSwishTmpSize(const ge::Shape&, uint32_t, bool, uint32_t& most, uint32_t& least)
 {
     most = least = 0;
+}
+
+uint32_t GetSoftMaxMinTmpSize(const ge::Shape& shape, uint32_t elementBytes, bool)
+{
+    return AskSoftMax(__func__, shape, elementBytes).least;
+}
+
+uint32_t GetSoftMaxMaxTmpSize(const ge::Shape& shape, uint32_t elementBytes, bool)
+{
+    return AskSoftMax(__func__, shape, elementBytes).most;
+}
+
+uint32_t GetSoftMaxGradMinTmpSize(const ge::Shape& shape, uint32_t elementBytes, bool isFront, bool)
+{
+    return AskSoftMaxGrad(__func__, shape, elementBytes, isFront).least;
+}
+
+uint32_t GetSoftMaxGradMaxTmpSize(const ge::Shape& shape, uint32_t elementBytes, bool isFront, bool)
+{
+    return AskSoftMaxGrad(__func__, shape, elementBytes, isFront).most;
 }
 
 void GetSortMaxMinTmpSize(const ge::Shape& shape, ge::DataType values, ge::DataType indices,

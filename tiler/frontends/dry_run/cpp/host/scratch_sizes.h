@@ -1,4 +1,4 @@
-// The library's helpers that tell a host how much scratch an elementwise call or a sort needs.
+// The library's helpers that tell a host how much scratch a call needs.
 #pragma once
 
 #include "common/scratch_rules.h"
@@ -25,6 +25,13 @@ void GetGeluMaxMinTmpSize(const ge::Shape& shape, uint32_t elementBytes, uint32_
 
 void GetSiluTmpSize(const ge::Shape&, uint32_t, bool, uint32_t& most, uint32_t& least);
 void GetSwishTmpSize(const ge::Shape&, uint32_t, bool, uint32_t& most, uint32_t& least);
+
+uint32_t GetSoftMaxMinTmpSize(const ge::Shape& shape, uint32_t elementBytes, bool reuses);
+uint32_t GetSoftMaxMaxTmpSize(const ge::Shape& shape, uint32_t elementBytes, bool reuses);
+uint32_t GetSoftMaxGradMinTmpSize(const ge::Shape& shape, uint32_t elementBytes, bool isFront,
+                                  bool reuses);
+uint32_t GetSoftMaxGradMaxTmpSize(const ge::Shape& shape, uint32_t elementBytes, bool isFront,
+                                  bool reuses);
 
 enum class SortType { MERGE_SORT, RADIX_SORT };
 

@@ -147,6 +147,9 @@ void TilingDef::TilerWrite(uint8_t* buffer) const
         const auto* member = reinterpret_cast<const uint8_t*>(this) + field.heldAt;
         if (field.nested != nullptr) {
             reinterpret_cast<const TilingDef*>(member)->TilerWrite(buffer + field.savedAt);
+        } else if (field.count > 0) {
+            const auto* array = reinterpret_cast<const std::vector<uint8_t>*>(member);
+            memcpy(buffer + field.savedAt, array->data(), field.bytes);
         } else {
             memcpy(buffer + field.savedAt, member, field.bytes);
         }

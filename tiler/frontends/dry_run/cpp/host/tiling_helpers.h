@@ -102,7 +102,7 @@ bool SetLastTwo(uint32_t first, uint32_t second, Arguments&... arguments)
 
 #define TILER_HELPERS_WITH_ENDS(F) \
     F(AscendAntiQuant) F(DropOut) F(LogSoftMax) F(Select) F(SelectWithBytesMask) \
-    F(SoftMax) F(SoftMaxFlash) F(SoftMaxFlashV2) F(SoftMaxGrad)
+    F(SoftMaxFlash) F(SoftMaxFlashV2)
 
 #define TILER_HELPERS_WITHOUT_SHAPE(F) F(Arange) F(ArithProgression) F(Mean) F(Sum) F(TopK)
 
@@ -111,8 +111,7 @@ bool SetLastTwo(uint32_t first, uint32_t second, Arguments&... arguments)
     F(GetGroupNormNDTilingInfo) F(GetLayerNormGradBetaNDTilingInfo) \
     F(GetLayerNormGradNDTilingInfo) F(GetLayerNormNDTilingInfo) F(GetLayerNormNDTillingInfo) \
     F(GetRmsNormTilingInfo) F(LogSoftMaxTilingFunc) F(PadTilingFunc) F(SoftMaxFlashTilingFunc) \
-    F(SoftMaxFlashV2TilingFunc) F(SoftMaxFlashV3TilingFunc) F(SoftMaxGradTilingFunc) \
-    F(TopKTilingFunc) F(UnPadTilingFunc)
+    F(SoftMaxFlashV2TilingFunc) F(SoftMaxFlashV3TilingFunc) F(TopKTilingFunc) F(UnPadTilingFunc)
 // clang-format on
 
 namespace AscendC {
@@ -132,6 +131,12 @@ template <typename Tiling>
 void SoftMaxTilingFunc(const ge::Shape& shape, uint32_t, uint32_t, Tiling& tiling)
 {
     tiler::GuessSoftMaxTiling("SoftMaxTilingFunc", shape, tiling);
+}
+
+template <typename Tiling>
+void SoftMaxGradTilingFunc(const ge::Shape& shape, uint32_t, uint32_t, Tiling& tiling, bool = false)
+{
+    tiler::GuessSoftMaxTiling("SoftMaxGradTilingFunc", shape, tiling);
 }
 
 class Mc2CcTilingConfig {
