@@ -172,6 +172,7 @@ void ClosePipe(const Call& call)
         WaitFlag(call, Pipe::M, Pipe::MTE1, id);
     }
     core->pipeIsOpen = false;
+    core->clocks.arrived = {};  // a launch's fixed cost covers the last store's way to memory
     DrainPipes(call);
 }
 
