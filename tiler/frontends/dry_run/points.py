@@ -150,7 +150,9 @@ class Formulas:
         try:
             self._expressions.append(self._scope.number(value, place))
         except InputError as error:
-            raise self._explain_name(str(value).strip(), place, error) from None
+            if not isinstance(value, str):
+                raise
+            raise self._explain_name(value.strip(), place, error) from None
         self._tape = None
         return len(self._expressions) - 1
 

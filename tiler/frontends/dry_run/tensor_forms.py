@@ -1,5 +1,7 @@
 """A project file's tensors, each as it is at any point of one series."""
 
+import re
+import warnings
 from collections.abc import Sequence
 from math import prod
 from typing import Any
@@ -7,17 +9,19 @@ from typing import Any
 import numpy as np
 
 from tiler.frontends.dry_run.element_types import ELEMENT_TYPES, FORMATS, parse_element_type
-from tiler.frontends.dry_run.points import Formulas
+from tiler.frontends.dry_run.points import Formulas, parse_float
 from tiler.frontends.dry_run.project_file import TensorEntry
 from tiler.frontends.dry_run.project_keys import ROLES, TO_FILL
 from tiler.frontends.dry_run.records import Tensor
 from tiler.inputs.entries import flag
 from tiler.ir.errors import InputError, unknown
 from tiler.ir.given import Given, name_key
+from tiler.ir.opened import record_input
 
 MOST_TENSOR_BYTES = 64 << 30
 MOST_DATA_BYTES = 16 << 20
 MOST_LISTED_TENSORS = 64
+_FILE_NAME = re.compile(r".*\.[A-Za-z]\w\w+")
 _EXAMPLES = {"shape": "[rows, 1024]", "count": "2", "data": "[0, rows]"}
 
 
@@ -91,17 +95,28 @@ class _Data:
         self._place = given.place
         self._computed: dict[int, int] = {}
         """For each value that is an expression, the position of its result."""
-        if str(given.value).lower().endswith(".npy"):
+        if isinstance(given.value, str) and given.value.lower().endswith(".npy"):
             self._values = _load_array(given)
         else:
             values = list_values(given)
+            self._values = np.zeros(len(values), object)  # exact, however large
             for index, value in enumerate(values):
-                if not isinstance(value, int | float):
-                    self._computed[index] = formulas.add(value, given.place)
-                    values[index] = 0
-            self._values = np.array(values)
-        if self._values.size == 0 or self._values.dtype.kind not in "biufc":
-            raise InputError(f"{given.place}: data must hold numbers of at most 64 bits.")
+                self._read_item(index, formulas.find_word(value), formulas)
+        if self._values.size == 0:
+            raise InputError(f"{given.place}: data is empty. Give it a value, or remove it.")
+
+    def _read_item(self, index: int, value: Any, formulas: Formulas) -> None:
+        if isinstance(value, int | float):
+            self._values[index] = value
+        elif _FILE_NAME.fullmatch(str(value)):
+            raise InputError(
+                f"{self._place}: data takes a list of numbers, or one file that numpy.save wrote, "
+                f"as in `data: indices.npy`, and not {value}."
+            )
+        elif not str(value).lstrip("+-").isdecimal() and (number := parse_float(value)) is not None:
+            self._values[index] = number
+        else:
+            self._computed[index] = formulas.add(value, self._place)
 
     def pack(self, dtype: str, shape: Sequence[int], results: Sequence[int]) -> bytes:
         if count_bytes(dtype, shape) > MOST_DATA_BYTES:
@@ -109,25 +124,44 @@ class _Data:
                 f"{self._place}: a tensor with data has at most {MOST_DATA_BYTES >> 20} MiB. Give "
                 "data only to those that steer the kernel, such as indices and lengths."
             )
-        for index, at in self._computed.items():
-            self._values[index] = results[at]
-        values = np.resize(self._values, prod(shape))
-        if dtype == "bf16":
-            return bytes((values.astype("<f4").view("<u4") >> 16).astype("<u2"))
-        if not ELEMENT_TYPES[dtype].numpy:
+        stored = "<f4" if dtype == "bf16" else ELEMENT_TYPES[dtype].numpy
+        if not stored:
             raise InputError(f"{self._place}: a tensor of {dtype} cannot be given data.")
-        with np.errstate(all="ignore"):
-            packed = values.astype(ELEMENT_TYPES[dtype].numpy)
-        if packed.dtype.kind in "biu" and not np.array_equal(packed, values):
-            wrong = values[packed != values][0]
-            raise InputError(f"{self._place}: {dtype} cannot hold the value {wrong}.")
-        return bytes(packed.data)
+        for index, at in self._computed.items():
+            self._values[index] = int(results[at])
+        values = self._values[: prod(shape)]
+        packed = _convert(values, stored)
+        if packed is None:
+            wrong = next(each for each in values[:, None] if _convert(each, stored) is None)
+            raise InputError(f"{self._place}: {dtype} cannot hold the value {wrong[0]}.")
+        if dtype == "bf16":
+            packed = (packed.view("<u4") >> 16).astype("<u2")
+        return np.resize(packed, prod(shape)).tobytes()
+
+
+def _convert(values: Any, stored: str) -> Any:
+    """None if a whole number would change, or a fraction would overflow. Rounding is allowed."""
+    if values.dtype.kind == "c" and np.dtype(stored).kind != "c":
+        return None
+    try:
+        with np.errstate(all="ignore"), warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # older NumPy warns, where newer raises
+            packed = values.astype(stored)
+            if packed.dtype.kind in "biu":
+                return packed if np.array_equal(packed, values) else None
+            return None if np.any(np.isinf(packed) & (packed != values)) else packed
+    except (OverflowError, ValueError):
+        return None
 
 
 def _load_array(given: Given) -> Any:
+    record_input(given.path)
     try:
         array = np.load(given.path, mmap_mode="r", allow_pickle=False)
-        return np.array(array.reshape(-1)[:MOST_DATA_BYTES])
+        values = np.array(array.flat[:MOST_DATA_BYTES])
     except (OSError, ValueError, EOFError, AttributeError) as error:
         reason = getattr(error, "strerror", None) or "it is no array as numpy.save writes them"
         raise InputError(f"{given.place}: cannot read {given.path}: {reason}.") from None
+    if values.dtype.kind not in "biufc":
+        raise InputError(f"{given.place}: {given.path} holds {values.dtype}, and no numbers.")
+    return values
