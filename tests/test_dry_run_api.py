@@ -5,6 +5,7 @@ import subprocess
 from contextlib import closing
 
 import pytest
+from conftest import ROOT
 
 import tiler
 from tiler.frontends.ascendc.toolkit import list_chip_macros
@@ -48,6 +49,12 @@ FOOTPRINTS = [
     ("LayerNormTiling t{1, n, 64}; LayerNorm(a, b, b, big, b, b, 1e-6f, t)", 16, "writes"),
     ("TopK<float>(a, words, big, words, {}, tmp, 8, {}, {1, int(n), 8})", 204, "4,100 B"),
     ("CumSum(a, b, big, {n, 64})", 16, "CumSum writes"),
+    ("void (*f)(Floats&, Floats&, const int&) = Exp; f(a, big, n)", 1024, "Exp writes"),
+    ("void (*f)(Floats&, Floats&, uint32_t) = Tanh; f(a, big, n)", 1024, "Tanh writes"),
+    ("Add(a, a, a, 64, n, {1, 1, 1, 0, 0, 0})", 255, "is given 256 as repeatTime"),
+    ("Exp(a, a, 64 + (int64_t{n} << 32))", 0, "is given 4,294,967,360 as count"),
+    ("big.SetSize(n); big = a + b", 1024, "operator= reads bytes 0 to 4,100"),
+    ("DataCopyGM2UBImpl((float*)big.GetPhyAddr(), (float*)data, {1, n, 0, 0})", 144, "4,640"),
     ("pipe.InitBuffer(more, 167936 - 512 + 32 * n); Sigmoid(a, b, 64)", 8, "Sigmoid takes"),
 ]
 # The name in the result, and whether the call leaves UB's capacity unresolved.
@@ -67,9 +74,62 @@ OTHERS = {
         Duplicate(b, 1.0f, 1024); Div(a, b, a, 1024)""",
     "unpriced": "Tan(a, b, 64); Lgamma(a, b, tmp, 64); Tanh(a, b, 64)",
 }
+MATMUL = """
+#include "lib/matmul_intf.h"
+using Matrix = matmul::MatmulType<AscendC::TPosition::GM, CubeFormat::ND, float>;
+"""
+PRODUCT = """
+    matmul::Matmul<Matrix, Matrix, Matrix> product;
+    TCubeTiling sizes;
+    sizes.singleCoreM = 64, sizes.singleCoreN = 16 * n, sizes.baseM = 32, sizes.baseN = 16;
+    REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), product, &sizes);
+    product.SetTensorA(global);
+    for (int block = 0; product.Iterate(); ++block) {
+        product.GetTensorC(a);
+        Relu(b[128 * block], a, 128);
+    }
+    product.IterateAll(global)"""
+THREADS = """
+#include "simt_api/asc_simt.h"
+namespace Reg = AscendC::MicroAPI;
+
+__simt_vf__ LAUNCH_BOUND(64) void Count(__gm__ float* to) { asc_atomic_add(to + threadIdx.x, 1); }
+
+__simd_vf__ void Double(__ubuf__ float* values, uint32_t left)
+{
+    Reg::RegTensor<float> x;
+    while (left > 0) {
+        Reg::MaskReg mask = Reg::UpdateMask<float>(left);
+        Reg::LoadAlign<float, Reg::LoadDist::DIST_NORM>(x, values);
+        Reg::Add(x, x, x, mask);
+    }
+}
+"""
+ON_950 = {
+    "scope": "__VEC_SCOPE__ { Reg::RegTensor<float> x; Reg::Duplicate(x, 0.0f); }",
+    "function": "VF_CALL<Double>(nullptr, 100)",
+    "plain call": "Double(nullptr, 100)",
+    "threads": """
+        pipe.InitBuffer(more, 192512 + n);
+        Simt::VF_CALL<Count>(Simt::Dim3{64}, (__gm__ float*)data)""",
+    "loops": """
+        SetLoopModePara({n, 2, 512, 512, 0, 2048}, DataCopyMVType::OUT_TO_UB);
+        DataCopy(a, global, 128);
+        ResetLoopModePara(DataCopyMVType::OUT_TO_UB);
+        DataCopy(b, global, 1024)""",
+}
+ON_CUBE = """
+#include "kernel_operator.h"
+AscendC::LocalTensor<half> Place(AscendC::TPosition position) { return {position, 0, 1024}; }
+"""
+CUBE_FOOTPRINTS = [
+    ("InitConstValue(Place(TPosition::A1), InitConstValueParams<half>{2, n, 0, 0})", 32),
+    ("LoadDataWithTranspose(Place(TPosition::A2), Place(TPosition::A1), {0, n, 0, 0, 0})", 4),
+]
 FRAME = """
 #include "kernel_operator.h"
 using namespace AscendC;
+using Floats = const LocalTensor<float>;
 
 struct Shape {
     uint32_t sides[2];
@@ -161,6 +221,72 @@ def test_a_call_that_is_not_modelled_is_named(on_910b, statement, name, takes_me
     assert (remark.rule, remark.topic) == expected
 
 
+@pytest.fixture(scope="module")
+def with_cube(tmp_path_factory):
+    statements = [PRODUCT, *(statement for statement, _ in CUBE_FOOTPRINTS)]
+    folder = tmp_path_factory.mktemp("cube")
+    with closing(Branches(folder, "910b", statements, MATMUL + ON_CUBE, has_cube=True)) as branches:
+        yield branches
+
+
+def list_left_out(remarks):
+    return [remark.message for remark in remarks if remark.topic == "left out"]
+
+
+def test_the_matmul_library_is_unresolved_and_the_code_around_it_is_checked(with_cube):
+    remarks = with_cube.run(PRODUCT, 4, Role.OUTPUT)
+    assert {each.rule for each in remarks} == {"unresolved", "note"}
+    assert "Matmul's IterateAll" in list_left_out(remarks)
+    errors = with_cube.find_errors(PRODUCT, 5)
+    assert any("Relu writes bytes 4,096 to 4,608" in error.message for error in errors)
+
+
+@pytest.mark.parametrize(("statement", "most"), CUBE_FOOTPRINTS)
+def test_a_move_on_the_cube_passes_until_it_goes_too_far(with_cube, statement, most):
+    assert with_cube.find_errors(statement, most) == []
+    assert [error.rule for error in with_cube.find_errors(statement, most + 1)] == ["out-of-bounds"]
+
+
+@pytest.fixture(scope="module")
+def on_950(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("950")
+    with closing(Branches(folder, "950", ON_950.values(), THREADS)) as branches:
+        yield branches
+
+
+@pytest.mark.parametrize("name", ["scope", "function", "plain call"])
+def test_register_based_code_is_named_as_left_out(on_950, name):
+    assert list_left_out(on_950.run(ON_950[name])) == ["register-based code"]
+
+
+def test_threads_are_left_out_but_their_cache_must_fit(on_950):
+    [note] = on_950.run(ON_950["threads"], 0, Role.OUTPUT)
+    assert (note.topic, note.message) == ("left out", "SIMT code")
+    [error] = on_950.find_errors(ON_950["threads"], 32)
+    assert (error.rule, error.excess) == ("overflow", 32)
+
+
+def test_a_copy_in_loop_mode_repeats_until_the_mode_is_reset(on_950):
+    assert on_950.find_errors(ON_950["loops"], 4) == []
+    [error] = on_950.find_errors(ON_950["loops"], 5)
+    assert "writes bytes 4,096 to 4,608" in error.message
+
+
+def test_a_kernel_may_use_what_only_the_vendors_compiler_reads(tmp_path):
+    """A launch, its own `__aicore__`, and a tiling key that is tested as a constant."""
+    project = shutil.copytree(ROOT / "examples" / "scale_add", tmp_path / "scale_add")
+    kernel = project / "op_kernel" / "scale_add.cpp"
+    text = kernel.read_text(encoding="utf-8").replace(
+        "op.Process();", "if constexpr (TILING_KEY_IS(0)) { op.Process(); AscendC::Trap(); }"
+    )
+    text += "#undef __aicore__\n#define __aicore__ [aicore]\ninline __aicore__ void Idle() {}\n"
+    text += "void Launch(GM_ADDR at) { scale_add<<<8, nullptr, at>>>(at, at, at, at, at); }\n"
+    kernel.write_text(text, encoding="utf-8")
+    [finding] = tiler.check(project, values={"T": "fp16", "rows": 1}).findings
+    assert (finding.rule, finding.file) == ("crash", str(kernel))
+    assert "Trap" in text.splitlines()[finding.line - 1]
+
+
 def test_a_library_call_costs_its_instructions_and_more_with_less_scratch(on_910b):
     def count_cycles(name, n=0):
         return on_910b.time(OTHERS[name], n).run_clocks().timing.busy["vector"]
@@ -183,7 +309,9 @@ def test_the_stand_ins_build_without_warnings(compiler, chip, core):
         pytest.skip(f"{compiler} is not installed")
     macros = [f"-D{name}={value}" for name, value in list_chip_macros(tiler.load_chip(chip), core)]
     flags = ["-std=gnu++17", "-Wall", "-Wextra", "-fsyntax-only", f"-I{CPP}", *macros]
-    source = '#include "kernel/all.h"\n'
+    source = "".join(
+        f'#include "kernel/{name}.h"\n' for name in ("all", "library/matmul", "op_base")
+    )
     run = subprocess.run(
         [compiler, *flags, "-x", "c++", "-"], input=source, capture_output=True, text=True
     )

@@ -16,6 +16,8 @@ _ENTRY = re.compile(r"\b__global__\b[^;{}]*?\b(\w+)\s*\(([^;{}()]*)\)\s*\{")
 _DEFAULT_STRUCT = re.compile(r"\bREGISTER_TILING_DEFAULT\s*\(([^()]+)\)")
 _STRUCT_FOR_KEY = re.compile(r'\bREGISTER_TILING_FOR_TILINGKEY\s*\(\s*"([^"]*)"\s*,([^()]+)\)')
 _NAMED_STRUCT = re.compile(r"_WITH_STRUCT\s*\(\s*([\w:]+)")
+CONSTANT_KEY_TEST = re.compile(r"\bconstexpr\s*\(\s*TILING_KEY_IS\b")
+"""A kernel that has this needs a build for each tiling key."""
 
 
 class Entry(NamedTuple):
@@ -91,6 +93,8 @@ def write_wrapper(file: str, code: str, definition: Definition, variant: Variant
     for struct in definition.structs.values():
         if struct.name not in defined:
             lines += _write_struct(struct, definition.structs)
+    if CONSTANT_KEY_TEST.search(code):
+        lines += ["#undef TILING_KEY_IS", "#define TILING_KEY_IS(key) (TILING_KEY_VAR == (key))"]
     lines += [*_choose_struct(code, variant), f'#include "{file}"']
     arguments = f"<{', '.join(variant.template)}>" if entry.is_template else ""
     lines.append(f"TILER_EXPORT_ENTRY {{ tiler::Enter(&{entry.name}{arguments}, arguments); }}")

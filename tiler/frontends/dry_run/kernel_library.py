@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from tiler.frontends.ascendc.toolkit import list_chip_macros
 from tiler.frontends.dry_run import compiler, sources
 from tiler.frontends.dry_run.compiler import BuildError
+from tiler.frontends.dry_run.edits import read_exactly
 from tiler.frontends.dry_run.includes import follow_includes
+from tiler.frontends.dry_run.kernel_entry import CONSTANT_KEY_TEST
 from tiler.frontends.dry_run.mirror import Mirror
 from tiler.frontends.dry_run.records import Project, Rewrite, Variant
 from tiler.frontends.dry_run.vendor_headers import list_vendor_headers
@@ -19,6 +21,12 @@ _CUBE_WORD = re.compile(
     r"\b(?:Mmad\w*|Matmul\w*|Fixpipe|LoadData\w*|ASCEND_IS_AIC|AIC|__cube__|__mix__"
     r"|__DAV_\w*CUBE__|\w+_(?:MIX_AIC_1_\d|AIC_ONLY))\b|Position::(?:[AB][12]|CO1)\b"
 )
+_NOT_CPP = re.compile(r"<<<[^;{}]*?>>>(?=\s*\()|(?<=__)[ \t]+\[(?:host, *)?aicore\]")
+"""What only the vendor's compiler reads: a launch, and its own definition of `__aicore__`."""
+
+
+def _blank_vendor_syntax(text: str) -> str:
+    return _NOT_CPP.sub(lambda found: re.sub(r"\S", " ", found[0]), text)
 
 
 class KernelCode:
@@ -26,6 +34,8 @@ class KernelCode:
 
     def __init__(self, file: str, project: Project, chip: Chip) -> None:
         self.file, self._chip = file, chip
+        self.compiled_file = file
+        """The file itself, or a copy that is plain C++."""
         vendor = list_vendor_headers("kernel")
         folders = sources.list_include_folders(project)
         includes = follow_includes(file, folders, sources.find_root(project.folder), vendor)
@@ -35,6 +45,8 @@ class KernelCode:
         self._flags = [f"-I{folder}" for folder in folders]
         self._flags += [f"-D{definition}" for definition in project.define]
         self._words = set(re.findall(r"\w+", "\n".join(self.texts.values())))
+        if any(map(CONSTANT_KEY_TEST.search, self.texts.values())):
+            self._words.add("TILING_KEY_VAR")
         own = (text for at, text in self.texts.items() if not sources.is_for_other_chip(at, chip))
         self.may_use_cube = chip.split and any(map(_CUBE_WORD.search, own))
         """If not, the cube's build is spared."""
@@ -42,6 +54,16 @@ class KernelCode:
         self._preprocessed: dict[tuple[str, ...], str] = {}
         self._built: dict[tuple[str, Variant], tuple[str, ...] | BuildError] = {}
         self._edited: dict[object, KernelCode] = {}
+        raw = {at: read_exactly(at) for at, text in self.texts.items() if _NOT_CPP.search(text)}
+        blanked = {at: _blank_vendor_syntax(text) for at, text in raw.items()}
+        if blanked != raw:
+            self._compile_copies(blanked)
+
+    def _compile_copies(self, changed: dict[str, str]) -> None:
+        """From now on, compiles copies of the files. `texts` still names the user's own."""
+        mirror = Mirror(self._project, self.texts, changed)
+        copied = KernelCode(mirror.locate(self.file), mirror.project, self._chip)
+        self.compiled_file, self._flags = copied.file, copied._flags
 
     def vary(self, rewrite: Rewrite) -> "KernelCode":
         """The code with the rewrite's texts."""
@@ -66,7 +88,7 @@ class KernelCode:
         if variant.macros not in self._preprocessed:
             flags = [*self._list_side_macros("vector"), *self._list_user_flags(variant)]
             flags += ["-include", "kernel/constants.h"]
-            self._preprocessed[variant.macros] = compiler.preprocess(self.file, flags)
+            self._preprocessed[variant.macros] = compiler.preprocess(self.compiled_file, flags)
         return self._preprocessed[variant.macros]
 
     def _compile(self, wrapper: str, variant: Variant, flags: Sequence[str]) -> str:

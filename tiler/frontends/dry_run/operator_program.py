@@ -215,7 +215,7 @@ class OperatorProgram:
                 f"{entry.name} takes {entry.parameters} arguments, and the framework passes "
                 f"{needed}: the OpDef's inputs and outputs, the workspace and the TilingData"
             )
-        return kernel_entry.write_wrapper(self.code.file, code, self._definition, variant)
+        return kernel_entry.write_wrapper(self.code.compiled_file, code, self._definition, variant)
 
     def build(self, variant: Variant) -> tuple[str, ...]:
         return self.code.build(self._write_wrapper(variant), variant)

@@ -158,12 +158,19 @@ void LoadData(const LocalTensor<T>& to, const LocalTensor<T>&, const LoadData3DP
     tiler::SkipMove(TILER_CALL("LoadData"), tiler::Pipe::MTE1, to);
 }
 
+template <typename T, const IsResetLoad3dConfig& = IS_RESER_LOAD3D_DEFAULT_CONFIG, typename... Rest>
+void LoadDataImpl(const LocalTensor<T>& to, const Rest&...)
+{
+    tiler::SkipMove(TILER_CALL("LoadDataImpl"), tiler::Pipe::MTE1, to);
+}
+
+TILER_IGNORE(Load3DSetFMatrixCal)
 inline void SetLoadDataRepeat(const LoadDataRepeatParam&) {}
 inline void SetFmatrix(uint16_t, uint16_t, const uint8_t*, FmatrixMode) {}
 TILER_IGNORE_TYPED(SetLoadDataPaddingValue)
 TILER_IGNORE(SetLoadDataBoundary)
 
-// ---- Sparse products
+// ---- Other products
 
 template <typename T = int8_t, typename... Rest>
 void LoadDataWithSparse(const LocalTensor<T>& to, const Rest&...)
@@ -174,6 +181,22 @@ template <typename T = int32_t, typename... Rest>
 void MmadWithSparse(const LocalTensor<T>& to, const Rest&...)
 {
     tiler::SkipMove(TILER_CALL("MmadWithSparse"), tiler::Pipe::M, to);
+}
+
+template <typename T, typename U, typename S>
+void MmadImpl(const LocalTensor<T>& sums, const LocalTensor<U>& left, const LocalTensor<S>& right,
+              const MmadParams& params)
+{
+    tiler::Multiply(TILER_CALL("MmadImpl"), sums.Locate(), tiler::BITS<T>, left.Locate(),
+                    right.Locate(), tiler::BITS<U>, nullptr, params);
+}
+
+// Before the 910B, a bias goes from UB into L0C.
+template <typename T, typename U>
+void BroadCastVecToMM(const LocalTensor<T>& to, const LocalTensor<U>&, int32_t, uint8_t, uint8_t,
+                      uint8_t)
+{
+    tiler::SkipMove(TILER_CALL("BroadCastVecToMM"), tiler::Pipe::V, to);
 }
 
 // ---- Modes
@@ -271,6 +294,13 @@ struct FixpipeParams {
 };
 template <typename T, typename U, template <typename> class Target>
 void Fixpipe(const Target<T>& to, const LocalTensor<U>&, const FixpipeParams<U>&)
+{
+    tiler::SkipMove(TILER_CALL("Fixpipe"), tiler::Pipe::FIX, to);
+}
+
+template <typename T, typename U, template <typename> class Target>
+void Fixpipe(const Target<T>& to, const LocalTensor<U>&, const LocalTensor<uint64_t>&,
+             const FixpipeParams<U>&)
 {
     tiler::SkipMove(TILER_CALL("Fixpipe"), tiler::Pipe::FIX, to);
 }

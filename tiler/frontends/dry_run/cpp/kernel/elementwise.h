@@ -68,7 +68,10 @@ enum class RoundMode : uint8_t {
     CAST_ROUND,
     CAST_TRUNC,
     CAST_ODD,
-    CAST_HYBRID
+    CAST_HYBRID,
+    CAST_EVEN,
+    CAST_ZERO,
+    UNKNOWN = 255
 };
 
 }  // namespace AscendC

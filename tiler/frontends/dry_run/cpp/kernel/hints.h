@@ -20,6 +20,8 @@
 
 TILER_IGNORE(PRINTF)
 #define printf PRINTF
+#define PRELOAD(length)
+#define ENABLE_DETERMINISTIC()
 #undef assert
 #define assert(...)
 
@@ -33,6 +35,9 @@ TILER_IGNORE(MetricsProfStart)
 TILER_IGNORE(MetricsProfStop)
 TILER_IGNORE(AscendCTimeStamp)
 TILER_IGNORE(Nop)
+TILER_IGNORE(InitDump)
+TILER_IGNORE(OOMCheckAddrRange)
+TILER_IGNORE(SetSyncBaseAddr)
 inline int64_t GetSystemCycle() { return tiler::MakeUp<int64_t>(TILER_CALL("GetSystemCycle")); }
 
 enum class CacheLine : uint8_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };

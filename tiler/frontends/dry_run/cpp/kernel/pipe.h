@@ -56,6 +56,10 @@ public:
     {
         return Wrap<T>(tiler::DequeueSlot(TILER_CALL("DeQue"), queue_));
     }
+    TBufHandle DeQue()
+    {
+        return Wrap<uint8_t>(tiler::DequeueSlot(TILER_CALL("DeQue"), queue_)).GetBufferHandle();
+    }
     template <typename T>
     void DeQue(LocalTensor<T>& tensor)
     {

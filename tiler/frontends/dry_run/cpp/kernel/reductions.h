@@ -222,12 +222,13 @@ void ReduceSum(const LocalTensor<T>& to, const LocalTensor<T>& from, const Local
                        work.Locate(), mask, repeats, stride, sizeof(T));
 }
 
-// The registers in which a fold leaves its last result.
+// The registers in which a fold leaves its last result. As an integer, a sum is a float's bits.
 #define TILER_FOLD_REGISTERS(Sum, Extreme)              \
-    template <typename T>                               \
+    template <typename T = int64_t>                     \
     T Sum()                                             \
     {                                                   \
-        return tiler::MakeUp<T>(TILER_CALL(#Sum));      \
+        tiler::NoteMadeUp(TILER_CALL(#Sum), false);     \
+        return T(0);                                    \
     }                                                   \
     template <typename T, typename... Index>            \
     void Extreme(T& value, Index&... index)             \

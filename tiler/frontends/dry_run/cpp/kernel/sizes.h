@@ -10,6 +10,10 @@ constexpr int32_t ONE_BYTE_BIT_SIZE = 8, B32_BIT_SIZE = 32, HALF_FACTOR = 2, DOU
 constexpr uint32_t INT4_TWO = 2, INT4_BIT_NUM = 4;
 constexpr uint32_t F32_INF = 0x7f800000, F32_NEG_INF = 0xff800000, F32_NAN = 0x7fc00000;
 
+// The library leaks these, and kernels have come to use them.
+constexpr uint32_t TWO = 2, THREE = 3, FOUR = 4, FIVE = 5, SIX = 6, SEVEN = 7, EIGHT = 8, NINE = 9,
+                   TWELVE = 12, SIXTEEN = 16, FORTYEIGHT = 48;
+
 // Blocks
 constexpr uint16_t ONE_BLK_SIZE = 32;
 constexpr uint8_t B16_DATA_NUM_PER_BLOCK = 16, B32_DATA_NUM_PER_BLOCK = 8;

@@ -22,6 +22,18 @@ inline void pipe_barrier(pipe_t pipe)
     }
 }
 
+namespace tiler {
+
+inline void SetCoreFlag(const Call& call, int mode, pipe_t pipe, int64_t id)
+{
+    if (pipe == PIPE_ALL) {
+        DrainPipes(call);
+    }
+    SetCoreFlag(call, mode, static_cast<Pipe>(pipe == PIPE_ALL ? PIPE_S : pipe), id);
+}
+
+}  // namespace tiler
+
 namespace AscendC {
 
 template <HardEvent EVENT>
@@ -87,11 +99,7 @@ void SyncAll(const GlobalTensor<int32_t>& global, const LocalTensor<int32_t>& lo
 template <uint8_t MODE, pipe_t PIPE>
 void CrossCoreSetFlag(uint16_t id)
 {
-    const tiler::Call call = TILER_CALL("CrossCoreSetFlag");
-    if constexpr (PIPE == PIPE_ALL) {
-        tiler::DrainPipes(call);
-    }
-    tiler::SetCoreFlag(call, MODE, static_cast<tiler::Pipe>(PIPE == PIPE_ALL ? PIPE_S : PIPE), id);
+    tiler::SetCoreFlag(TILER_CALL("CrossCoreSetFlag"), MODE, PIPE, id);
 }
 
 template <uint8_t MODE = 0, pipe_t PIPE = PIPE_S>
@@ -99,6 +107,23 @@ void CrossCoreWaitFlag(uint16_t id)
 {
     tiler::WaitCoreFlag(TILER_CALL("CrossCoreWaitFlag"), id);
 }
+
+// The older names of the two above, between a block's cube and its vector cores.
+template <pipe_t PIPE, uint8_t MODE = 2>
+void NotifyEvent(uint16_t id)
+{
+    tiler::SetCoreFlag(TILER_CALL("NotifyEvent"), MODE, PIPE, id);
+}
+
+template <pipe_t PIPE = PIPE_S, uint8_t MODE = 0>
+void WaitEvent(uint16_t id)
+{
+    tiler::WaitCoreFlag(TILER_CALL("WaitEvent"), id);
+}
+
+// The ids that the vendor's SyncAll uses.
+constexpr uint16_t SYNC_AIC_FLAG = 11, SYNC_AIV_FLAG = 12, SYNC_AIC_AIV_FLAG = 13,
+                   SYNC_AIV_ONLY_ALL = 14;
 
 template <bool VECTOR_ONLY = true>
 void IBSet(const GlobalTensor<int32_t>&, const LocalTensor<int32_t>&, int32_t block, int32_t id)

@@ -38,6 +38,9 @@ struct Element {
     Element(const Element&) = default;
 };
 
+template <typename T>
+struct Operation;
+
 }  // namespace tiler
 
 namespace AscendC {
@@ -98,6 +101,12 @@ public:
                                    CountBytes(count)),
                       CountBytes(count), position)
     {
+    }
+
+    template <typename U>
+    void operator=(const tiler::Operation<U>& operation)
+    {
+        operation.Run(TILER_CALL("operator="), *this);
     }
 
     // Some kernels fill in `address_` by hand, to place a tensor themselves.

@@ -110,6 +110,7 @@ bool TouchChecked(const Call& call, const View& view, Pattern pattern, Use use, 
         });
         return false;
     }
+    launch.usedCube |= core->side == Side::CUBE && view.memory != Memory::UB;
     const int64_t end = begin + MeasureSpan(pattern);
     CheckAlignment(call, view, align != 0 ? align : chip.align[Index(view.memory)]);
     if (begin < view.begin || end > view.end) {

@@ -72,6 +72,13 @@ TILER_PRECISIONS(Reciprocal)
 TILER_PRECISIONS(Rsqrt)
 TILER_PRECISIONS(Sqrt)
 
+enum class SpecialPurposeReg { AR };
+template <SpecialPurposeReg>
+int64_t GetSpr()
+{
+    return tiler::MakeUp<int64_t>(TILER_CALL("GetSpr"));
+}
+
 namespace Reg {
 
 // clang-format off
@@ -102,7 +109,7 @@ enum class StoreDist {
     DIST_MRG2CHN_B16
 };
 // clang-format on
-using AscendC::ReduceType;
+using AscendC::GetSpr, AscendC::ReduceType;
 
 struct DefaultType {};
 struct CastTrait {
@@ -210,12 +217,5 @@ TILER_REGISTER_MOVES(TILER_TO_MEMORY)
 }  // namespace Reg
 
 namespace MicroAPI = Reg;
-
-enum class SpecialPurposeReg { AR };
-template <SpecialPurposeReg>
-int64_t GetSpr()
-{
-    return tiler::MakeUp<int64_t>(TILER_CALL("GetSpr"));
-}
 
 }  // namespace AscendC

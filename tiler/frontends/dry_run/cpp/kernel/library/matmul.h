@@ -44,6 +44,20 @@ struct DataCopyOutParams {
     uint64_t cbufWorkspaceAddr;
 };
 
+// The library's own helpers, which kernels have come to use. Two of them take only 16 bits.
+inline uint16_t CeilDiv(uint16_t amount, uint16_t unit) { return (amount + unit - 1) / unit; }
+inline uint16_t CeilAlign(uint16_t amount, uint16_t unit) { return CeilDiv(amount, unit) * unit; }
+template <typename T>
+T CeilAlign(T amount, T unit)
+{
+    return (amount + unit - 1) / unit * unit;
+}
+template <typename T>
+constexpr T Align(T amount, T unit)
+{
+    return unit == 0 ? 0 : (amount + unit - 1) / unit * unit;
+}
+
 // The functions are never called.
 using MatmulCopyOut = void (*)(const void*, const LocalTensor<int8_t>&, const void*, uint64_t,
                                uint64_t);
@@ -58,6 +72,7 @@ namespace Impl::Detail {
     struct Name {};
 TILER_MATMUL_POLICY(MatmulPolicy)
 TILER_MATMUL_POLICY(NBuffer33MatmulPolicy)
+TILER_MATMUL_POLICY(SparseMatmulPolicy)
 TILER_MATMUL_POLICY(SplitMMatmulPolicy)
 TILER_MATMUL_POLICY(SplitNMatmulPolicy)
 TILER_MATMUL_POLICY(TrianLowerMatmulPolicy)

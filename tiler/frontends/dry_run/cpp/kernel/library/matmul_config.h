@@ -168,6 +168,12 @@ struct MatmulType {
     static constexpr bool isTrans = IS_TRANSPOSED, ibShare = IS_SHARED;
 };
 
+template <TPosition POSITION, TPosition INDICES, CubeFormat FORMAT, typename Element,
+          bool IS_TRANSPOSED = false, LayoutMode LAYOUT = LayoutMode::NONE, bool IS_SHARED = false>
+struct SparseMatmulType : MatmulType<POSITION, FORMAT, Element, IS_TRANSPOSED, LAYOUT, IS_SHARED> {
+    static constexpr TPosition indexPosition = INDICES;
+};
+
 // The type of a product's sums.
 template <typename Element>
 struct GetDstType {

@@ -173,6 +173,7 @@ void LogSoftMax(const LocalTensor<T>& to, const LocalTensor<T>& sums, const Loca
                  rows.PerRow(sums, Use::WRITE), rows.PerRow(maxima, Use::WRITE)});
 }
 
+TILER_SKIPPED_CALL(ReduceLastND, typename = void)
 TILER_SKIPPED_CALL(SoftmaxFlash, typename = void, bool = false)
 
 // It answers whether any row was replaced, which depends on the values.
