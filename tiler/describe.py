@@ -25,6 +25,7 @@ from tiler.ir.expr import (
 from tiler.ir.formula import Formula, Inputs, Scatter
 from tiler.ir.given import Given
 from tiler.ir.library import Header, LibraryForm
+from tiler.ir.listing import computed, cut_each
 from tiler.ir.opcodes import HIDDEN
 from tiler.ir.operator import Choice, DropIn, Flag, Lengths, Operator, Shape, Size
 from tiler.ir.problem import Problem
@@ -80,6 +81,8 @@ __all__ = [
     "align_up",
     "as_expr",
     "ceil_div",
+    "computed",
+    "cut_each",
     "each",
     "let",
     "maximum",

@@ -11,6 +11,7 @@ from . import profiled, pto
 from .formula import FORMULA
 from .gpu import describe as describe_gpu
 from .kernel import describe
+from .sizes import imply_sizes
 
 OPERATOR = d.Operator(
     name="flash-attn",
@@ -23,12 +24,21 @@ OPERATOR = d.Operator(
         d.Size("heads", "query heads", 32),
         d.Size("kv_heads", "key and value heads", "heads"),
         d.Size("head_dim", "elements per query", 128),
+        d.Size("v_dim", "elements per value, if not as many as per query", optional=True),
+        d.Size("page_size", "keys per page, if the cache is paged", optional=True),
+        d.Size("window", "a query sees only so many keys, up to its own", optional=True),
     ),
     flags=(
         d.Flag("causal", "a query sees no later keys"),
         d.Flag("mask", "read a byte mask of seq x kv-seq, shared by all heads"),
         d.Flag("overlap_tasks", "no stall between tasks, where the vendor's kernels have one"),
+        d.Flag("latent", "V is the first columns of K, as in DeepSeek's attention"),
     ),
+    choices=(
+        d.Lengths("seq_lens", "each sequence's queries: a file, or numbers apart by spaces"),
+        d.Lengths("kv_lens", "each sequence's keys, if not as many as its queries"),
+    ),
+    imply=imply_sizes,
     dtypes=(d.FP16, d.BF16, d.FP32),
     describe=describe,
     describe_gpu=describe_gpu,

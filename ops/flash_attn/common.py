@@ -4,7 +4,10 @@ from dataclasses import dataclass
 
 from tiler import describe as d
 
-from .work import Depths, Sizes, Task, Work
+from .cache import declare_cache
+from .sizes import Sizes
+from .task import Task
+from .work import Depths, Work
 
 STAT_LANES = 8
 """A row's max or sum is repeated over a 32 B block, so that it can be broadcast."""
@@ -20,25 +23,21 @@ class Inputs:
 
 def declare_inputs(k: d.Builder, sizes: Sizes, work: Work) -> Inputs:
     seq, kv_seq, dim = sizes.seq, sizes.kv_seq, sizes.dim
-    q = k.tensor("Q", "input", k.dtype, (sizes.batch, sizes.heads, seq, dim))
+    rows = (1, 1, sizes.all_rows) if sizes.lists else (sizes.batch, sizes.heads, seq)
+    q = k.tensor("Q", "input", k.dtype, (*rows, dim))
     # Cores that work on one key head at the same time share its loads. Later waves find it in
     # L2 only if it fits there, beside the other heads in progress.
     readers = d.maximum(sizes.heads // sizes.kv_heads // work.pack, 1) * work.blocks.count
     readers = d.let("readers", readers)
-    head_bytes = 2 * kv_seq * dim * k.dtype.size
+    head_bytes = sizes.reach * (dim if k.has("latent") else dim + sizes.v_dim) * k.dtype.size
     reuse = d.Reuse(d.ceil_div(work.cores, readers) * head_bytes, d.ceil_div(readers, work.cores))
-    pairs = 1.0 * seq * kv_seq
-    if k.flag("causal"):
-        triangle = d.minimum(seq, kv_seq)
-        pairs = pairs - 0.5 * triangle * (triangle - 1)
-    kv_shape = (sizes.batch, sizes.kv_heads, kv_seq, dim)
-    key = k.tensor("K", "input", k.dtype, kv_shape, [reuse])
-    value = k.tensor("V", "input", k.dtype, kv_shape, [reuse])
+    key = declare_cache(k, "K", sizes, dim, [reuse])
+    value = key if k.has("latent") else declare_cache(k, "V", sizes, sizes.v_dim, [reuse])
     mask = None
     if k.flag("mask"):
         every_head = d.Reuse(seq * kv_seq + head_bytes, sizes.batch * sizes.heads)
         mask = k.tensor("mask", "input", d.UINT8, (seq, kv_seq), [every_head])
-    k.kernel.flops = 4 * pairs * sizes.batch * sizes.heads * dim
+    k.kernel.flops = 2 * sizes.count_pairs() * sizes.heads * (dim + sizes.v_dim)
     return Inputs(q, key, value, mask)
 
 
@@ -49,7 +48,7 @@ class Masks:
         self, k: d.Builder, sizes: Sizes, work: Work, depths: Depths, mask: d.Tensor | None
     ) -> None:
         self.k, self.sizes, self.mask = k, sizes, mask
-        if mask or k.flag("causal"):
+        if mask or sizes.is_causal:
             padded = (depths.vec_rows, d.align_up(work.bc, d.BLOCK_BYTES))
             self.slices = k.buffer("mask", "ub", d.UINT8, padded, 2 if mask else 1)
 
@@ -60,9 +59,13 @@ class Masks:
             loaded = self.slices.tile()[: rows.size, : keys.size]
             self.k.move(self.mask[queries, keys].wrapped(), loaded)
             ops.append(d.Op("select", scores, loaded, d.HIDDEN, scores, by_row=True))
-        if self.k.flag("causal"):  # it changes only blocks on the diagonal, and is priced apart
-            position = (queries.start, self.sizes.seq, keys.start - self.sizes.lead)
-            ops.append(d.Op("hide_later", scores, scores, *position, priced=False))
+        # These change only blocks on a diagonal, and are priced apart.
+        row, first_key = (queries.start, task.seq), keys.start - task.lead
+        if self.sizes.is_causal:
+            ops.append(d.Op("hide_later", scores, scores, *row, first_key, priced=False))
+        if self.sizes.window is not None:
+            moved = first_key + self.sizes.window
+            ops.append(d.Op("hide_earlier", scores, scores, *row, moved, priced=False))
         return ops
 
 
@@ -94,5 +97,5 @@ def declare_block_fields(
         kvTail=(d.tail(keys, work.bc), "keys in the last of those"),
         vecRows=(depths.vec_rows, "rows of S per vector slice"),
         slots=(depths.slots, "blocks in flight"),
-        causal=(int(k.flag("causal")), "1 if later keys are skipped"),
+        causal=(int(sizes.is_causal), "1 if later keys are skipped"),
     )

@@ -4,10 +4,15 @@ from collections.abc import Callable
 
 from tiler import describe as d
 
-from .work import Depths, Sizes, Task, Work
+from .cache import load_keys
+from .sizes import Sizes
+from .task import Task
+from .work import Depths, Work
 
 CUBE_TILE = 128
 """Rows and columns of one Mmad."""
+WIDEST_WHOLE_TILE = 320
+"""Of a K tile with CUBE_TILE keys in L1. A wider one has half as many."""
 
 Sink = Callable[[d.View, d.Range, d.Range], None]
 """Takes a tile of results out of L0C, given its rows and its columns."""
@@ -20,9 +25,18 @@ def stays_on_chip(k: d.Builder) -> bool:
 
 class Cube:
     def __init__(
-        self, k: d.Builder, sizes: Sizes, work: Work, depths: Depths, transposes: bool = False
+        self,
+        k: d.Builder,
+        sizes: Sizes,
+        work: Work,
+        depths: Depths,
+        transposes: bool = False,
+        streams: d.Value = True,
     ) -> None:
-        """One that `transposes` also has products with keys down the side, and rows as depth."""
+        """One that `transposes` also has products with keys down the side, and rows as depth.
+
+        It has buffers for K and V where it `streams` them.
+        """
         self.k, self.sizes, self.on_chip = k, sizes, stays_on_chip(k)
         self.depth = 256 // k.dtype.size
         """K of one Mmad, so that two tiles of each operand fill L0A and L0B."""
@@ -30,11 +44,16 @@ class Cube:
         rows = d.minimum(longer if transposes else work.br, CUBE_TILE)
         inner = d.minimum(d.maximum(sizes.wide, longer if transposes else work.bc), self.depth)
         keys = d.minimum(work.bc, CUBE_TILE)
-        self.out_cols = d.minimum(sizes.wide, self.depth)
+        self.key_tile = d.let(
+            "key_tile", d.where(sizes.wide > WIDEST_WHOLE_TILE, CUBE_TILE // 2, CUBE_TILE)
+        )
+        self.out_cols = d.minimum(sizes.v_wide, self.depth)
         cols = d.maximum(keys, self.out_cols)
         self.q_l1 = k.buffer("Q", "l1", k.dtype, (work.br, sizes.wide), depths.io_depth)
-        self.k_l1 = k.buffer("K", "l1", k.dtype, (keys, sizes.wide), 2)
-        self.v_l1 = k.buffer("V", "l1", k.dtype, (work.bc, self.out_cols), depths.v_depth)
+        self.k_l1 = k.buffer(
+            "K", "l1", k.dtype, (d.minimum(work.bc, self.key_tile), sizes.wide), 2, streams
+        )
+        self.v_l1 = k.buffer("V", "l1", k.dtype, (work.bc, self.out_cols), depths.v_depth, streams)
         self.left = k.buffer("Q or P", "l0a", k.dtype, (rows, inner), depths.l0_depth)
         self.right = k.buffer("K or V", "l0b", k.dtype, (inner, cols), depths.l0_depth)
         self.result = k.buffer("S or PV", "l0c", d.FP32, (rows, cols), depths.l0_depth)
@@ -50,24 +69,30 @@ class Cube:
         self, task: Task, q: d.Tile, tensor: d.Tensor, block: d.Range, scores: d.Tile
     ) -> None:
         """scores = q Kᵀ, where K is that block of the tensor."""
-        k = self.k
-        with k.cut(block, CUBE_TILE) as keys:
+        with self.k.cut(block, self.key_tile) as keys:
             key = self.k_l1.tile()[: keys.size]
-            k.move(task.select_head(tensor)[keys], key[:, : self.sizes.dim])
-            with k.cut(task.rows, CUBE_TILE) as rows:
-                result = self.result.tile()[: rows.size, : keys.size]
-                with k.cut(self.sizes.wide, self.depth) as depth:
-                    self.multiply(result, q[rows.inner, depth], key[:, depth].T, depth)
-                self.hand_over(task, scores, result, rows, keys.inner)
+            load_keys(self.k, self.sizes, task, tensor, keys, None, key[:, : self.sizes.dim])
+            self.multiply_key_tile(task, q, key, keys.inner, scores)
+
+    def multiply_key_tile(
+        self, task: Task, q: d.Tile, key: d.View, cols: d.Range, scores: d.Tile
+    ) -> None:
+        """Those columns of the scores, from keys that are in L1."""
+        k = self.k
+        with k.cut(task.rows, CUBE_TILE) as rows:
+            result = self.result.tile()[: rows.size, : cols.size]
+            with k.cut(self.sizes.wide, self.depth) as depth:
+                self.multiply(result, q[rows.inner, depth], key[:, depth].T, depth)
+            self.hand_over(task, scores, result, rows, cols)
 
     def multiply_values(
         self, task: Task, p: d.Tile, tensor: d.Tensor, block: d.Range, sink: Sink
     ) -> None:
         """p V, where V is that block of the tensor."""
         k = self.k
-        with k.cut(self.sizes.dim, self.out_cols) as cols:
+        with k.cut(self.sizes.v_dim, self.out_cols) as cols:
             value = self.v_l1.tile()[: block.size, : cols.size]
-            k.move(task.select_head(tensor)[block, cols], value)
+            load_keys(k, self.sizes, task, tensor, block, cols, value)
             with k.cut(task.rows, CUBE_TILE) as rows:
                 result = self.result.tile()[: rows.size, : cols.size]
                 with k.cut(block, self.depth) as keys:

@@ -7,12 +7,19 @@ from tiler import describe as d
 
 from .._gpu import SIDES, Blocks, side
 from .common import declare_inputs
-from .work import Sizes, Task, Work
+from .sizes import SERVING_OPTIONS, Sizes
+from .task import Task, make_task
+from .work import Work
 
 Op = d.Instruction
 
 
 def describe(k: d.Builder) -> None:
+    for name in filter(k.has, SERVING_OPTIONS):
+        raise d.InputError(
+            f"--{name.replace('_', '-')} is modelled only on Ascend chips. On {k.chip.name}, "
+            "flash-attn has --causal, --mask and grouped heads."
+        )
     GpuAttention(k).describe()
 
 
@@ -41,7 +48,7 @@ class GpuAttention:
         self.inputs = declare_inputs(k, sizes, work)
         self.o = k.tensor("O", "output", k.dtype, self.inputs.q.shape)
         with k.phase(blocks, copies=groups, cores=cores) as group:
-            self.run_block(Task(k, sizes, work, group, blocks))
+            self.run_block(make_task(k, sizes, work, group, blocks))
         k.note(
             (k.kernel.block_dim < k.chip.cores) & (sizes.kv_seq > 4 * self.bc),
             "keys not split: a decode kernel that splits them would also use the idle SMs",

@@ -10,6 +10,8 @@ from functools import partial
 
 from tiler import describe as d
 
+from .sizes import SERVING_OPTIONS
+
 ARCH = 2201
 CUBE_S1 = 128
 LONGEST_SIDE = 128
@@ -29,6 +31,8 @@ def describe_form(problem: d.Problem) -> d.LibraryForm:
         )
     if problem.shape["mask"]:
         raise d.InputError("pto-isa's attention kernel reads no mask. Leave out --mask.")
+    for name in filter(problem.shape.get, SERVING_OPTIONS):
+        raise d.InputError(f"pto-isa's attention kernel has no --{name.replace('_', '-')}.")
     if problem.kernel.dtype is not d.FP16:
         raise d.InputError(
             f"pto-isa's attention kernel takes only fp16, not {problem.kernel.dtype}. "

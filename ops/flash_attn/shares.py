@@ -3,17 +3,20 @@ them."""
 
 from tiler import describe as d
 
+from .batch import or_zero
 from .common import STAT_LANES
+from .sizes import Sizes
+from .task import Task
 from .vector import FACTORS, TOP, TOTAL, Op, Softmax, Unpriced
-from .work import Sizes, Task, Work
+from .work import Work
 
 
 class Partials:
     def __init__(self, k: d.Builder, sizes: Sizes, work: Work) -> None:
-        self.k, self.dim, self.kv_split = k, sizes.dim, work.kv_split
-        self.all_rows = sizes.batch * sizes.heads * sizes.seq
+        self.k, self.sizes, self.dim, self.kv_split = k, sizes, sizes.v_dim, work.kv_split
+        self.all_rows = sizes.all_rows
         parts = (d.where(work.kv_split > 1, work.kv_split, 0), self.all_rows)
-        self.outputs = k.tensor("partial O", "workspace", d.FP32, (*parts, sizes.dim))
+        self.outputs = k.tensor("partial O", "workspace", d.FP32, (*parts, sizes.v_dim))
         self.weights = k.tensor("log sums", "workspace", d.FP32, (*parts, STAT_LANES))
 
     def store(self, task: Task, share: d.Expr, softmax: Softmax) -> None:
@@ -30,22 +33,32 @@ class Partials:
             k.move(out[:, : self.dim], self.outputs[share, rows])
             k.move(weight, self.weights[share, rows])
 
-    def merge(self, softmax: Softmax, landing: d.Buffer, output: d.Tensor) -> d.Expr:
-        """Gives the rows of a merging task. Partial outputs are loaded into `landing`."""
+    def merge(self, softmax: Softmax, landing: d.Buffer, output: d.Tensor, share: d.Expr) -> d.Expr:
+        """Gives the rows of a merging task. Partial outputs, each over a `share` of keys, are
+        loaded into `landing`."""
         k, is_split = self.k, self.kv_split > 1
         cores = k.kernel.block_dim * k.chip.vectors_per_core
         most = d.minimum(softmax.update_rows, d.ceil_div(self.all_rows, cores))
-        rows = k.tiles(self.all_rows, most)
+        rows, shares = self._cut_rows(most, share)
         weights = k.buffer("log sums", "ub", d.FP32, (softmax.update_rows, STAT_LANES), 2, is_split)
         with k.phase(rows, cores=cores, when=is_split):
             softmax.start(rows.size)
-            with k.cut(self.kv_split, 1) as share:
+            with k.cut(shares, 1) as one:
                 part, weight = landing.tile()[: rows.size], weights.tile()[: rows.size]
-                k.move(self.weights[share.start, rows], weight)
-                k.move(self.outputs[share.start, rows], part[:, : self.dim])
+                k.move(self.weights[one.start, rows], weight)
+                k.move(self.outputs[one.start, rows], part[:, : self.dim])
                 k.vector(*_add_part(softmax, rows.size, part, weight))
             softmax.store(rows.range, d.Range(d.as_expr(0), rows.size), output)
         return most
+
+    def _cut_rows(self, most: d.Expr, share: d.Expr) -> tuple[d.Axis, d.Expr]:
+        """Also gives how many shares a task's rows have."""
+        sizes = self.sizes
+        if sizes.lists is None:
+            return self.k.tiles(self.all_rows, most), self.kv_split
+        numbers = (sizes.seq, or_zero(sizes.window), sizes.unit, sizes.heads, most, share)
+        rows, column = self.k.listed(sizes.lists.lengths.list_merges, numbers, ["shares"])
+        return rows, column("shares")
 
 
 def _add_part(softmax: Softmax, rows: d.Expr, part: d.View, weights: d.View) -> list[Op]:

@@ -6,11 +6,15 @@ from tiler import describe as d
 
 from .common import STAT_LANES, Masks
 from .cube import stays_on_chip
-from .work import Depths, Sizes, Task, Work
+from .sizes import Sizes
+from .task import Task
+from .work import Depths, Work
 
 TOP, TOTAL, FACTORS = range(3)
 """The slots of the row statistics: the running max, the running sum, and then a rescaling factor
 for each block in flight."""
+
+CROWDED_ELEMENTS = 24 << 10
 
 Op = d.Op
 Unpriced = partial(d.Op, priced=False)
@@ -22,10 +26,13 @@ class Softmax:
         self, k: d.Builder, sizes: Sizes, work: Work, depths: Depths, mask: d.Tensor | None
     ) -> None:
         self.k, self.sizes, self.work, self.depths = k, sizes, work, depths
-        self.on_chip, rows, wide = stays_on_chip(k), depths.my_rows, sizes.wide
+        self.on_chip, rows, wide = stays_on_chip(k), depths.my_rows, sizes.v_wide
         piece = (depths.vec_rows, work.bc)
         elements = 4096 if self.on_chip else 2048  # off chip, a slice of P V needs buffers too
         most = d.maximum(8, d.align_down(elements // wide, 8))
+        # Beside so large a running output, eight whole rows would not fit.
+        is_crowded = (wide > 256) & (rows * wide > CROWDED_ELEMENTS)
+        most = d.where(is_crowded, d.maximum(elements // 2 // wide, 1), most)
         self.update_rows = d.let("updateRows", d.minimum(rows, most, 64))
         update = (self.update_rows, wide)
         if self.on_chip:
@@ -96,4 +103,4 @@ class Softmax:
         running, out = self.running.slot()[here], self.outputs.tile()[: rows.size]
         total = self.stats.slot(TOTAL)[here, :1]
         self.k.vector(Op("div", running, running, total), Op("cast", out, running))
-        self.k.move(out[:, : self.sizes.dim], output.folded(3, 1)[rows])
+        self.k.move(out[:, : self.sizes.v_dim], output.folded(3, 1)[rows])

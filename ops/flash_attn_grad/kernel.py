@@ -6,7 +6,9 @@ from tiler import describe as d
 
 from ..flash_attn.common import STAT_LANES, Masks, declare_block_fields, declare_inputs, drain
 from ..flash_attn.cube import CUBE_TILE, Cube
-from ..flash_attn.work import BC, BR, Sizes, Task, Work, choose_depths, list_sides
+from ..flash_attn.sizes import Sizes
+from ..flash_attn.task import Task, make_task
+from ..flash_attn.work import BC, BR, Work, choose_depths, list_sides
 
 RUN = 2048
 """Elements at a time, before and after the main phase."""
@@ -45,7 +47,7 @@ class Backward:
         k, sizes, work = self.k, self.sizes, self.work
         self.stream(clearing=True)
         with k.phase(work.blocks, copies=sizes.batch * sizes.heads, cores=work.cores) as head:
-            self.run_task(Task(k, sizes, work, head, work.blocks))
+            self.run_task(make_task(k, sizes, work, head, work.blocks))
         self.stream(clearing=False)
         self.declare_tiling_data()
 

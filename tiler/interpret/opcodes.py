@@ -34,6 +34,12 @@ def _hide_later(scores: Any, first_row: int, period: int, first_key: int) -> Any
     return np.where(first_key + np.arange(scores.shape[1]) > rows[:, None], HIDDEN, scores)
 
 
+def _hide_earlier(scores: Any, first_row: int, period: int, first_key: int) -> Any:
+    """Hides just those that `_hide_later` leaves."""
+    rows = (first_row + np.arange(scores.shape[0])) % period
+    return np.where(first_key + np.arange(scores.shape[1]) <= rows[:, None], HIDDEN, scores)
+
+
 def _group(values: Any) -> Any:
     """A row for each value, with its position and that of the first which equals it. The rows of
     those first ones come before all others."""
@@ -63,6 +69,7 @@ COMPUTE: dict[str, Callable[..., Any]] = {
     "cast": _keep,
     "select": lambda mask, yes, no: np.where(mask > 0, yes, no),
     "hide_later": _hide_later,
+    "hide_earlier": _hide_earlier,
     "broadcast": _keep,
     "spread": _keep,
     "row_max": _find_maxima,

@@ -157,7 +157,7 @@ class MadeUpInputs:
         return name in self._shapes
 
     def option(self, name: str) -> Any:
-        return self._options[name]
+        return self._options.get(name)
 
     def read(self, name: str, box: Box) -> Any:
         values = make_numbers(self._numbers[name], box)

@@ -16,7 +16,7 @@ class Inputs(Protocol):
     def __contains__(self, name: str) -> bool: ...
 
     def option(self, name: str) -> Any:
-        """A size, a flag or a choice."""
+        """A size, a flag or a choice. It is None if it is optional, and not given."""
 
 
 @dataclass(frozen=True)

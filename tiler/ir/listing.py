@@ -128,6 +128,13 @@ def _group_rows(data: bytes, width: int) -> tuple[list[list[int]], Any]:
     return rows[firsts].tolist(), which
 
 
+def computed(name: str, function: Callable[..., Any], *numbers: Value) -> Expr:
+    """The whole number that a function gives, where no formula can: as a sum over a list."""
+    remembering = lru_cache(maxsize=256)(function)
+    lookup: Any = Lookup(name, lambda _, values: remembering(*values))
+    return apply("listed", lookup, 0, *numbers)
+
+
 def cut_each(lengths: Any, tile: Any) -> tuple[Any, Any, Any]:
     """Cuts each length into tiles. For each tile: which length, its offset there, and its size."""
     lengths = np.asarray(lengths, np.int64)

@@ -42,6 +42,7 @@ OPCODES = {
     "cast": Opcode(1, ("cast",)),
     "select": Opcode(3, ("select",)),
     "hide_later": Opcode(4, ("select",)),
+    "hide_earlier": Opcode(4, ("select",)),
     "broadcast": Opcode(1, ("broadcast",), "whole target"),
     "spread": Opcode(1, ("gather",), "whole target"),
     "row_max": Opcode(1, ("fold", "reduce"), "source rows"),

@@ -54,7 +54,7 @@ def _other_kernels(plan: Plan) -> Iterator[Advice]:
 
 def _padding(plan: Plan) -> Iterator[Advice]:
     """The least padding that gains about as much as any: of one size, or of all at once."""
-    sizes = plan.basis.problem.sizes
+    sizes = _list_movable(plan)
     changes: list[dict[str, int]] = []
     for multiple in MULTIPLES:
         padded = {name: -(-size // multiple) * multiple for name, size in sizes.items()}
@@ -84,7 +84,7 @@ def _wave_fewer(plan: Plan) -> Iterator[Advice]:
         return bool(tasks.at({**values, name: size}) <= (waves["count"] - 1) * waves["cores"])
 
     cuts = []
-    for name, size in plan.basis.problem.sizes.items():
+    for name, size in _list_movable(plan).items():
         smaller = range(size - 1, int(size * (1 - NEAR)), -1)
         at = bisect_left(smaller, True, key=partial(fewer, name))
         if at < len(smaller):
@@ -94,3 +94,10 @@ def _wave_fewer(plan: Plan) -> Iterator[Advice]:
         advice = _planned(plan, "wave", {name: value})
         if advice and advice.gain >= cut + WORTH:
             yield advice
+
+
+def _list_movable(plan: Plan) -> dict[str, int]:
+    """The sizes that a user might pad or trim. An optional one is a setting, such as a page."""
+    operator = plan.basis.problem.operator
+    fixed = {*operator.find_implied(plan.shape), *(s.name for s in operator.sizes if s.optional)}
+    return {name: size for name, size in plan.basis.problem.sizes.items() if name not in fixed}
