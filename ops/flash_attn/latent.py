@@ -11,12 +11,19 @@ from .cube import CUBE_TILE, Cube, Sink
 from .task import Task
 from .work import Depths, Work
 
+KEPT_BLOCKS = 2
+"""As in catlass's kernel: one for Q Kᵀ, and the one before it for P V."""
+
 
 class KeptKeys:
     def __init__(self, cube: Cube, work: Work, depths: Depths, when: d.Expr) -> None:
         self.cube, k = cube, cube.k
-        slots = depths.slots + depths.v_depth - 1
-        self.blocks = k.buffer("K and V", "l1", k.dtype, (work.bc, cube.sizes.wide), slots, when)
+        k.require(
+            ~when | (depths.slots <= KEPT_BLOCKS),
+            f"slots {{slots}} needs more than the {KEPT_BLOCKS} blocks of K that stay in L1",
+            f"lower slots, or raise Bc past {CUBE_TILE} so that V is loaded again",
+        )
+        self.blocks = k.buffer("K and V", "l1", k.dtype, (work.bc, cube.sizes.wide), KEPT_BLOCKS, when)
         self.probabilities = None
         if not cube.on_chip:
             shape = (work.br, work.bc)
