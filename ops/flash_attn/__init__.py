@@ -7,7 +7,7 @@ that to the running output. The chip's paths decide how S, P and P V get across.
 
 from tiler import describe as d
 
-from . import profiled, pto
+from . import catlass, profiled, profiled_serving, pto
 from .formula import FORMULA
 from .gpu import describe as describe_gpu
 from .kernel import describe
@@ -43,10 +43,12 @@ OPERATOR = d.Operator(
     describe=describe,
     describe_gpu=describe_gpu,
     formula=FORMULA,
-    forms={"pto": pto.describe_form},
+    forms={"pto": pto.describe_form, "catlass": catlass.describe_form},
     triton=(("BLOCK_M", "Br"), ("BLOCK_N", "Bc")),
     profiled={
         "FlashAttentionScore": profiled.read_training,
         **dict.fromkeys(profiled.INFERENCE_TYPES, profiled.read_inference),
+        **dict.fromkeys(profiled_serving.PAGED_TYPES, profiled_serving.read_paged),
+        **dict.fromkeys(profiled_serving.LATENT_TYPES, profiled_serving.read_latent),
     },
 )

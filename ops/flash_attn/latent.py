@@ -23,7 +23,9 @@ class KeptKeys:
             f"slots {{slots}} needs more than the {KEPT_BLOCKS} blocks of K that stay in L1",
             f"lower slots, or raise Bc past {CUBE_TILE} so that V is loaded again",
         )
-        self.blocks = k.buffer("K and V", "l1", k.dtype, (work.bc, cube.sizes.wide), KEPT_BLOCKS, when)
+        self.blocks = k.buffer(
+            "K and V", "l1", k.dtype, (work.bc, cube.sizes.wide), KEPT_BLOCKS, when
+        )
         self.probabilities = None
         if not cube.on_chip:
             shape = (work.br, work.bc)

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from tiler import describe as d
 
+from .profiled_serving import find_table, read_packed, read_paged
+
 INFERENCE_TYPES = ("PromptFlashAttention", "IncreFlashAttention", "FusedInferAttentionScore")
 COMPRESSED_MASK = (2048, 2048)
 """The triangle that the vendor's attention takes in place of a causal mask of any size."""
@@ -41,12 +43,13 @@ def read(call: d.Captured, stats: tuple[int, ...], has_lengths: bool) -> d.Readi
         return None
     if q.dtype != k.dtype:
         return "operands of different dtypes"
-    if k.dims != v.dims:
-        return "keys and values of different sizes"
-    paged = any(x.dtype == "int32" and len(x.dims) == 2 for x in others)
+    if find_table(call):
+        return read_paged(call)
     narrow = not stats and len(q.dims) == 3 and q.dims[2] <= 2 * HEAD_DIMS[0]
-    if paged or narrow or len(stats) == 3:
-        return "packed or paged sequences, whose lengths are not recorded"
+    if narrow or len(stats) == 3:
+        return read_packed(call)
+    if k.dims[:-1] != v.dims[:-1]:
+        return None
     if len(k.dims) != len(q.dims) or (stats and (len(stats) != 4 or min(stats) < 1)):
         return None
     layouts = [
@@ -65,6 +68,8 @@ def read(call: d.Captured, stats: tuple[int, ...], has_lengths: bool) -> d.Readi
         causal = mask == COMPRESSED_MASK and mask != (seq, kv_seq)
         shape: d.Shape = {"seq": seq, "kv_seq": kv_seq, "batch": batch, "heads": heads}
         shape |= {"kv_heads": kv_heads, "head_dim": dim, "dtype": q.dtype}
+        if k.dims != v.dims:
+            shape["v_dim"] = dim * v.dims[-1] // k.dims[-1]
         shapes.append(shape | {"causal": causal, "mask": bool(mask) and not causal})
     assumed = []
     if any(shape["mask"] for shape in shapes):
