@@ -25,7 +25,7 @@ from tiler.inputs.request import Request
 from tiler.inputs.shape_list import read_shapes
 from tiler.ir.errors import InputError, TilerError
 from tiler.ir.plan import Plan
-from tiler.report.plan import plan_json, plan_screen, plan_table
+from tiler.report.plan import describe_taker, plan_json, plan_screen, plan_table
 from tiler.report.text import show
 
 
@@ -76,18 +76,19 @@ def _plan_one(request: Request, as_json: bool, output: str | None) -> None:
     from tiler.search.advice import advise_on_shape
     from tiler.search.plan import find_plan
     from tiler.search.solve import neighbours
+    from tiler.search.takers import find_taker
 
     refresh = output is not None and _refreshes(request, output)
     saved = Outputs().claim("-o", output, may_be_input=refresh)
     best = find_plan(request)
-    nearby, advice = neighbours(best), advise_on_shape(best)
+    nearby, advice, taker = neighbours(best), advise_on_shape(best), find_taker(best)
     if saved:
         comments = read_comments(saved.file) if refresh else ""
         saved.write(comments + plan_yaml(best, saved.file))
     if as_json:
-        print(json.dumps(plan_json(best, nearby, advice), indent=2))
+        print(json.dumps(plan_json(best, nearby, advice, taker), indent=2))
     else:
-        show(plan_screen(best, nearby, advice))
+        show(plan_screen(best, nearby, advice, describe_taker(best, taker)))
 
 
 def _refreshes(request: Request, output: str) -> bool:

@@ -2,29 +2,18 @@
 
 from collections.abc import Mapping
 
-from tiler.checks.limits import within
-from tiler.checks.tcube import check_tcube
 from tiler.emit import cpp
 from tiler.emit.cube_struct import FILLER, INCLUDE, PLAIN_TCUBE
-from tiler.ir.check import Check
-from tiler.ir.expr import Expr, as_expr
-from tiler.ir.fields import TCUBE_FIELDS
+from tiler.ir.expr import Expr
 from tiler.ir.library import LibraryForm
-from tiler.ir.operator import LARGEST_SIZE
 from tiler.ir.problem import Problem
-from tiler.search.narrow import narrowed
+from tiler.search.narrow import list_cube_fields, narrow_to_form
 from tiler.search.solve import solve
 
 
 def write_library_header(problem: Problem, name: str, form: LibraryForm) -> str:
-    cube: dict[str, Expr] = {}
-    checks: list[Check] = []
-    if form.cube_tiling:
-        cube = {field: form.cube_tiling.get(field, as_expr(0)) for field in TCUBE_FIELDS}
-        checks += check_tcube(cube, problem.chip, problem.kernel.dtype, *form.transposed)
-        for side in ("M", "N", "Ka"):
-            checks.append(within("field-range", side, cube[side], 0, LARGEST_SIZE))
-    plan = solve(narrowed(problem, form.library, form.choices, form.needs, checks))
+    cube = list_cube_fields(form)
+    plan = solve(narrow_to_form(problem, form))
     header, space = form.write(plan.basis.values), cpp.namespace(problem, name)
     includes = [header.includes]
     body = ["\n".join(cpp.align_remarks(block, indent=0)) for block in header.blocks]

@@ -44,6 +44,17 @@ class Advice:
 
 
 @dataclass(frozen=True)
+class Taker:
+    """A public kernel, and the best tiling that it can run: a plan's own, if it can run that."""
+
+    library: str
+    form: str
+    """For `tiler emit --as`."""
+    tiling: dict[str, int | str]
+    time_us: float
+
+
+@dataclass(frozen=True)
 class Timing:
     """The simulator's result, in cycles."""
 

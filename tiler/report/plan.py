@@ -8,7 +8,7 @@ from typing import Any
 from tiler.checks.capacity import memory_title
 from tiler.ir.fields import flatten
 from tiler.ir.operator import option_flag
-from tiler.ir.plan import Advice, Neighbour, Plan
+from tiler.ir.plan import Advice, Neighbour, Plan, Taker
 from tiler.ir.words import duration, figure, plural, printable
 from tiler.report.text import LABEL, WIDTH, Line, packed, section, table, wrap
 
@@ -36,14 +36,20 @@ GPU_UNITS = {"cube": "the tensor cores (cube)", "vector": "the CUDA cores (vecto
 
 
 def plan_json(
-    plan: Plan, nearby: Sequence[Neighbour], advice: Sequence[Advice] = ()
+    plan: Plan,
+    nearby: Sequence[Neighbour],
+    advice: Sequence[Advice] = (),
+    taker: Taker | None = None,
 ) -> dict[str, Any]:
     more = {"neighbours": [each.to_dict() for each in nearby], "advice": list(map(asdict, advice))}
-    return {**plan.to_dict(), **more}
+    return {**plan.to_dict(), **more, "public_kernel": asdict(taker) if taker else None}
 
 
 def plan_screen(
-    plan: Plan, nearby: Sequence[Neighbour], advice: Sequence[Advice] = ()
+    plan: Plan,
+    nearby: Sequence[Neighbour],
+    advice: Sequence[Advice] = (),
+    taker: Sequence[str] = (),
 ) -> list[Line]:
     problem = plan.basis.problem
     pinned = [name for name in plan.tiling if name in problem.pins]
@@ -82,6 +88,7 @@ def plan_screen(
             *section("Advice", map(_describe_advice, advice), "yellow"),
         ],
         [
+            *section("Kernel", taker),
             *section("TilingData", packed(pairs(dict(flatten("", plan.tiling_data))), gap=" ")),
             *section(
                 "Launch", packed(pairs(launch)) if timed or problem.kernel.block_dim_place else ()
@@ -89,6 +96,19 @@ def plan_screen(
         ],
     ]
     return [line for block in blocks if block for line in ([], *block)][1:]
+
+
+def describe_taker(plan: Plan, taker: Taker | None) -> list[str]:
+    problem = plan.basis.problem
+    if problem.operator.file or problem.chip.gpu:
+        return []
+    if taker is None:
+        return ["yours to write: no public kernel that tiler knows takes this tiling"]
+    if taker.tiling == plan.tiling:
+        return [f"{taker.library} takes this tiling (emit --as {taker.form})"]
+    loss = taker.time_us / plan.time_us - 1
+    cost = f"{loss:.0%} slower" if loss >= 0.005 else "as fast"
+    return [f"{taker.library} takes another, {cost} (emit --as {taker.form})"]
 
 
 def _show_timing(plan: Plan) -> list[Line]:
