@@ -3,7 +3,7 @@
 
 PYTHON ?= python3
 ARGS ?= flash-attn --seq 32768 --chip 910b
-BENCHMARKS ?= peers speed checking projects tuning hosts
+BENCHMARKS ?= peers speed checking projects project_tuning tuning hosts
 
 VENV := .venv
 PEER := .venv-zigzag

@@ -25,6 +25,21 @@ def random_shape(operator: Operator, rng: random.Random) -> dict[str, Any]:
     return {size.name: size.round_up(int(2 ** rng.uniform(4, 15))) for size in required}
 
 
+def list_serving_shapes() -> dict[str, list[dict[str, Any]]]:
+    """Decode, of 256 sequences with up to 8,192 keys each."""
+    rng = random.Random(0)
+    batches = [[rng.randint(1, 8192) for _ in range(256)] for _ in range(SHAPES)]
+    kinds = {
+        "paged decode": {"kv_heads": 8},
+        "windowed decode": {"kv_heads": 8, "window": 1024},
+        "latent decode": {"kv_heads": 1, "head_dim": 576, "v_dim": 512, "latent": True},
+    }
+    return {
+        name: [{"seq": 1, "kv_lens": lengths, "page_size": 128, **kind} for lengths in batches]
+        for name, kind in kinds.items()
+    }
+
+
 def main() -> int:
     targets = Targets()
     costs = race({"numpy": IMPORT_NUMPY, "32k": headline("32768"), "1M": headline("1M")})
@@ -42,6 +57,9 @@ def main() -> int:
         label = " ".join([name, *flags])
         targets.at_most(f"in process, {label}, median", statistics.median(times) / unit, 0.5)
         print(f"{f'  slowest of {SHAPES} shapes':<52}{max(times) / unit:8.2f} ×")
+    for name, shapes in list_serving_shapes().items():
+        times = [seconds(partial(tiler.plan, "flash-attn", chip="910b", **s)) for s in shapes]
+        targets.at_most(f"in process, {name}, median", statistics.median(times) / unit, 1)
     return targets.missed
 
 
