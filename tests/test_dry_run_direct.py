@@ -157,6 +157,33 @@ def test_a_kernel_that_does_not_compile_is_not_said_to_have_run(launch):
     assert verdict.kernels[0].notes == []
 
 
+def test_constants_null_and_lists_are_passed_to_a_kernel_that_uses_no_namespace(write):
+    source = """
+    #include "kernel_operator.h"
+    #include "kernel_operator_list_tensor_intf.h"
+    enum class Mode { HALF = 32, WHOLE = 64 };
+    __global__ __vector__ void fill(GM_ADDR list, GM_ADDR absent, Mode mode)
+    {
+        AscendC::GlobalTensor<float> y;
+        y.SetGlobalBuffer(AscendC::ListTensorDesc(list).GetDataPtr<float>(absent ? 1 : 0));
+        AscendC::LocalTensor<float> tile(AscendC::TPosition::VECCALC, 0, 64);
+        Duplicate<float>(tile, 1.0f, 64);
+        AscendC::PipeBarrier<PIPE_ALL>();
+        DataCopy(y, tile, static_cast<int>(mode));
+    }
+    """
+    write(source, "fill.cpp")
+    text = """
+    chip: 910b
+    launch: {file: fill.cpp, kernel: fill, block_dim: 1, args: [ys, null, mode]}
+    params: {mode: ["Mode::WHOLE", "Mode::HALF"]}
+    tensors: [{name: ys, dtype: fp32, shape: [64], count: 2}]
+    """
+    (finding,) = tiler.check(write(text)).findings
+    assert finding.values == {"mode": "Mode::HALF"}
+    assert finding.message.startswith("nothing writes bytes 128 to 256 of ys[0]")
+
+
 def test_a_block_dim_of_zero_is_an_error_at_that_point(launch):
     finding = launch(block_dim="4 * (n // 256)").findings[0]
     assert (finding.rule, finding.values["n"], finding.failing_points) == ("block-dim", 64, 1)

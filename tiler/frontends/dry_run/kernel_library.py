@@ -93,7 +93,18 @@ class KernelCode:
 
     def _compile(self, wrapper: str, variant: Variant, flags: Sequence[str]) -> str:
         source = compiler.save_text("entry.cpp", wrapper)
-        return compiler.compile_source(source, [*flags, *self._list_user_flags(variant)]).path
+        try:
+            return compiler.compile_source(source, [*flags, *self._list_user_flags(variant)]).path
+        except BuildError as error:
+            # As clang does, the vendor's compiler finds `Cast<T>(tensor)` by its arguments'
+            # namespace. Before C++20, g++ does so only if some template of that name is in scope.
+            name = re.match(r"'([A-Z]\w*)' was not declared in this scope", error.message)
+            if name is None or not any(f"{name[1]}<" in text for text in self.texts.values()):
+                raise
+            declaration = f"template <struct TilerNever*> void {name[1]}();\n"
+            if declaration in wrapper:
+                raise
+            return self._compile(declaration + wrapper, variant, flags)
 
     def compile_with_types(self, wrapper: str, variant: Variant) -> str:
         """An object file whose debug information describes the kernel's structs."""
