@@ -8,18 +8,39 @@ from tiler.frontends.dry_run.compiler import CPP, BuildError, is_own
 from tiler.frontends.dry_run.records import Remark
 
 _MISSING_HEADER = re.compile(r"(\S+): No such file or directory|'(.+)' file not found")
-_UNKNOWN_NAME = re.compile(
-    r"not (been )?declared|undeclared|(no|not a) (member|type|template)|does not name"
-    r"|unknown type name|not a class|not a namespace-name|no (member|type|template) named"
+_OTHER_VENDOR_HEADER = re.compile(
+    r"(exe_graph|platform|log|util|op_common|tiling|toolchain|opdev|lib|impl)/"
 )
-_VENDOR_SCOPE = re.compile(r"\b(AscendC|gert|ge|fe|platform_ascendc|matmul_tiling|tiler|Ops)\b")
-_HOST_HEADER = re.compile(r"^(exe_graph|platform|log|util|op_common|tiling|toolchain|opdev)/")
+_UNKNOWN_NAME = [
+    re.compile(pattern)
+    for pattern in (  # g++'s wordings, and then clang's
+        r"'(?:\w+ )?(?P<scope>[^']+)'(?: \{aka '[^']*'\})? has no member named '(?P<name>\w+)'",
+        r"'(?P<name>\w+)' (?:is not a member of|in namespace|in|has not been declared in) "
+        r"'(?:\w+ )?(?P<scope>[^']+)'",
+        r"'(?:(?P<scope>[\w:]+)::)?(?P<name>\w+)' (?:was not declared|has not been declared"
+        r"|does not name|is not a (?:class|namespace))",
+        r"no (?:member|type|template) named '(?P<name>\w+)' in (?:namespace )?'(?P<scope>[^']+)'",
+        r"(?:undeclared identifier|unknown type name|no template named) '(?P<name>\w+)'",
+    )
+]
+_VENDOR_SCOPE = re.compile(
+    r"\b(AscendC|MicroAPI|Reg|Simt|matmul|gert|ge|fe|platform_ascendc|matmul_tiling|tiler|Ops)\b"
+)
+_OURS = "this is a gap in tiler's stand-ins for CANN's headers, and no fault of your code"
+_YOURS = "the fault is in your code, and not in a stand-in; mend it, or set a macro with -D"
 
 
 @cache
-def _list_vendor_names() -> frozenset[str]:
+def _list_vendor_names() -> list[str]:
     lines = (CPP / "vendor_names.txt").read_text(encoding="utf-8").splitlines()
-    return frozenset(word for line in lines if not line.startswith("#") for word in line.split())
+    return [word for line in lines if not line.startswith("#") for word in line.split()]
+
+
+def _is_vendors(name: str) -> bool:
+    return any(
+        name.startswith(each[:-1]) if each.endswith("*") else name == each
+        for each in _list_vendor_names()
+    )
 
 
 def explain_build_error(error: BuildError, part: str) -> Remark:
@@ -31,22 +52,46 @@ def explain_build_error(error: BuildError, part: str) -> Remark:
 
 
 def _blame(error: BuildError) -> str:
-    ours = "this is a gap in tiler's stand-ins for CANN's headers, and no fault of your code"
-    if header := _MISSING_HEADER.search(error.message):
+    message, _, suggestion = error.message.partition("; did you mean")
+    if header := _MISSING_HEADER.search(message):
         name = header[1] or header[2]
-        if VENDOR_HEADER.search(name) or _HOST_HEADER.match(name):
+        if VENDOR_HEADER.search(name) or _OTHER_VENDOR_HEADER.match(name):
             return f"tiler has no stand-in for {name}; that is no fault of your code"
         return "your project lacks this header; add its folder with `include` or -I"
-    quoted = re.findall(r"'([^']*)'", error.message.partition("; did you mean")[0])
-    words = {word for text in quoted for word in re.findall(r"\w+", text)}
-    is_vendors = bool(words & _list_vendor_names())
-    in_vendor_scope = any(map(_VENDOR_SCOPE.search, quoted))
-    if _UNKNOWN_NAME.search(error.message):
-        names = [text.rpartition("::")[2] for text in quoted if not _VENDOR_SCOPE.fullmatch(text)]
-        if names and names[-1 if "has no member" in error.message else 0] in _list_vendor_names():
-            return ours
-        if in_vendor_scope:
-            return "tiler knows no such name of the vendor's; if it is spelt right, " + ours
-    elif is_vendors or in_vendor_scope or (error.raised_at and is_own(error.raised_at.file)):
-        return f"if the vendor's compiler takes this call, {ours}"
-    return "the fault is in your code, and not in a stand-in; mend it, or set a macro with -D"
+    for pattern in _UNKNOWN_NAME:
+        if unknown := pattern.search(message):
+            return _blame_name(unknown["name"], unknown.groupdict().get("scope"), suggestion)
+    first_error = "error: ".join(error.output.split("error: ")[:2])
+    if "tiler::Field<" in message or re.search(r"conflicting types.*Field<", first_error):
+        return (
+            "tiler wraps the fields of the vendor's parameter structs, to see values that are "
+            "narrowed; that is no fault of your code. Copy this field into a variable first"
+        )
+    is_in_stand_in = error.raised_at is not None and is_own(error.raised_at.file)
+    if is_in_stand_in or _names_stand_in_candidate(first_error):
+        return f"if the vendor's compiler takes this call, {_OURS}"
+    return _YOURS
+
+
+def _names_stand_in_candidate(output: str) -> bool:
+    """Whether the compiler tried one of the stand-ins' functions for the call that failed."""
+    return any(map(is_own, re.findall(r"(?m)^(.+?):\d+:\d+: note: +candidate", output)))
+
+
+def _blame_name(name: str, scope: str | None, suggestion: str) -> str:
+    """`scope` is the class or the namespace that lacks the name."""
+    if scope and not _VENDOR_SCOPE.match(scope):
+        return _YOURS
+    if f"'AscendC::{name}'" in suggestion:
+        return (
+            f"write AscendC::{name}; or, if the vendor's compiler takes it as it is, set "
+            "CXX=clang++, which is more like that compiler"
+        )
+    if _is_vendors(name):
+        return _OURS
+    if scope:
+        return f"tiler knows no such name of the vendor's; if it is spelt right, {_OURS}"
+    return (
+        "tiler knows no such name of the vendor's, so the fault is most likely in your code; "
+        "mend it, or set a macro with -D"
+    )

@@ -41,6 +41,7 @@ enum QuantMode_t {
     VQS322BF16_PRE,
     QS322BF16_PRE
 };
+enum UFMode_t { UFMode0, UFMode2 = 2, UFMode3 };
 
 namespace AscendC {
 

@@ -46,6 +46,9 @@ T sqrt(T value)
 {
     return static_cast<T>(__builtin_sqrt(static_cast<double>(value)));
 }
+inline int64_t clz(uint64_t value) { return value != 0 ? __builtin_clzll(value) : 64; }
+constexpr uint64_t sbitset0(uint64_t value, int bit) { return value & ~(uint64_t{1} << bit); }
+constexpr uint64_t sbitset1(uint64_t value, int bit) { return value | uint64_t{1} << bit; }
 
 namespace AscendC {
 
@@ -89,7 +92,7 @@ int64_t GetSFFValue(uint64_t value)
 {
     return __builtin_ffsll(static_cast<int64_t>(BIT != 0 ? value : ~value)) - 1;
 }
-inline int64_t CountLeadingZero(uint64_t value) { return value != 0 ? __builtin_clzll(value) : 64; }
+inline int64_t CountLeadingZero(uint64_t value) { return clz(value); }
 inline int64_t CountBitsCntSameAsSignBit(int64_t value)
 {
     return value == 0 || value == -1 ? -1 : __builtin_clrsbll(value);
