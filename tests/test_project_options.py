@@ -1,6 +1,7 @@
 """A project's shapes come from its file, the command line or Python, and mistakes are explained."""
 
 import json
+import re
 import shutil
 
 import jsonschema
@@ -73,3 +74,31 @@ def test_the_schema_has_the_readers_keys_and_accepts_project_files(cli):
         with pytest.raises(jsonschema.ValidationError, match="'type' was unexpected"):
             jsonschema.validate(yaml.safe_load(text.replace("dtype", "type")), schema)
     jsonschema.validate({"project": ".", "op": "Add", "attrs": None}, schema)
+
+
+@pytest.fixture
+def direct(tmp_path):
+    return shutil.copytree(EXAMPLES / "direct", tmp_path / "kernels" / "relu")
+
+
+def test_a_project_is_run_only_if_it_is_named_and_nothing_is_written_into_it(direct):
+    verdict = tiler.check(direct.parent)
+    assert (verdict.ok, verdict.kernels) == (False, [])
+    assert "so it must be named" in verdict.findings[0].message
+    before = {file: file.read_bytes() for file in direct.rglob("*")}
+    assert tiler.check(direct, direct.parent, values={"n": 1}).ok
+    assert {file: file.read_bytes() for file in direct.rglob("*")} == before
+
+
+def test_an_edit_is_seen_by_the_next_check(direct):
+    assert tiler.check(direct, values={"n": 1}).ok
+    source = direct / "relu.asc"
+    source.write_text(source.read_text().replace("inQueue, 2,", "inQueue, 20,"))
+    assert tiler.check(direct, values={"n": 1}).findings[0].rule == "overflow"
+
+
+def test_a_check_that_runs_out_of_time_says_that_it_sampled(direct):
+    with open(direct / "op.yaml", "a") as file:
+        file.write("seconds: 0\n")
+    (note,) = tiler.check(direct, values={"n": range(1, 1001)}).kernels[0].notes
+    assert re.match(r"sampled: the kernel ran at \d+ of 1,000 distinct cases", note)
