@@ -106,3 +106,63 @@ def test_an_add_in_ascend_c_takes_as_long_as_the_built_in_add(predict, write, ch
         plan = tiler.plan("elementwise", chip=chip, elements=n, cache=cache, tiling=tiling)
         built_in.append(plan.time_us)
     assert predict(rows) == pytest.approx(built_in, rel=0.05)
+
+
+@pytest.fixture
+def explain(cli, write):
+    """Times statements on one core. `x` is a tensor of 64 Mi halves."""
+
+    def run(body, chip="910b", kind="vector"):
+        write(
+            f"""
+            #include "kernel_operator.h"
+            using namespace AscendC;
+            __global__ __{kind}__ void run(GM_ADDR address) {{
+                GlobalTensor<half> x;
+                x.SetGlobalBuffer((__gm__ half*)address);
+                {body}
+            }}
+            """,
+            "run.cpp",
+        )
+        launch = "launch: {file: run.cpp, kernel: run, block_dim: 1, args: [x]}"
+        file = write(f"{launch}\ntensors: [{{name: x, dtype: fp16, shape: [64M]}}]", "run.yaml")
+        plan = json.loads(cli(f"explain --json --chip {chip}", file).out)
+        cycles = plan["time_us"] * tiler.load_chip(chip).clock_mhz
+        return plan, {pipe: share * cycles for pipe, share in plan["pipes"].items()}
+
+    return run
+
+
+def test_a_load_into_l0_is_timed_by_its_size_even_where_its_footprint_is_not_known(explain):
+    body = """
+        LocalTensor<half> l1(TPosition::A1, 0, 8192), l0(TPosition::A2, 0, 8192);
+        LoadData3DParamsV2<half> image;
+        image.mExtension = 128;
+        image.kExtension = 64;
+        LoadData(l0, l1, image);
+        LoadData2DParamsV2 plain;
+        plain.mStep = 4;
+        plain.kStep = 2;
+        LoadData(l0, l1, plain);
+        SetLoadDataRepeat({0, 2, 0});
+    """
+    plan, busy = explain(body, kind="cube")
+    path = tiler.load_chip("910b").path("l1", "l0a")
+    assert busy["mte1"] == pytest.approx(2 * path.head + (32 + 8) * 512 / path.rate, abs=1)
+    assert [call.split()[0] for call in plan["unpriced"]] == ["SetLoadDataRepeat"]
+
+
+def test_every_byte_of_short_rows_comes_from_memory_once(explain):
+    body = """
+        LocalTensor<half> tile(TPosition::VECIN, 0, 4096);
+        for (int pass = 0; pass < 2; ++pass) {
+            for (int column = 0; column < 1024; column += 32) {
+                DataCopy(tile, x[column], DataCopyParams(128, 2, 62, 0));
+            }
+        }
+    """
+    plan, _ = explain(body)
+    fetched = plan["bandwidth"]["memory"] * plan["time_us"] * 1e6
+    fetched *= tiler.load_chip("910b").bandwidth.memory_tbps
+    assert fetched == pytest.approx(128 * 1024 * 2, rel=0.03)

@@ -17,6 +17,18 @@ void SkipMove(const Call& call, Pipe pipe, const Tensor& to)
     AssumeUsed(to);
 }
 
+// From L1 to L0. With `bytes` 0, its size is not known.
+template <typename Tensor>
+void SkipLoad(const Call& call, const Tensor& to, const View& from, int64_t bytes)
+{
+    if (bytes == 0) {
+        SkipWork(call, Pipe::MTE1);
+    } else {
+        SkipCopy(call, to.Locate(), from, bytes);
+    }
+    AssumeUsed(to);
+}
+
 }  // namespace tiler
 
 namespace AscendC {
@@ -138,7 +150,12 @@ struct LoadData2DParamsV2 {
     uint8_t sid{};
 };
 struct LoadDataRepeatParam {
-    TILER_ANY_ARGUMENTS(LoadDataRepeatParam)
+    constexpr LoadDataRepeatParam() = default;
+    template <typename Stride, typename Count, typename... Rest>
+    constexpr LoadDataRepeatParam(const Stride&, const Count& repeats, const Rest&...)
+        : repeatTime(static_cast<uint8_t>(repeats))
+    {
+    }
     uint16_t repeatStride{}, dstStride{};
     uint8_t repeatTime = 1, repeatMode{};
 };
@@ -147,15 +164,26 @@ struct LoadDataRepeatParam {
 template <typename T, const IsResetLoad3dConfig& = IS_RESER_LOAD3D_DEFAULT_CONFIG,
           template <typename> class Source, typename Params,
           typename = std::enable_if_t<!std::is_same_v<Params, LoadData2DParams>>>
-void LoadData(const LocalTensor<T>& to, const Source<T>& from, const Params&)
+void LoadData(const LocalTensor<T>& to, const Source<T>& from,
+              [[maybe_unused]] const Params& params)
 {
     const bool isGlobal = from.Locate().memory == tiler::Memory::GM;
+    if constexpr (std::is_same_v<Params, LoadData2DParamsV2>) {
+        if (!isGlobal) {
+            tiler::SkipLoad(TILER_CALL("LoadData"), to, from.Locate(),
+                            tiler::FRACTAL_BYTES * params.mStep * params.kStep);
+            return;
+        }
+    }
     tiler::SkipMove(TILER_CALL("LoadData"), isGlobal ? tiler::Pipe::MTE2 : tiler::Pipe::MTE1, to);
 }
 template <typename T, const IsResetLoad3dConfig& = IS_RESER_LOAD3D_DEFAULT_CONFIG>
-void LoadData(const LocalTensor<T>& to, const LocalTensor<T>&, const LoadData3DParamsV2<T>&)
+void LoadData(const LocalTensor<T>& to, const LocalTensor<T>& from,
+              const LoadData3DParamsV2<T>& params)
 {
-    tiler::SkipMove(TILER_CALL("LoadData"), tiler::Pipe::MTE1, to);
+    const int64_t fractals = tiler::CountWhole(params.mExtension, 16) *
+                             tiler::CountWhole(params.kExtension * tiler::BITS<T>, 256);
+    tiler::SkipLoad(TILER_CALL("LoadData"), to, from.Locate(), fractals * tiler::FRACTAL_BYTES);
 }
 
 template <typename T, const IsResetLoad3dConfig& = IS_RESER_LOAD3D_DEFAULT_CONFIG, typename... Rest>
@@ -165,7 +193,13 @@ void LoadDataImpl(const LocalTensor<T>& to, const Rest&...)
 }
 
 TILER_IGNORE(Load3DSetFMatrixCal)
-inline void SetLoadDataRepeat(const LoadDataRepeatParam&) {}
+// The loads that follow are timed as if each ran once.
+inline void SetLoadDataRepeat(const LoadDataRepeatParam& params)
+{
+    if (params.repeatTime != 1) {
+        tiler::StartUnpriced(TILER_CALL("SetLoadDataRepeat"), tiler::Pipe::MTE1);
+    }
+}
 inline void SetFmatrix(uint16_t, uint16_t, const uint8_t*, FmatrixMode) {}
 TILER_IGNORE_TYPED(SetLoadDataPaddingValue)
 TILER_IGNORE(SetLoadDataBoundary)

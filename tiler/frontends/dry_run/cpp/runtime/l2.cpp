@@ -5,13 +5,30 @@ namespace tiler {
 namespace {
 
 constexpr int LEAST_LINE_BITS = 9;
-constexpr int64_t MOST_LINES = 1 << 24;  // beyond these, lines are taken to be longer
+constexpr int64_t MOST_LINES = 1 << 23;  // beyond these, lines are taken to be longer
 
-std::vector<std::vector<uint32_t>> placedAt;  // for each line of each region; 0 if it never was
+struct Line {
+    uint32_t placedAt = 0;  // 0 if it never was
+    // Copies of short rows share a line. Each pays for its own bytes, until the line is paid for.
+    uint32_t unpaidBytes = 0;
+};
+
+std::vector<std::vector<Line>> regionLines;
 int lineBits = LEAST_LINE_BITS;
 uint32_t placed = 0;
 int64_t roomLines = 0;
 int64_t distinctLines = 0;
+
+int64_t PassThroughLine(Line& line, int64_t bytes)
+{
+    distinctLines += line.placedAt == 0;
+    if (line.placedAt == 0 || placed - line.placedAt > roomLines) {
+        line = {++placed, 1U << lineBits};
+    }
+    const int64_t paid = std::min<int64_t>(bytes, line.unpaidBytes);
+    line.unpaidBytes -= paid;
+    return paid;
+}
 
 }  // namespace
 
@@ -24,9 +41,9 @@ void ResetL2(int64_t roomBytes)
     for (lineBits = LEAST_LINE_BITS; bytes >> lineBits > MOST_LINES;) {
         ++lineBits;
     }
-    placedAt.clear();
+    regionLines.clear();
     for (const Region& region : launch.regions) {
-        placedAt.emplace_back((region.bytes >> lineBits) + 1);
+        regionLines.emplace_back((region.bytes >> lineBits) + 1);
     }
     roomLines = roomBytes >> lineBits;
     placed = 0;
@@ -39,18 +56,17 @@ int64_t PassThroughL2(int64_t address, const Pattern& pattern)
     if (region == nullptr || region->bypassesL2) {
         return 0;
     }
-    std::vector<uint32_t>& lines = placedAt[region - launch.regions.data()];
-    const uint32_t before = placed;
+    std::vector<Line>& lines = regionLines[region - launch.regions.data()];
+    int64_t missed = 0;
     VisitRuns(pattern, address - reinterpret_cast<int64_t>(region->base), [&](int64_t begin) {
-        const int64_t last = (std::min(begin + pattern.run, region->bytes) - 1) >> lineBits;
-        for (int64_t line = std::max<int64_t>(begin, 0) >> lineBits; line <= last; ++line) {
-            distinctLines += lines[line] == 0;
-            if (lines[line] == 0 || placed - lines[line] > roomLines) {
-                lines[line] = ++placed;
-            }
+        const int64_t end = std::min(begin + pattern.run, region->bytes);
+        for (int64_t at = std::max<int64_t>(begin, 0); at < end;) {
+            const int64_t next = std::min(((at >> lineBits) + 1) << lineBits, end);
+            missed += PassThroughLine(lines[at >> lineBits], next - at);
+            at = next;
         }
     });
-    return int64_t{placed - before} << lineBits;
+    return missed;
 }
 
 int64_t MeasureFootprint() { return distinctLines << lineBits; }

@@ -74,6 +74,14 @@ void RunLibrary(const Call& call, const Scratch& scratch, const Job& job,
     SetMaskRegister(~0ULL, ~0ULL);
 }
 
+void SkipCopy(const Call& call, const View& to, const View& from, int64_t bytes)
+{
+    LeaveOut(call);
+    if (Start(Pipe::MTE1)) {
+        CountCopy(call, to, {bytes}, from, {bytes});
+    }
+}
+
 void SkipWork(const Call& call, Pipe pipe, bool takesMemory)
 {
     LeaveOut(call, takesMemory);

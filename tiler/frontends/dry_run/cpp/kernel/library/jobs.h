@@ -61,5 +61,7 @@ void RunLibrary(const Call& call, const Scratch& scratch, const Job& job,
 // For work that is not modelled. It is named as left out and as unpriced, and whatever it may have
 // computed in UB is no longer known.
 void SkipWork(const Call& call, Pipe pipe, bool takesMemory = false);
+// For a copy whose size is known, and not which bytes it touches. It is timed, and left out.
+void SkipCopy(const Call& call, const View& to, const View& from, int64_t bytes);
 
 }  // namespace tiler
