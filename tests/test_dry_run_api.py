@@ -91,6 +91,7 @@ PRODUCT = """
     product.IterateAll(global)"""
 THREADS = """
 #include "simt_api/asc_simt.h"
+namespace AscendC::MicroAPI {}
 namespace Reg = AscendC::MicroAPI;
 
 __simt_vf__ LAUNCH_BOUND(64) void Count(__gm__ float* to) { asc_atomic_add(to + threadIdx.x, 1); }

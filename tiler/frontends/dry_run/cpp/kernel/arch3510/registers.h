@@ -216,6 +216,9 @@ TILER_REGISTER_MOVES(TILER_TO_MEMORY)
 
 }  // namespace Reg
 
-namespace MicroAPI = Reg;
+// No alias, since older projects reopen this namespace.
+namespace MicroAPI {
+using namespace Reg;
+}
 
 }  // namespace AscendC
