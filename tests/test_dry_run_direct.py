@@ -184,6 +184,27 @@ def test_constants_null_and_lists_are_passed_to_a_kernel_that_uses_no_namespace(
     assert finding.message.startswith("nothing writes bytes 128 to 256 of ys[0]")
 
 
+def test_a_marked_workspace_starts_with_the_systems_part(write):
+    source = """
+    #include "kernel_operator.h"
+    __global__ __vector__ void keep(__kfc_workspace__ __gm__ uint8_t* room)
+    {
+        AscendC::GlobalTensor<float> kept;
+        kept.SetGlobalBuffer((__gm__ float*)room);
+        kept.SetValue(100, 1.0f);
+    }
+    """
+    write(source, "keep.asc")
+    text = """
+    chip: 910b
+    launch: {file: keep.asc, kernel: keep, block_dim: 1, args: [room]}
+    params: {n: [512, 256]}
+    tensors: [{name: room, dtype: uint8, shape: [16M + n], role: workspace}]
+    """
+    (finding,) = tiler.check(write(text)).findings
+    assert (finding.rule, finding.values) == ("out-of-bounds", {"n": 256})
+
+
 def test_a_block_dim_of_zero_is_an_error_at_that_point(launch):
     finding = launch(block_dim="4 * (n // 256)").findings[0]
     assert (finding.rule, finding.values["n"], finding.failing_points) == ("block-dim", 64, 1)

@@ -38,6 +38,8 @@ MOST_BUILDS = 64
 _NUMBER = struct.Struct("<qd")
 """As `tiler::Given`: its low 64 bits, and its nearest double."""
 _ROLES = {"": Role.UNDECLARED, "input": Role.INPUT, "output": Role.OUTPUT}
+_SYSTEM_WORKSPACE_WORDS = ("__kfc_workspace__", "GetUserWorkspace", "GetSysWorkSpacePtr")
+"""With one of these, the start of the workspace is the system's, as it is for an operator."""
 _UNRESOLVED_TEMPLATE = re.compile("overloaded function|no matches converting|unable to deduce")
 
 
@@ -126,7 +128,7 @@ class DirectProgram:
         if form.is_list:
             named = (each._replace(name=f"{form.name}[{n}]") for n, each in enumerate(regions))
             return RegionList(form.name, tuple(named), shapes)
-        if form.role == "workspace" and self.code.mentions("GetUserWorkspace"):
+        if form.role == "workspace" and any(map(self.code.mentions, _SYSTEM_WORKSPACE_WORDS)):
             return Workspace(regions[0].size)
         return regions[0]
 

@@ -9,6 +9,9 @@
 
 #include "kernel/runtime.h"
 
+// Marks the parameter whose start the system keeps for itself. See `direct_program.py`.
+#define __kfc_workspace__
+
 namespace tiler {
 
 template <size_t INDEX, typename... Parameters>
