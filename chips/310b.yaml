@@ -52,6 +52,10 @@ paths:
     pipe: {value: mte1, source: ARCH}
     rate: {value: 32, source: "assumed: one block a cycle"}
     head: {value: 2, source: "assumed: as on the 910B"}
+  l1_to_fb:
+    pipe: {value: fixpipe, source: ARCH}
+    rate: {value: 32, source: "assumed: one block a cycle"}
+    head: {value: 2, source: "assumed: as for L1 to L0"}
 
 bandwidth:
   memory_tbps: {value: 0.02, source: "assumed: set by the board, so the 310B1's figure and not this .ini's 0.004"}

@@ -88,6 +88,10 @@ paths:
     pipe: {value: mte1, source: APX}
     rate: {value: 32, source: "assumed: one block a cycle"}
     head: {value: 2, source: "assumed: as for L1 to L0"}
+  l1_to_fb:
+    pipe: {value: fixpipe, source: ARCH}
+    rate: {value: 32, source: "assumed: one block a cycle"}
+    head: {value: 2, source: "assumed: as for L1 to L0"}
 
 bandwidth:
   memory_tbps: {value: 1.45, source: "fitted: to published times on the 910B2; a plain copy on the 910B1 reaches 1.49"}
@@ -105,9 +109,10 @@ cube:
     bf16: {value: 1, source: APX}
     fp32: {value: 2, source: APX}
     int8: {value: 1, source: APX}
+    int4: {value: 1, source: APX}
 
 vector:
-  dtypes: {value: [fp16, bf16, fp32, int8, uint8, int16, int32, int64], source: "APX bf16 by a cast"}
+  dtypes: {value: [fp16, bf16, fp32, int4, int8, uint8, int16, int32, int64], source: "APX bf16 by a cast"}
   cast_only: {value: [bf16], source: APX}
   registers: {value: false, source: ARCH}
   head: {value: 24, source: "PTO measured on a 910B3"}

@@ -94,6 +94,10 @@ paths:
     pipe: {value: mte1, source: APX}
     rate: {value: 32, source: "assumed: one block a cycle"}
     head: {value: 2, source: "assumed: as for L1 to L0"}
+  l1_to_fb:
+    pipe: {value: fixpipe, source: ARCH}
+    rate: {value: 32, source: "assumed: one block a cycle"}
+    head: {value: 2, source: "assumed: as for L1 to L0"}
 
 bandwidth:
   memory_tbps: {value: 1.35, source: "fitted: to published times on a 950PR, where a plain copy reaches 1.62"}
@@ -111,9 +115,12 @@ cube:
     bf16: {value: 1, source: APX}
     fp32: {value: 8, source: APX}
     int8: {value: 1, source: APX}
+    fp8: {value: 1, source: APX}
+    mxfp8: {value: 1, source: APX}
+    mxfp4: {value: 1, source: APX}
 
 vector:
-  dtypes: {value: [fp16, bf16, fp32, int8, uint8, int16, int32, int64], source: APX}
+  dtypes: {value: [fp16, bf16, fp32, fp8, mxfp8, mxfp4, int4, int8, uint8, int16, int32, int64], source: APX}
   cast_only: {value: [], source: APX}
   registers: {value: true, source: ARCH}
   head: {value: 60, source: "PTO tile operations start at 52 to 66 cycles"}

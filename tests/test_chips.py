@@ -56,7 +56,7 @@ def test_vendor_facts(name):
         *(chip.arch, chip.cores, chip.vector_cores, ub.capacity, ub.safe),
         chip.memories["l0c"].capacity,
         chip.bandwidth.l2_bytes >> 20,
-        round(chip.peak_flops("fp16", 2) / 1e12, 1),
+        round(chip.peak_flops("fp16") / 1e12, 1),
     )
 
 

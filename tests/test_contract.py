@@ -86,7 +86,7 @@ def test_every_plan_keeps_the_contract(op, chip, data):
     assert plan.time_us >= plan.roofline_us > 0
     if plan.tflops:
         dtype = problem.kernel.dtype
-        assert plan.tflops * 1e12 <= problem.chip.peak_flops(dtype.name, dtype.size)
+        assert plan.tflops * 1e12 <= problem.chip.peak_flops(dtype.name)
     assert all(0 <= share <= 1 for share in plan.pipes.values())
 
     assert solve(problem) == plan

@@ -4,7 +4,21 @@ from tiler.interpret.legacy import Global, Replay, Slots, Span
 from tiler.ir.builder import Builder
 from tiler.ir.captured import Captured, CapturedTensor, Reading
 from tiler.ir.chip import BLOCK_BYTES, REPEAT_BYTES
-from tiler.ir.dtypes import BF16, FP16, FP32, INT8, INT32, UINT8
+from tiler.ir.dtypes import (
+    BF16,
+    FP8,
+    FP16,
+    FP32,
+    INT4,
+    INT8,
+    INT32,
+    MXFP4,
+    MXFP8,
+    UINT8,
+    UINT64,
+    DType,
+    find_dtype,
+)
 from tiler.ir.errors import InputError, unknown
 from tiler.ir.expr import (
     Expr,
@@ -36,19 +50,25 @@ from tiler.ir.views import Range, View
 __all__ = [
     "BF16",
     "BLOCK_BYTES",
+    "FP8",
     "FP16",
     "FP32",
     "HIDDEN",
+    "INT4",
     "INT8",
     "INT32",
+    "MXFP4",
+    "MXFP8",
     "REPEAT_BYTES",
     "UINT8",
+    "UINT64",
     "Axis",
     "Buffer",
     "Builder",
     "Captured",
     "CapturedTensor",
     "Choice",
+    "DType",
     "DropIn",
     "Expr",
     "Flag",
@@ -84,6 +104,7 @@ __all__ = [
     "computed",
     "cut_each",
     "each",
+    "find_dtype",
     "let",
     "maximum",
     "minimum",

@@ -27,6 +27,7 @@ PATHS = (
     "l0c_to_ub",
     "ub_to_l1",
     "l1_to_bias",
+    "l1_to_fb",
     "gm_to_smem",
     "smem_to_registers",
     "registers_to_gm",
@@ -209,7 +210,7 @@ def _member(owner: Any, prefix: str, name: str, place: str) -> tuple[str, Any]:
     if not _is_group(owner):
         raise InputError(f"{place}: {prefix} is a constant, so it has no key {name!r}.")
     if prefix not in _TABLE_KEYS:
-        name = parse_dtype(name, place).name
+        name = parse_dtype(name, place, packed=True).name
     elif name not in _TABLE_KEYS[prefix]:
         raise unknown(f"{prefix} key", name, _TABLE_KEYS[prefix], place)
     return name, get_args(owner)[1]
@@ -245,7 +246,7 @@ def _checked(kind: Any, key: str, value: object, place: str) -> object:
         return value.lower()
     if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
         raise InputError(f"{place}: {key} must be a list of dtypes, such as [fp16, fp32].")
-    return tuple(dict.fromkeys(parse_dtype(each, place).name for each in value))
+    return tuple(dict.fromkeys(parse_dtype(each, place, packed=True).name for each in value))
 
 
 def _cite(source: str, references: Mapping[str, str]) -> str:

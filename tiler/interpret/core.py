@@ -115,6 +115,8 @@ def _is_vector_step(action: Action) -> bool:
     if isinstance(action, Move):
         route = memory_of(action.source.place), memory_of(action.target.place)
         return route[0] == "ub" or route == ("gm", "ub")
+    if isinstance(action, Read):
+        return isinstance(action.source.place, Tile)
     return not isinstance(action, Multiply)
 
 
@@ -159,10 +161,15 @@ class Core:
         elif isinstance(node, Multiply):
             self._multiply(node, known)
         elif isinstance(node, Read):
-            known[node.variable.value] = int(self._find(node.source, known))
+            known[node.variable.value] = self._read_element(node.source, known)
         elif isinstance(node, Vector) and self.program.evaluate(node, [node.when], known)[0]:
             for op in (each for each in node.ops if isinstance(each, Op)):
                 self._compute(op, known)
+
+    def _read_element(self, view: View, known: Known) -> int | float:
+        if isinstance(view.place, Tile):
+            return int(self._find(view, known))
+        return float(self.memory.read(view, self.program.locate(view, known).box).item())
 
     def _repeat(self, loop: Repeat, known: Known) -> None:
         formulas = (loop.extent, loop.tile, loop.count, loop.lag)
@@ -249,6 +256,8 @@ class Core:
             values = self._orient(source, read)
         else:
             values = self._find(source, known)
+        if step.scale is not None:
+            values = values * self._find_scales(step, values.shape, known)
         self.effort += values.size + STEP_EFFORT
         if isinstance(target.place, Tensor):
             written = np.empty([size for _, size in box])
@@ -260,6 +269,14 @@ class Core:
         else:
             _fill(self._find(target, known), values, target)
             self._pad(step, box, dims, slot, known)
+
+    def _find_scales(self, step: Move, shape: tuple[int, ...], known: Known) -> Any:
+        if not isinstance(step.scale, View):
+            return self.program.evaluate(step.scale, [step.scale], known)[0]
+        scales = self._find(step.scale, known)
+        for axis, span in enumerate(step.spans):
+            scales = np.take(scales, np.arange(shape[axis]) // span, axis)
+        return scales
 
     def _pad(self, step: Move, box: Box, dims: list[int], slot: int, known: Known) -> None:
         """A load into L1 ends each row with zeros. A padded copy needs room for its padding."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from tiler.ir.dtypes import parse_dtype
 from tiler.ir.errors import InputError
 
 BLOCK_BYTES = 32
@@ -234,7 +235,8 @@ class Chip:
             )
         return self.paths[f"{source}_to_{target}"]
 
-    def peak_flops(self, dtype: str, size: int) -> float:
-        """Operations per second of all cube units on inputs of `size` bytes."""
-        per_step = 2 * FRACTAL_ROWS * FRACTAL_ROWS * (BLOCK_BYTES // size)
+    def peak_flops(self, dtype: str) -> float:
+        """Operations per second of all cube units."""
+        bits = parse_dtype(dtype, packed=True).bits
+        per_step = 2 * FRACTAL_ROWS * FRACTAL_ROWS * (8 * BLOCK_BYTES // bits)
         return self.cores * per_step / self.cube.cycles[dtype] * self.clock_mhz * 1e6

@@ -32,6 +32,13 @@ FP32 = DType("fp32", 32, ("float32", "float", "f32"))
 INT8 = DType("int8", 8, ("i8", "s8"))
 INT32 = DType("int32", 32, ("i32", "s32"))
 UINT8 = DType("uint8", 8, ("u8",))
+UINT64 = DType("uint64", 64, ("u64",))
+FP8 = DType(
+    "fp8", 8, ("float8", "hifloat8", "fp8_e4m3fn", "fp8_e5m2", "float8_e4m3fn", "float8_e5m2")
+)
+INT4 = DType("int4", 4, ("i4", "s4"))
+MXFP8 = DType("mxfp8", 8)
+MXFP4 = DType("mxfp4", 4)
 
 DTYPES = (
     FP16,
@@ -44,24 +51,28 @@ DTYPES = (
     UINT8,
     DType("uint16", 16, ("u16",)),
     DType("uint32", 32, ("u32",)),
-    DType("uint64", 64, ("u64",)),
+    UINT64,
     DType("bool", 8),
-    DType(
-        "fp8", 8, ("float8", "hifloat8", "fp8_e4m3fn", "fp8_e5m2", "float8_e4m3fn", "float8_e5m2")
-    ),
+    FP8,
     DType("fp64", 64, ("float64", "double", "f64")),
 )
-_BY_SPELLING = {name: each for each in DTYPES for name in (each.name, *each.aliases)}
+PACKED_DTYPES = (INT4, MXFP8, MXFP4)
+"""Their elements share a byte or a scale. Operators and chips have them, kernel files do not."""
+_BY_SPELLING = {
+    name: each for each in (*DTYPES, *PACKED_DTYPES) for name in (each.name, *each.aliases)
+}
 
 
-def find_dtype(text: object) -> DType | None:
+def find_dtype(text: object, *, packed: bool = False) -> DType | None:
     """The dtype called `fp16`, `half`, `FLOAT16`, `DT_FLOAT16`, `torch.float16` and so on."""
     name = str(getattr(text, "__name__", text)).strip().lower()  # numpy.float16 is a class
-    return _BY_SPELLING.get(name.removeprefix("torch.").removeprefix("dt_").removesuffix("_t"))
+    dtype = _BY_SPELLING.get(name.removeprefix("torch.").removeprefix("dt_").removesuffix("_t"))
+    return dtype if packed or dtype not in PACKED_DTYPES else None
 
 
-def parse_dtype(text: object, place: str = "") -> DType:
-    dtype = find_dtype(text)
+def parse_dtype(text: object, place: str = "", *, packed: bool = False) -> DType:
+    dtype = find_dtype(text, packed=packed)
     if dtype is None:
-        raise unknown("dtype", text, (each.name for each in DTYPES), place)
+        known = (*DTYPES, *PACKED_DTYPES) if packed else DTYPES
+        raise unknown("dtype", text, (each.name for each in known), place)
     return dtype

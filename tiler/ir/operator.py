@@ -151,6 +151,8 @@ class Operator:
     """The sizes that follow from its `Lengths`. It gets those that are given, if any is."""
     in_place: tuple[str, ...] = ()
     """Those of `profiled` that update their first input, and are recorded with no output."""
+    kind: Callable[[Shape], str] | None = None
+    """A word for the shapes whose error is measured apart from the others'; for those, none."""
 
     @cached_property
     def words(self) -> dict[str, tuple[Callable[[object, str], Any], object]]:
@@ -213,7 +215,7 @@ class Operator:
         return {**shape, **{name: word for name, word in words.items() if word != ""}}
 
     def _dtype(self, text: object, place: str) -> str:
-        dtype = find_dtype(text)
+        dtype = find_dtype(text, packed=True)
         if dtype is None:
             raise unknown("dtype", text, map(str, self.dtypes), place)
         if dtype not in self.dtypes:
@@ -233,7 +235,7 @@ def _describe(
     operator: Operator, chip: Chip, words: tuple[tuple[str, Any], ...], policy: str
 ) -> Kernel:
     options = dict(words)
-    dtype = parse_dtype(options["dtype"]) if operator.dtypes else FP32
+    dtype = parse_dtype(options["dtype"], packed=True) if operator.dtypes else FP32
     builder = Builder(chip, dtype, options, policy)
     describe = operator.describe_gpu if chip.gpu else operator.describe
     if describe is None:

@@ -80,7 +80,8 @@ def _price_move(move: Move, chip: Chip, tiles: Mapping[str, Expr]) -> Copy:
         rows, length = as_expr(1), rows * length
     in_bytes = tuple(map(sized.dtype.count_bytes, strides))
     row_bytes = sized.dtype.count_bytes(length)
-    return Copy(source.place, target.place, rows, row_bytes, in_bytes, move.atomic)
+    scales = _list_held(move.views[2:])
+    return Copy(source.place, target.place, rows, row_bytes, in_bytes, move.atomic, scales)
 
 
 def _find_strides(move: Move, view: View | None, tiles: Mapping[str, Expr]) -> list[Expr]:

@@ -56,6 +56,12 @@ class Problem:
     def sizes(self) -> dict[str, int]:
         return {name: value for name, value in self.shape.items() if type(value) is int}
 
+    @property
+    def measured_as(self) -> str:
+        """Its key in a chip's `accuracy`."""
+        kind = self.operator.kind(self.shape) if self.operator.kind else ""
+        return f"{kind} {self.operator.name}".strip()
+
     def check_shape(self) -> None:
         """Raises InputError if the shape is no valid one to plan for."""
         shape = self.shape

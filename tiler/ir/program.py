@@ -82,7 +82,7 @@ class Buffer:
         if count.op == "where" and count.args[2].op == "const" and not count.args[2].value:
             count = count.args[1]
         factors = [each.text(FACTOR) for each in (count, *self.shape)]
-        factors = [each for each in (*factors, str(self.dtype.size)) if each != "1"]
+        factors = [each for each in (*factors, f"{self.dtype.bits / 8:g}") if each != "1"]
         return f"{' × '.join(factors) or 1} B"
 
 
@@ -128,10 +128,13 @@ class Copy:
     strides: tuple[Expr, ...]
     """In global memory, rows start at sums of multiples of these bytes. Empty if contiguous."""
     atomic: bool = False
+    holding: tuple[Tile, ...] = ()
+    """Slots that it reads besides its source."""
 
     @property
     def tiles(self) -> tuple[Tile, ...]:
-        return tuple(each for each in (self.source, self.target) if isinstance(each, Tile))
+        ends = (each for each in (self.source, self.target) if isinstance(each, Tile))
+        return (*ends, *self.holding)
 
     @property
     def route(self) -> tuple[str, str]:

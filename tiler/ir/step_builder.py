@@ -8,7 +8,18 @@ from functools import partial
 from itertools import count as counter
 from typing import Any
 
-from tiler.ir.expr import Expr, Value, as_expr, ceil_div, maximum, minimum, tail, var, where
+from tiler.ir.expr import (
+    Expr,
+    Value,
+    align_up,
+    as_expr,
+    ceil_div,
+    maximum,
+    minimum,
+    tail,
+    var,
+    where,
+)
 from tiler.ir.kernel import Kernel
 from tiler.ir.pricing import price
 from tiler.ir.program import Axis, Column, Compute, Copy, Instruction, Mmad, Phase, Place, Tile
@@ -123,12 +134,15 @@ class StepBuilder:
         tiles = {axis.offset.value: axis.whole[1] for axis in axes}
         phase.body = price(phase.program, self.kernel.chip, tiles)
 
-    def lane_share(self, rows: Range) -> Range:
-        """The part of a task's rows that falls to the vector core which runs a step."""
+    def lane_share(self, rows: Range, unit: int = 1) -> Range:
+        """The part of a task's rows that falls to the vector core which runs a step. Each part
+        starts at a multiple of `unit`."""
         lanes = self.kernel.chip.vectors_per_core
         if lanes == 1:
             return Range(rows.start, rows.size, rows)
         most = ceil_div(rows.size, lanes)
+        if unit > 1:
+            most = minimum(align_up(most, unit), rows.size)
         offset = LANE * most
         size = where(LANE.eq(0), most, maximum(minimum(most, rows.size - offset), 0))
         return Range(rows.start + offset, size, rows, offset)
@@ -181,11 +195,15 @@ class StepBuilder:
         pad: Sequence[Value] = (),
         joined: Value | None = None,
         when: Expr = ALWAYS,
+        scale: View | Expr | None = None,
+        spans: Sequence[int] = (),
     ) -> None:
         """Copies a view to one of the same shape in another memory; see `Move`."""
         require_views(source, target)
         is_joined = None if joined is None else as_expr(joined)
-        self._body.append(Move(source, target, atomic, tuple(pad), is_joined, when))
+        self._body.append(
+            Move(source, target, atomic, tuple(pad), is_joined, when, scale, tuple(spans))
+        )
 
     def multiply(
         self,
@@ -212,7 +230,8 @@ class StepBuilder:
         self._body.append(Vector(ops, tuple(holding), when, issues))
 
     def read(self, element: View) -> Expr:
-        """The whole number in one element of a slot, for use as an index or an extent."""
+        """The whole number in one element of a slot, for use as an index or an extent; or the
+        number in one element of a tensor, for use as an operand."""
         variable = self._make_variable("read")
         self._body.append(Read(variable, element))
         return variable

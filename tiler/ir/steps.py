@@ -70,10 +70,14 @@ class Move:
     """Where the rows follow each other at both ends, and so move as one run."""
     when: Expr = ALWAYS
     """It is priced as if it always ran."""
+    scale: View | Expr | None = None
+    """What the hardware multiplies the values by on their way, broadcast as in NumPy."""
+    spans: tuple[int, ...] = ()
+    """How many values each scale serves along each axis, if not one."""
 
     @property
     def views(self) -> list[View]:
-        return [self.source, self.target]
+        return [self.source, self.target, *([self.scale] if isinstance(self.scale, View) else [])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +115,8 @@ class Vector:
 
 @dataclass(frozen=True, eq=False)
 class Read:
-    """The scalar unit reads one element into a variable."""
+    """The scalar unit reads one element into a variable: an index from a slot, or any number
+    from a tensor."""
 
     variable: Expr
     source: View

@@ -100,7 +100,7 @@ def _is_continuous(chip: Chip, key: str, value: object) -> bool:
 
 def _name_stated_error(row: Prediction) -> str:
     """A profile states one error for all projects."""
-    return ACCURACY_KEY if isinstance(row.problem, ProjectRun) else row.measurement.op
+    return ACCURACY_KEY if isinstance(row.problem, ProjectRun) else row.problem.measured_as
 
 
 def _score(rows: Sequence[Prediction]) -> dict[str, float]:

@@ -162,7 +162,7 @@ def _read_tensors(row: Row, side: str) -> tuple[CapturedTensor, ...]:
                 f"{row.place}: {side} Shapes has {shape[:40]!r}, which is no shape. "
                 "Write sizes between commas, and tensors between semicolons."
             ) from None
-        name = str(find_dtype(dtype) or dtype.strip().lower())
+        name = str(find_dtype(dtype, packed=True) or dtype.strip().lower())
         operands.append(
             CapturedTensor(dims, name, layout.strip().upper().removeprefix("FORMAT_") or "ND")
         )

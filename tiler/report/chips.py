@@ -9,7 +9,6 @@ from unicodedata import east_asian_width
 
 from tiler.inputs.chip_settings import constants
 from tiler.ir.chip import Chip
-from tiler.ir.dtypes import parse_dtype
 
 WIDTH = 80
 
@@ -74,10 +73,7 @@ def chip_details(chip: Chip) -> str:
 
 
 def _peak_tflops(chip: Chip) -> dict[str, float]:
-    return {
-        dtype: round(chip.peak_flops(dtype, parse_dtype(dtype).size) / 1e12, 1)
-        for dtype in chip.cube.cycles
-    }
+    return {dtype: round(chip.peak_flops(dtype) / 1e12, 1) for dtype in chip.cube.cycles}
 
 
 def _make_row(chip: Chip) -> list[str]:

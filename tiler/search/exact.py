@@ -143,8 +143,8 @@ class _Search:
         steps = sum(int(group.batch.steps().sum()) for group in self._pool.groups)
         return BOUNDED_STEPS * int(np.count_nonzero(~self._untried)) // max(steps, 1)
 
-    def _batch(self, tilings: Tilings, **others: int) -> Batch:
-        values = {**others, **self._problem.pins, **tilings.columns}
+    def _batch(self, tilings: Tilings) -> Batch:
+        values = {**self._problem.pins, **tilings.columns}
         return self._simulator.batch(values, tilings.length)
 
     def _rank(self, tilings: Tilings, batch: Batch) -> Any:
@@ -154,8 +154,10 @@ class _Search:
         """Lower bounds on the score and on the rank of whatever completes each."""
         if outer.length == 1:
             return np.zeros(1), np.zeros(1, np.int64)
-        loosest = {p.name: UNCUT if p.role == "inner" else p.least for p in self._free}
-        batch = self._batch(outer, **loosest)
+        least = {p.name: p.least for p in self._free if p.name not in outer.columns}
+        uncut = {p.name: UNCUT for p in self._free if p.role == "inner"}
+        loosest = {**least, **uncut, **self._problem.pins, **outer.columns}
+        batch = self._simulator.batch(loosest, outer.length, stored=least)
         return score(batch.launch, batch.busiest_pipe(), batch.floor), self._rank(outer, batch)
 
     def _add(self, tilings: Tilings) -> None:

@@ -59,7 +59,10 @@ def make_plan(problem: Problem, tiling: dict[str, int], timing: Timing | None) -
 def _add_timing(plan: Plan, timing: Timing) -> Plan:
     problem, kernel = plan.basis.problem, plan.basis.problem.kernel
     simulator = Simulator(kernel, problem.sizes, problem.cache)
-    flops, stated = kernel.flops.at(plan.basis.values), kernel.chip.accuracy.get(plan.op)
+    flops, stated = (
+        kernel.flops.at(plan.basis.values),
+        kernel.chip.accuracy.get(problem.measured_as),
+    )
     other_kernel = any(f.alternative and plan.shape[f.name] for f in problem.operator.flags)
     measured = not (problem.operator.file or other_kernel)
     return replace(

@@ -106,9 +106,10 @@ class Simulator:
         """A measure of the time spent simulating that is the same on every machine."""
         return sum(cores.effort for cores in self._cores.values())
 
-    def batch(self, tilings: Values, length: int) -> Batch:
-        """`tilings` has an array of `length`, or one number, for each parameter."""
-        return Batch(self, {**self.sizes, **tilings}, length)
+    def batch(self, tilings: Values, length: int, stored: Values | None = None) -> Batch:
+        """`tilings` has an array of `length`, or one number, for each parameter. `stored` has
+        other values for some, by which to size the workspace that takes room in L2."""
+        return Batch(self, {**self.sizes, **tilings}, length, stored or {})
 
     def time(self, tiling: Mapping[str, int]) -> Timing:
         return self.batch(tiling, 1).simulate(0)
@@ -122,7 +123,7 @@ class Simulator:
         """The time for the needed work at the cube's peak."""
         kernel = self.model.kernel
         flops, dtype = kernel.flops.at(self.sizes), kernel.dtype
-        return float(flops and flops / kernel.chip.peak_flops(dtype.name, dtype.size) * 1e6)
+        return float(flops and flops / kernel.chip.peak_flops(dtype.name) * 1e6)
 
     @property
     def moving_us(self) -> float:
@@ -143,7 +144,7 @@ class Simulator:
 class Batch:
     """Tilings of one problem, with their traffic worked out. Times are in cycles."""
 
-    def __init__(self, simulator: Simulator, values: Values, length: int) -> None:
+    def __init__(self, simulator: Simulator, values: Values, length: int, stored: Values) -> None:
         self._simulator, self._values, self._length = simulator, values, length
         model = simulator.model
         self._parts: list[_Part] = []
@@ -152,7 +153,7 @@ class Batch:
             rows = np.flatnonzero(np.broadcast_to(runs, length))
             if len(rows):
                 self._add_part(model.stage(index), rows, traffic)
-        flow = model.memory.serve_numbers(traffic, values)
+        flow = model.memory.serve_numbers(traffic, {**values, **stored})
         self._misses = flow.misses
         self._crowding = np.broadcast_to(flow.crowding, length)
         self.l2_bytes = np.broadcast_to(flow.l2_bytes, length)
