@@ -14,7 +14,15 @@ from tiler.ir.errors import InputError
 OPS = list(all_operators())
 CHIPS = [chip.name for chip in bundled_chips() if not chip.gpu]
 GPUS = [chip.name for chip in bundled_chips() if chip.gpu]
-RANGES = {"batch": (1, 4), "heads": (1, 8), "head_dim": (64, 256)}
+RANGES = {"batch": (1, 4), "groups": (1, 40), "heads": (1, 8), "head_dim": (64, 256)}
+QUANTISED = [
+    {"dtype": "int8", "granularity": "tensor", "out_dtype": "int8"},
+    {"dtype": "int8", "granularity": "channel"},
+    {"dtype": "int8", "granularity": "token+channel"},
+    {"dtype": "int8", "granularity": "group:128"},
+    {"dtype": "fp16", "weight_dtype": "int8"},
+    {"dtype": "bf16", "weight_dtype": "int4", "granularity": "group:64"},
+]
 
 
 def random_shape(op, rng, largest):
@@ -24,6 +32,12 @@ def random_shape(op, rng, largest):
     for size in (size for size in operator.sizes if not size.optional):
         low, high = RANGES.get(size.name, (1, largest))
         shape[size.name] = size.round_up(round(low * (high / low) ** rng.random()))
+    if "granularity" in operator.options and rng.random() < 0.5:
+        shape |= rng.choice(QUANTISED)
+    if "group_rows" in operator.options and rng.random() < 0.5:
+        most = max(shape.pop("m") // 4, 1)
+        others = [rng.choice([0, 1, rng.randint(1, most)]) for _ in range(shape.pop("groups"))]
+        shape["group_rows"] = " ".join(map(str, [*others, most]))
     if "fn" in operator.options:
         shape["fn"] = "+".join(rng.choices(list(FUNCTIONS), k=rng.randint(1, 3)))
     if "kv_seq" in shape and rng.random() < 0.2:
@@ -43,7 +57,9 @@ def random_problem(op, chip, seed, largest):
     for _ in range(50):
         try:
             cache = rng.choice(["cold", "warm"])
-            return problem_of(op, chip, random_shape(op, rng, largest), cache=cache)
+            problem = problem_of(op, chip, random_shape(op, rng, largest), cache=cache)
+            problem.check_shape()
+            return problem
         except InputError as error:
             reason = error
     raise reason

@@ -64,7 +64,12 @@ def check_phase(phase, values):
                 if index in (0, period - 1):
                     for step, inner in steps(phase.body, task):
                         check_step(step, inner)
-    assert area == phase.copies.at(values) * prod(axis.extent.at(values) for axis in phase.axes)
+    least = most = phase.copies.at(values)
+    for axis in phase.axes:
+        rounding = axis.count.at(values) / 2 if axis.columns else 0  # listed pieces have mean sizes
+        least *= axis.extent.at(values) - rounding
+        most *= axis.extent.at(values) + rounding
+    assert least <= area <= most
     assert 1 <= cores <= tasks
 
 

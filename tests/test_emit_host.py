@@ -35,6 +35,8 @@ def _few_samples(monkeypatch):
         *((op, "910b", {}) for op in OPS),
         ("flash-attn", "950", {"causal": True, "kv_heads": 8}),
         ("matmul", "310p", {"trans_b": True, "bias": True}),
+        ("grouped-matmul", "950", {"dtype": "mxfp8", "out_dtype": "int8"}),
+        ("matmul", "910b", {"weight_dtype": "int8", "granularity": "group:128"}),
     ],
 )
 def test_every_answer_is_the_plan_of_its_tiling(op, chip, flags, tmp_path):
@@ -60,7 +62,7 @@ def test_every_answer_is_the_plan_of_its_tiling(op, chip, flags, tmp_path):
     assert (
         host.ask([{**sizes[0], next(iter(swept)): size} for size in (0, -5, 16385)]) == [None] * 3
     )
-    if op != "matmul":
+    if "matmul" not in op:  # a plain one needs no UB
         assert host.ask(sizes[:1], (24, 48, 64)) == [None]
 
 

@@ -117,6 +117,21 @@ KNOWN = [
     (row("MatMulV3", "64,32;48,32;48", "64,48"), "m=64 n=48 k=32 trans_b=True bias=True"),
     (row("MatMul", "32,64;32,48;", "64,48"), "k=32 trans_a=True trans_b=False bias=False"),
     (row("BatchMatMul", "2,3,64,32;2,3,32,48", "2,3,64,48"), "batch=6 m=64"),
+    (
+        row(
+            "QuantBatchMatmulV3", "8,64;64,48;48;;;8", "8,48", 9, "INT8;INT8;FLOAT;;;FLOAT", "BF16"
+        ),
+        "m=8 dtype=int8 out_dtype=bf16 granularity=token+channel bias=False",
+    ),
+    (
+        row("WeightQuantBatchMatmulV2", "8,256;256,48;2,48", "8,48", 9, "BF16;INT4;BF16"),
+        "dtype=bf16 weight_dtype=int4 granularity=group:128",
+    ),
+    (row("GroupedMatmul", "90,64;4,48,64;;;;;;4", "90,48"), "groups=4 m=90 n=48 trans_b=True"),
+    (
+        row("GroupedMatmul", "90,64;4,64,48;;4,48;;;;4;90", "90,48", 9, "INT8", "FLOAT16"),
+        "groups=4 k=64 granularity=token+channel",
+    ),
     (row("BatchMatMulV2", "6,64,32;32,48", "6,64,48"), "batch=1 m=384"),
     (
         row("MatMulV2", "2,100;7,3,16,16", "2,40", formats="ND;FRACTAL_NZ"),

@@ -41,7 +41,7 @@ from tiler.ir.given import Given
 from tiler.ir.library import Header, LibraryForm
 from tiler.ir.listing import computed, cut_each
 from tiler.ir.opcodes import HIDDEN
-from tiler.ir.operator import Choice, DropIn, Flag, Lengths, Operator, Shape, Size
+from tiler.ir.operator import Choice, DropIn, Flag, Lengths, Operator, Shape, Size, Variation
 from tiler.ir.problem import Problem
 from tiler.ir.program import Axis, Buffer, Instruction, Reuse, Tensor, Tile
 from tiler.ir.steps import Op
@@ -96,6 +96,7 @@ __all__ = [
     "Tensor",
     "Tile",
     "Value",
+    "Variation",
     "View",
     "align_down",
     "align_up",

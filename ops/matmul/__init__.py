@@ -2,14 +2,14 @@
 
 from tiler import describe as d
 
-from . import catlass, profiled, tcube
+from . import catlass, precision, profiled, tcube
 from .formula import FORMULA
 from .gpu import describe as describe_gpu
 from .kernel import describe
 
 OPERATOR = d.Operator(
     name="matmul",
-    summary="Matrix product, tiled over L1 and L0",
+    summary="Matrix product, plain or quantised, tiled over L1 and L0",
     example="--m 4096 --n 4096 --k 4096",
     sizes=(
         d.Size("m", "rows of A and C"),
@@ -23,11 +23,13 @@ OPERATOR = d.Operator(
         d.Flag("b_nz", "B is stored in the cube's NZ layout"),
         d.Flag("bias", "add a row of N values"),
     ),
-    dtypes=(d.FP16, d.BF16, d.FP32, d.INT8),
+    choices=precision.CHOICES,
+    dtypes=precision.DTYPES,
     describe=describe,
     describe_gpu=describe_gpu,
     formula=FORMULA,
     forms={"tcube": tcube.describe_form, "catlass": catlass.describe_form},
     triton=(("BLOCK_M", "BLOCK_M"), ("BLOCK_N", "BLOCK_N"), ("BLOCK_K", "BLOCK_K")),
-    profiled=dict.fromkeys(profiled.TYPES, profiled.read),
+    kind=precision.name_kind,
+    profiled=profiled.READERS,
 )

@@ -44,6 +44,7 @@ class GpuMatmul(Matmul):
             "raise it",
         )
         self.rows, self.cols = k.tiles(self.m, self.block_m), k.tiles(self.n, self.block_n)
+        self.row_tiles = self.rows.count
         few = d.let("few_tiles", self.batch * self.rows.count * self.cols.count < k.chip.cores)
         ways = [d.where(few & (self.depth >= 512 * way), way, 1) for way in (2, 4, 8, 16)]
         help, most = (
@@ -69,13 +70,13 @@ class GpuMatmul(Matmul):
 
     def run_block(self, product: d.Expr, atomic: bool) -> None:
         """An edge tile is masked: it loads less, but multiplies as much as a whole one."""
-        k = self.k
+        k, task = self.k, self.make_task(product)
         c = self.sums.tile()
         k.stall(self.blocks.gpu.start_cycles, [c])
         with k.cut(self.shares, self.block_ka) as ks:
             a, b, fragments = self.a_smem.tile(), self.b_smem.tile(), self.fragments.tile()
-            self.load_a(a, product, ks)
-            self.load_b(b, product, ks)
+            self.load_a(a, task, ks)
+            self.load_b(b, task, ks)
             share = self.read * self.block_m // (self.block_m + self.block_n)
             k.copy(a, fragments, share, self.block_ka)
             k.copy(b, fragments, self.read - share, self.block_ka)

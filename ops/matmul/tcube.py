@@ -5,6 +5,7 @@ from functools import partial
 
 from tiler import describe as d
 
+from .precision import read_precision
 from .tcube_scratch import (
     CONVERTING_ARCHS,
     LOCAL_WORKSPACE_ARCHS,
@@ -50,6 +51,14 @@ def _list_fields(problem: d.Problem) -> dict[str, d.Expr]:
 
 
 def describe_form(problem: d.Problem) -> d.LibraryForm:
+    precision = read_precision(problem.shape)
+    takes_scales = problem.chip.split and not (precision.widens or precision.span)
+    if precision.a.bits < 8 or not (precision.is_plain or takes_scales):
+        raise d.InputError(
+            "a TCubeTiling is emitted only for A and B of one dtype of whole bytes, with no scales "
+            "or, where cube and vector cores are apart, with scales on the result. "
+            "Emit --as struct."
+        )
     fields = _list_fields(problem)
     shape, dtype, chip = problem.shape, problem.kernel.dtype, problem.chip
     trans_a, trans_b = bool(shape["trans_a"]), bool(shape["trans_b"])

@@ -103,6 +103,16 @@ class DropIn(NamedTuple):
     """Conditions on the tiling, each under the words that ask for it."""
 
 
+class Variation(NamedTuple):
+    """Other data that a plan's tiling must serve too. `plan` says how long that takes."""
+
+    figure: str
+    """The name of that time among the plan's figures."""
+    shape: Shape
+    words: str
+    """How the note starts, as in `skew: with even routing`."""
+
+
 def option_flag(name: str) -> str:
     """As it is typed on the command line."""
     return "--" + name.replace("_", "-")
@@ -151,6 +161,7 @@ class Operator:
     """The sizes that follow from its `Lengths`. It gets those that are given, if any is."""
     in_place: tuple[str, ...] = ()
     """Those of `profiled` that update their first input, and are recorded with no output."""
+    vary: Callable[[Shape], Iterable[Variation]] | None = None
     kind: Callable[[Shape], str] | None = None
     """A word for the shapes whose error is measured apart from the others'; for those, none."""
 

@@ -17,6 +17,7 @@ from tiler.ir.expr import (
     maximum,
     minimum,
     tail,
+    total,
     var,
     where,
 )
@@ -76,6 +77,25 @@ class StepBuilder:
 
         axis, column = self.listed(partial(list_group_tiles, sizes), [tile])
         return axis, column("group")
+
+    def even_groups(self, extent: Value, count: Value, tile: Value) -> tuple[Axis, Expr]:
+        """As `groups`, where `count` of them share `extent`, and the first ones are one larger."""
+        extent, count, tile = as_expr(extent), as_expr(count), as_expr(tile)
+        size, offset, index = map(self._make_variable, ("size", "offset", "index"))
+        small, larger = extent // count, extent % count
+        kinds = ((larger, small + 1), (count - larger, small))
+        whole = total(groups * (rows // tile) for groups, rows in kinds)
+        edges = tuple(
+            (groups * minimum(rows % tile, 1), maximum(rows % tile, 1)) for groups, rows in kinds
+        )
+        in_larger, in_smaller = (groups * ceil_div(rows, tile) for groups, rows in kinds)
+        is_larger = index < in_larger
+        rows, into = where(is_larger, small + 1, small), where(is_larger, index, index - in_larger)
+        tiles_each = maximum(ceil_div(rows, tile), 1)
+        group, start = where(is_larger, 0, larger) + into // tiles_each, into % tiles_each * tile
+        piece = (group * small + minimum(group, larger) + start, minimum(tile, rows - start))
+        tiles = in_larger + in_smaller
+        return Axis(size, extent, (whole, tile), edges, tiles, offset, index, piece), group
 
     def listed(
         self,

@@ -193,7 +193,8 @@ class _Search:
                 and len(param.choices) > 1
                 and tiling[param.name] > param.least
             ):
-                fewer = {**tiling, param.name: tiling[param.name] - 1}
+                followers = (p.name for p in self._free if p.follows == param.name)
+                fewer = tiling | dict.fromkeys((param.name, *followers), tiling[param.name] - 1)
                 if not self._space.allows(fewer):
                     break
                 slower = self._simulator.batch(fewer, 1).simulate(0, give_up=core)

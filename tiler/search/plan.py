@@ -10,6 +10,7 @@ from tiler.ir.plan import Plan
 from tiler.ir.words import duration
 from tiler.search.solve import solve
 from tiler.search.space import NothingFitsError
+from tiler.sim.simulator import Simulator
 
 
 def find_plan(request: Request) -> Plan:
@@ -36,7 +37,7 @@ def find_plan(request: Request) -> Plan:
             message += f", and {len(stale) - 1} more differ"
         warning = {"rule": "require", "message": message, "fix": "save the plan again with -o"}
         plan = replace(plan, warnings=[*plan.warnings, warning])
-    return _add_savings(plan)
+    return _add_variations(_add_savings(plan))
 
 
 def _add_savings(plan: Plan) -> Plan:
@@ -61,6 +62,21 @@ def _add_savings(plan: Plan) -> Plan:
         f"{1 - own / moved:.0%} of the traffic"
     )
     return replace(plan, figures={**plan.figures, **figures}, notes=[*plan.notes, note])
+
+
+def _add_variations(plan: Plan) -> Plan:
+    """Say how long the plan's tiling takes on other data that the same launch could meet."""
+    problem = plan.basis.problem
+    operator = problem.operator
+    for figure, shape, words in operator.vary(problem.shape) if operator.vary else ():
+        kernel = operator.kernel(problem.chip, shape, problem.policy)
+        us = Simulator(kernel, problem.sizes, problem.cache).time(plan.basis.values).us
+        note = (
+            f"{words}, this tiling is predicted to take {duration(us)} "
+            f"({us / plan.time_us - 1:+.0%})"
+        )
+        plan = replace(plan, figures={**plan.figures, figure: us}, notes=[*plan.notes, note])
+    return plan
 
 
 def _count_traffic(plan: Plan) -> int:
