@@ -216,9 +216,7 @@ TILER_REGISTER_MOVES(TILER_TO_MEMORY)
 
 }  // namespace Reg
 
-// No alias, since older projects reopen this namespace.
-namespace MicroAPI {
-using namespace Reg;
-}
+// Older projects reopen the namespace by its old name, which an alias would not allow.
+#define MicroAPI Reg
 
 }  // namespace AscendC
