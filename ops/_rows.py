@@ -1,4 +1,4 @@
-"""What operators that normalise each row share.
+"""What operators that work row by row share.
 
 A slot holds as many whole rows as fit. A row that is longer than a slot is cut into chunks and
 read twice: once for its statistics, and once to apply them.
@@ -33,12 +33,87 @@ class Block:
         return view[:, : self.cols.size]
 
 
-class RowKernel(ABC):
-    def __init__(self, k: d.Builder, masked: bool = False) -> None:
-        self.k, self.rows, self.cols = k, k.size("rows"), k.size("cols")
-        self.unit = d.BLOCK_BYTES // (1 if masked else k.dtype.size)
+class RowSplit:
+    """The tiling: each core takes a run of rows, as many at a time as a slot holds."""
+
+    def __init__(self, k: d.Builder, unit: int) -> None:
+        """In UB, a row is padded to a multiple of `unit` elements."""
+        self.k, self.rows, self.cols, self.unit = k, k.size("rows"), k.size("cols"), unit
         self.is_narrow = k.dtype is not d.FP32
         self.split_work()
+
+    def deal_rows(self, ways: d.Expr) -> None:
+        """Cuts the rows into at most that many runs."""
+        k = self.k
+        # An unpadded copy writes whole blocks, so there a core's rows must end on one.
+        ragged = self.cols * k.dtype.size % d.BLOCK_BYTES > 0
+        self.unpadded = ragged & (not k.chip.padded_copy)
+        even = d.ceil_div(self.rows, ways)
+        self.share = d.let("share", d.where(self.unpadded, d.align_up(even, 16), even))
+        self.runs = k.tiles(self.rows, self.share)
+
+    def choose_depth(self) -> d.Expr:
+        return self.k.param("depth", "slots for x and y", "depth", [1, 2, 3, 4], most=4, upto=4)
+
+    def split_work(self) -> None:
+        k = self.k
+        self.pitch = d.let("pitch", d.align_up(self.cols, self.unit))
+        self.cores = k.core_param()
+        self.deal_rows(self.cores)
+        k.kernel.block_dim = self.runs.count
+        self.choose_tile()
+
+    def choose_tile(self) -> None:
+        k, pitch = self.k, self.pitch
+        pieces = d.ceil_div(pitch, d.each(CHUNKS))
+        choices = [
+            d.minimum(d.each(ROWS), self.share) * pitch,
+            d.where(pitch > CHUNKS[2], d.align_up(d.ceil_div(pitch, pieces), LANES), pitch),
+        ]
+        help = "elements per slot: several rows, one, or a chunk of one"
+        self.tile = k.param("tile", help, "tile", choices, step=self.unit, upto=self.share * pitch)
+        self.depth = self.choose_depth()
+        self.whole = d.let("whole_rows", self.tile >= pitch)
+        self.tile_rows = d.let("tile_rows", d.maximum(d.minimum(self.tile // pitch, ROWS[-1]), 1))
+
+    def lay_out(self, tile: d.Tile, rows: d.Range, cols: d.Range) -> d.View:
+        """Where those rows and columns are in a slot, with their padding."""
+        slot = tile.shaped(self.tile_rows, d.minimum(self.pitch, self.tile))
+        return slot[: rows.size, : d.align_up(cols.size, self.unit)]
+
+    def declare_split(self, cols: d.Expr, reads: int) -> None:
+        """The TilingData and the notes. A core takes `cols` of each row, and in chunks it `reads`
+        them so many times."""
+        k, often = self.k, ("once", "twice", "three times", "four times")[reads - 1]
+        k.figures(rows_per_tile=self.tile_rows, chunks=d.ceil_div(cols, self.tile))
+        k.note(self.tile_rows > 1, "many rows a tile: {rows_per_tile} of them")
+        k.note(self.whole & self.tile_rows.eq(1), "one row a tile: it is read once")
+        k.note(~self.whole, f"rows in chunks: each is cut into {{chunks}}, and read {often}")
+        k.note(self.unpadded, "no padded copy: a row's last block must overlap the one before")
+        k.kernel.tiling_key = d.where(self.whole, 0, 1)
+        k.kernel.structure = (
+            "Each core takes rowsPerCore rows, rowsPerTile at a time. With tiling key 1 a row is "
+            f"too long for that, and is read {often} in chunks of colsPerTile."
+        )
+        k.fields(
+            "uint32_t",
+            usedCoreNum=(k.kernel.block_dim, "block dim"),
+            rows=(self.rows, "in all"),
+            cols=(self.cols, "elements per row"),
+            pitch=(d.minimum(self.pitch, self.tile), "elements from row to row in UB"),
+            rowsPerCore=(d.minimum(self.share, self.rows), "rows for each core"),
+            lastCoreRows=(d.tail(self.rows, self.share), "rows for the last"),
+            rowsPerTile=(self.tile_rows, "rows per tile"),
+            colsPerTile=(d.minimum(cols, self.tile), "columns per tile"),
+            depth=(self.depth, "slots in each queue"),
+        )
+
+
+class RowKernel(RowSplit, ABC):
+    """One input, one output, and statistics that a single pass can find."""
+
+    def __init__(self, k: d.Builder, masked: bool = False) -> None:
+        super().__init__(k, d.BLOCK_BYTES // (1 if masked else k.dtype.size))
         reread = self.second_read()
         kinds = {"x": k.dtype, **({"mask": d.UINT8} if masked else {})}
         self.inputs = {
@@ -94,41 +169,6 @@ class RowKernel(ABC):
         between = self.cores * self.cols * 2 * self.k.dtype.size
         return d.Reuse(between, d.where(self.whole, 1, 2))
 
-    def deal_rows(self, ways: d.Expr) -> None:
-        """Cuts the rows into at most that many runs."""
-        k = self.k
-        # An unpadded copy writes whole blocks, so there a core's rows must end on one.
-        ragged = self.cols * k.dtype.size % d.BLOCK_BYTES > 0
-        self.unpadded = ragged & (not k.chip.padded_copy)
-        even = d.ceil_div(self.rows, ways)
-        self.share = d.let("share", d.where(self.unpadded, d.align_up(even, 16), even))
-        self.runs = k.tiles(self.rows, self.share)
-
-    def choose_depth(self) -> d.Expr:
-        return self.k.param("depth", "slots for x and y", "depth", [1, 2, 3, 4], most=4, upto=4)
-
-    def split_work(self) -> None:
-        k = self.k
-        self.pitch = pitch = d.let("pitch", d.align_up(self.cols, self.unit))
-        self.cores = k.core_param()
-        self.deal_rows(self.cores)
-        k.kernel.block_dim = self.runs.count
-        pieces = d.ceil_div(pitch, d.each(CHUNKS))
-        choices = [
-            d.minimum(d.each(ROWS), self.share) * pitch,
-            d.where(pitch > CHUNKS[2], d.align_up(d.ceil_div(pitch, pieces), LANES), pitch),
-        ]
-        help = "elements per slot: several rows, one, or a chunk of one"
-        self.tile = k.param("tile", help, "tile", choices, step=self.unit, upto=self.share * pitch)
-        self.depth = self.choose_depth()
-        self.whole = d.let("whole_rows", self.tile >= pitch)
-        self.tile_rows = d.let("tile_rows", d.maximum(d.minimum(self.tile // pitch, ROWS[-1]), 1))
-
-    def lay_out(self, tile: d.Tile, rows: d.Range, cols: d.Range) -> d.View:
-        """Where those rows and columns are in a slot, with their padding."""
-        slot = tile.shaped(self.tile_rows, d.minimum(self.pitch, self.tile))
-        return slot[: rows.size, : d.align_up(cols.size, self.unit)]
-
     def load(self, rows: d.Range, cols: d.Range) -> Block:
         x, *mask = views = [self.lay_out(each.tile(), rows, cols) for each in self.inputs.values()]
         for tensor, view in zip(self.inputs, views, strict=True):
@@ -161,29 +201,12 @@ class RowKernel(ABC):
         with k.phase(self.runs, cores=self.cores, when=~self.whole), k.cut(self.runs, 1) as row:
             self.measure_in_chunks(row, all_cols)
             self.apply_in_chunks(row, all_cols)
-        self.declare_tiling_data()
+        self.declare_split(self.cols, 2)
 
-    def declare_tiling_data(self) -> None:
-        k = self.k
-        k.figures(rows_per_tile=self.tile_rows, chunks=d.ceil_div(self.cols, self.tile))
-        k.note(self.tile_rows > 1, "many rows a tile: {rows_per_tile} of them")
-        k.note(self.whole & self.tile_rows.eq(1), "one row a tile: it is read once")
-        k.note(~self.whole, "rows in chunks: each is cut into {chunks}, and read twice")
-        k.note(self.unpadded, "no padded copy: a row's last block must overlap the one before")
-        k.kernel.tiling_key = d.where(self.whole, 0, 1)
-        k.kernel.structure = (
-            "Each core takes rowsPerCore rows, rowsPerTile at a time. With tiling key 1 a row is "
-            "too long for that, and is read twice in chunks of colsPerTile."
-        )
-        k.fields(
-            "uint32_t",
-            usedCoreNum=(k.kernel.block_dim, "block dim"),
-            rows=(self.rows, "in all"),
-            cols=(self.cols, "elements per row"),
-            pitch=(d.minimum(self.pitch, self.tile), "elements from row to row in UB"),
-            rowsPerCore=(d.minimum(self.share, self.rows), "rows for each core"),
-            lastCoreRows=(d.tail(self.rows, self.share), "rows for the last"),
-            rowsPerTile=(self.tile_rows, "rows per tile"),
-            colsPerTile=(d.minimum(self.cols, self.tile), "columns per tile"),
-            depth=(self.depth, "slots in each queue"),
-        )
+
+def read_rows(x: d.CapturedTensor, row: d.CapturedTensor | None = None) -> d.Shape | None:
+    """A profiled tensor's shape, in rows that are as long as `row`, or else as its last axis."""
+    if not x.dims or x.is_nz or (row and (not row.dims or x.elements % row.elements)):
+        return None
+    cols = row.elements if row else x.dims[-1]
+    return {"rows": x.elements // cols, "cols": cols, "dtype": x.dtype}

@@ -8,11 +8,8 @@ from .kernel import RmsNorm
 
 
 def read_profiled(call: d.Captured) -> d.Reading | None:
-    x, gamma = call.input(0), call.input(1)
-    if not gamma.dims or x.elements % gamma.elements:
-        return None
-    rows = x.elements // gamma.elements
-    return d.Reading([{"rows": rows, "cols": gamma.elements, "dtype": x.dtype}])
+    shape = _rows.read_rows(call.input(0), call.input(1))
+    return d.Reading([shape]) if shape else None
 
 
 OPERATOR = d.Operator(
