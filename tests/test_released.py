@@ -120,6 +120,9 @@ def test_the_plugin_plans_and_verifies():
     plan = run("plan swiglu --elements 100001 --chip 910b -o swiglu.yaml")
     assert list(plan["tiling_data"]) == ["usedCoreNum", "perCore", "lastCore", "tile"]
     assert run("verify swiglu.yaml")["ok"]
+    study = "tune swiglu --elements 100001 --chip 910b --storage swiglu.log --trials 2"
+    assert run(study)["trials"] == 2
+    assert list(run("ops swiglu")["sizes"]) == ["elements"]  # and not the built-in's
 
 
 def parse_parameters(text):
