@@ -1,11 +1,14 @@
 """The functions: each as a plain formula, and as instructions."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tiler import describe as d
+
+from . import adamw
 
 GELU_SCALE, GELU_CUBE = -1.5957691216057308, 0.044715
 MASKED = -1e4
@@ -28,8 +31,10 @@ _ONE_PLUS_EXP = (("exp", "t", "t"), ("adds", "t", "t", 1))
 FUNCTIONS = {
     "add": Function(np.add, (("add", "out", "x", "y"),), "y"),
     "mul": Function(np.multiply, (("mul", "out", "x", "y"),), "y"),
+    "div": Function(np.divide, (("div", "out", "x", "y"),), "y"),
     "maximum": Function(np.maximum, (("max", "out", "x", "y"),), "y"),
     "copy": Function(np.copy, ()),
+    "cast": Function(np.copy, ()),
     "relu": Function(lambda x: np.maximum(x, 0), (("maxs", "out", "x", 0),)),
     "exp": Function(np.exp, (("exp", "out", "x"),)),
     "sigmoid": Function(
@@ -65,12 +70,28 @@ def name_functions(chain: str) -> dict[str, Function]:
     return named
 
 
-def apply_chain(given: d.Inputs, some: slice) -> Any:
-    values = given["x"][some]
+def read_operand(given: d.Inputs, name: str, box: tuple[slice, ...]) -> Any:
+    if given.option("broadcast") == "column":
+        return given[name][box[0]][:, None]
+    return given[name][box[-1]]
+
+
+def find_out(given: d.Inputs, *box: slice) -> Any:
+    """The box has a slice of the elements or, with a broadcast, of the rows and the columns."""
+    if given.option("fn") in adamw.NAMES:
+        return adamw.update(given, *box)["out"]
+    values = given["x"][box]
     for name, function in name_functions(given.option("fn")).items():
-        operands = [given[name][some]] if function.operand else []
+        operands = [read_operand(given, name, box)] if function.operand else []
         values = function.formula(values, *operands)
     return values
 
 
-FORMULA = d.Formula({"out": apply_chain})
+def find_moment(name: str, given: d.Inputs, some: slice) -> Any:
+    return adamw.update(given, some)[name]
+
+
+FORMULA = d.Formula(
+    {name: partial(find_moment, name) for name in adamw.UPDATED.values()} | {"out": find_out},
+    samples=dict.fromkeys(("v", "v max"), lambda numbers, *_: np.abs(numbers)),
+)

@@ -1,8 +1,11 @@
-"""The kernel of elementwise."""
+"""The kernels of elementwise, in which each core streams one run of elements through UB."""
 
 from tiler import describe as d
 
-from .formula import FUNCTIONS, Function, name_functions
+from . import adamw
+from .broadcast import Broadcast
+from .chain import Chain, find_option_dtype
+from .formula import FUNCTIONS
 
 TILES = (256, 512, 1024, 2048, 3072, 4096, 6144, 8192, 12288, 16384, 24576, 32768)
 SHARE_BYTES = 512
@@ -13,81 +16,119 @@ LONGEST_CHAIN = 8
 def parse_chain(text: object, place: str) -> str:
     names = [name.strip().lower() for name in str(text).split("+")]
     for name in names:
-        if name not in FUNCTIONS:
-            raise d.unknown("function", name, FUNCTIONS, place)
+        if name in adamw.NAMES and len(names) > 1:
+            raise d.InputError(f"{place}: {name} has several outputs, so it must stand alone.")
+        if name not in (*FUNCTIONS, *adamw.NAMES):
+            raise d.unknown("function", name, (*FUNCTIONS, *adamw.NAMES), place)
     if len(names) > LONGEST_CHAIN:
         raise d.InputError(f"{place}: a chain may have at most {LONGEST_CHAIN} functions.")
     return "+".join(names)
 
 
 def describe(k: d.Builder) -> None:
-    elements, dtype, chain = k.size("elements"), k.dtype, name_functions(k.choice("fn"))
-    tile = k.param("tile", "elements per tile", "tile", [d.each(TILES)], step=64, upto=elements)
-    cores = k.core_param()
-    help = "slots for each input and the output"
-    depth = k.param("depth", help, "depth", [1, 2, 3, 4], most=4, upto=4)
-    share = d.let("share", d.align_up(d.ceil_div(elements, cores), SHARE_BYTES // dtype.size))
-    runs = k.tiles(elements, share)
-    k.kernel.block_dim = runs.count
-
-    kinds = {"x": dtype}
-    kinds |= {n: d.UINT8 if f.operand == "mask" else dtype for n, f in chain.items() if f.operand}
-    inputs = {name: k.tensor(name, "input", kind, (elements,)) for name, kind in kinds.items()}
-    output = k.tensor("out", "output", dtype, (elements,))
-    computes = any(function.steps for function in chain.values())
-    if computes:  # a plain copy leaves from the buffer that it arrives in
-        kinds["out"] = dtype
-    buffers = {name: k.buffer(name, "ub", kind, (tile,), depth) for name, kind in kinds.items()}
-
-    has_scratch = any(function.uses_scratch for function in chain.values())
-    is_narrow = dtype.size < 4 and (has_scratch or dtype.name in k.chip.vector.cast_only)
-    widens = computes and is_narrow
-    has_spare = has_scratch or (widens and any(f.operand == "y" for f in chain.values()))
-    slots = int(widens) + int(has_spare)
-    work = k.temporary("fp32 work", d.FP32, (tile,), slots) if slots else None
-
-    with k.phase(runs, cores=cores), k.cut(runs, tile) as some:
-        views = {name: buffer.tile()[: some.size] for name, buffer in buffers.items()}
-        for name, tensor in inputs.items():
-            k.move(tensor[some], views[name])
-        if computes:
-            spare = [work.slot(number)[: some.size] for number in range(slots)] if work else []
-            k.vector(*list_ops(chain, views, spare, widens))
-        k.move(views["out" if computes else "x"], output[some])
-
-    if not k.chip.padded_copy:
-        ragged = elements * min(kind.size for kind in kinds.values()) % d.BLOCK_BYTES > 0
-        k.note(ragged, "no padded copy: the last tile must overlap the one before, to end on 32 B")
-    k.kernel.structure = "Each core takes one run of perCore elements, and streams it through UB."
-    k.fields("uint64_t", elements=(elements, "in all"))
-    k.fields(
-        "uint32_t",
-        usedCoreNum=(k.kernel.block_dim, "block dim"),
-        perCore=(d.minimum(share, elements), "elements for each core"),
-        lastCore=(d.tail(elements, share), "elements for the last"),
-        tile=(tile, "elements per tile"),
-        depth=(depth, "slots in each queue"),
-    )
+    if not k.has("broadcast") == k.has("rows") == k.has("cols"):
+        raise d.InputError(
+            "--broadcast, --rows and --cols go together, in place of --elements, as in: "
+            "--broadcast row --rows 4k --cols 4k"
+        )
+    if k.choice("fn") in adamw.NAMES:
+        Stream(k).describe_adamw()
+    elif k.has("broadcast"):
+        Broadcast(k).describe()
+    else:
+        Stream(k).describe_chain()
 
 
-def list_ops(
-    chain: dict[str, Function], views: dict[str, d.View], spare: list[d.View], widens: bool
-) -> list[d.Op]:
-    """The chain's instructions. If it `widens`, the first spare view holds its value in fp32."""
-    result = spare[0] if widens else views["out"]
-    ops = [d.Op("cast", result, views["x"])] if widens else []
-    value = result if widens else views["x"]
-    for name, function in chain.items():
-        named = {"x": value, "out": result, "t": spare[-1] if spare else result}
-        if function.operand:
-            named["y"] = views[name]
-        if function.operand == "y" and widens:
-            ops.append(d.Op("cast", spare[-1], views[name]))
-            named["y"] = spare[-1]
-        for opcode, target, *operands in function.steps:
-            given = (named[each] if isinstance(each, str) else each for each in operands)
-            ops.append(d.Op(opcode, named[target], *given))
-            value = result
-    if widens:
-        ops.append(d.Op("cast", views["out"], result))
-    return ops
+class Stream:
+    def __init__(self, k: d.Builder) -> None:
+        self.k, self.elements = k, k.size("elements")
+        choices, help = [d.each(TILES)], "slots for each input and the output"
+        self.tile = k.param(
+            "tile", "elements per tile", "tile", choices, step=64, upto=self.elements
+        )
+        self.cores = k.core_param()
+        self.depth = k.param("depth", help, "depth", [1, 2, 3, 4], most=4, upto=4)
+        even = d.ceil_div(self.elements, self.cores)
+        self.share = d.let("share", d.align_up(even, SHARE_BYTES // k.dtype.size))
+        self.runs = k.tiles(self.elements, self.share)
+        k.kernel.block_dim = self.runs.count
+
+    def declare(
+        self, inputs: dict[str, d.DType], outputs: dict[str, d.DType], computes: bool = True
+    ) -> None:
+        """Unless it `computes`, its output leaves from the buffer that it arrives in."""
+        k, shape = self.k, (self.elements,)
+        self.inputs = [k.tensor(name, "input", kind, shape) for name, kind in inputs.items()]
+        self.outputs = [k.tensor(name, "output", kind, shape) for name, kind in outputs.items()]
+        self.queues = {
+            name: k.buffer(name, "ub", kind, (self.tile,), self.depth)
+            for name, kind in (inputs | outputs if computes else inputs).items()
+        }
+
+    def load(self, some: d.Range) -> dict[str, d.View]:
+        """Takes a slot of every queue, and fills those of the inputs."""
+        views = {name: queue.tile()[: some.size] for name, queue in self.queues.items()}
+        for tensor in self.inputs:
+            self.k.move(tensor[some], views[tensor.name])
+        return views
+
+    def describe_chain(self) -> None:
+        k, chain = self.k, Chain(self.k)
+        self.declare({"x": k.dtype, **chain.operands}, {"out": chain.out_dtype}, chain.computes)
+        slots = chain.spare_slots
+        work = k.temporary("fp32 work", d.FP32, (self.tile,), slots) if slots else None
+        with k.phase(self.runs, cores=self.cores), k.cut(self.runs, self.tile) as some:
+            views = self.load(some)
+            if chain.computes:
+                spare = [work.slot(number)[: some.size] for number in range(slots)] if work else []
+                k.vector(*chain.list_ops(views, spare))
+            k.move(views["out" if chain.computes else "x"], self.outputs[0][some])
+        self.declare_tiling_data()
+
+    def describe_adamw(self) -> None:
+        k = self.k
+        if k.has("broadcast") or k.has("out_dtype"):
+            raise d.InputError(
+                f"{k.choice('fn')} updates its inputs, so it takes no --broadcast or --out-dtype."
+            )
+        kinds = dict.fromkeys(("x", "m", "v"), k.dtype) | {"grad": find_option_dtype(k, "y_dtype")}
+        if k.choice("fn") == "amsgrad":
+            kinds["v max"] = k.dtype
+        updated = {name: new for name, new in adamw.UPDATED.items() if name in kinds}
+        self.declare(kinds, dict.fromkeys(updated.values(), k.dtype))
+        narrow = [name for name, kind in kinds.items() if kind is not d.FP32]
+        work = k.temporary("fp32 work", d.FP32, (self.tile,), len(narrow)) if narrow else None
+        with k.phase(self.runs, cores=self.cores), k.cut(self.runs, self.tile) as some:
+            views = self.load(some)
+            wide = {n: work.slot(at)[: some.size] for at, n in enumerate(narrow)} if work else {}
+            new = {name: wide.get(name, views[output]) for name, output in updated.items()}
+            k.vector(
+                *(d.Op("cast", view, views[name]) for name, view in wide.items()),
+                *adamw.list_ops(views | wide, new),
+                *(d.Op("cast", views[out], wide[n]) for n, out in updated.items() if n in wide),
+            )
+            for tensor in self.outputs:
+                k.move(views[tensor.name], tensor[some])
+        self.declare_tiling_data()
+
+    def declare_tiling_data(self) -> None:
+        k, elements = self.k, self.elements
+        if not k.chip.padded_copy:
+            ragged = (
+                elements * min(each.dtype.size for each in k.kernel.tensors) % d.BLOCK_BYTES > 0
+            )
+            k.note(
+                ragged, "no padded copy: the last tile must overlap the one before, to end on 32 B"
+            )
+        k.kernel.structure = (
+            "Each core takes one run of perCore elements, and streams it through UB."
+        )
+        k.fields("uint64_t", elements=(elements, "in all"))
+        k.fields(
+            "uint32_t",
+            usedCoreNum=(k.kernel.block_dim, "block dim"),
+            perCore=(d.minimum(self.share, elements), "elements for each core"),
+            lastCore=(d.tail(elements, self.share), "elements for the last"),
+            tile=(self.tile, "elements per tile"),
+            depth=(self.depth, "slots in each queue"),
+        )
