@@ -50,6 +50,8 @@ def main() -> int:
     targets.at_most("the same at a length of 1M, over the headline", long / short, 1.5)
 
     cases: list[tuple[str, dict[str, Any]]] = [(name, {}) for name in all_operators()]
+    cases += [(name, {"out_dtype": "int8"}) for name in ("add-rms-norm", "layer-norm", "swiglu")]
+    cases += [("rope", {"heads": 32}), ("elementwise", {"fn": "adamw"})]
     for name, flags in [*cases, ("flash-attn", {"causal": True})]:
         rng = random.Random(0)
         shapes = [random_shape(all_operators()[name], rng) for _ in range(SHAPES)]

@@ -12,6 +12,7 @@ from tiler.inputs.request import Request
 from tiler.ir.errors import InputError
 
 OPS = list(all_operators())
+FUSED_ROWS = ("add-rms-norm", "dynamic-quant", "layer-norm", "rms-norm-grad", "rope", "swiglu")
 CHIPS = [chip.name for chip in bundled_chips() if not chip.gpu]
 GPUS = [chip.name for chip in bundled_chips() if chip.gpu]
 RANGES = {"batch": (1, 4), "groups": (1, 40), "heads": (1, 8), "head_dim": (64, 256)}
@@ -23,6 +24,16 @@ QUANTISED = [
     {"dtype": "fp16", "weight_dtype": "int8"},
     {"dtype": "bf16", "weight_dtype": "int4", "granularity": "group:64"},
 ]
+
+
+def pair_with_chips(first):
+    """Each operator with every chip. The fused row operators share most of their code, so they
+    take the chips in turn, from that one."""
+    return [
+        (op, chip)
+        for at, op in enumerate(OPS, first)
+        for chip in (CHIPS[at % 5 :: 5] if op in FUSED_ROWS else CHIPS)
+    ]
 
 
 def random_shape(op, rng, largest):
@@ -39,12 +50,28 @@ def random_shape(op, rng, largest):
         others = [rng.choice([0, 1, rng.randint(1, most)]) for _ in range(shape.pop("groups"))]
         shape["group_rows"] = " ".join(map(str, [*others, most]))
     if "fn" in operator.options:
-        shape["fn"] = "+".join(rng.choices(list(FUNCTIONS), k=rng.randint(1, 3)))
+        shape |= random_function(rng, shape, largest)
+    if "scales" in operator.options and rng.random() < 0.6:
+        shape["out_dtype"] = rng.choice(["int8", "int8", "int4", "fp8", "mxfp8", "mxfp4", "fp32"])
+        shape["scales"] = rng.choice(["", "", "smoothed", "static"])
     if "kv_seq" in shape and rng.random() < 0.2:
         shape["seq"] = rng.choice([1, 3])
     if "kv_heads" in shape:
         shape["kv_heads"] = rng.choice([1, shape["heads"]])
     return shape
+
+
+def random_function(rng, shape, largest):
+    """The options of elementwise."""
+    chain = "+".join(rng.choices(list(FUNCTIONS), k=rng.randint(1, 3)))
+    options = {"fn": rng.choices([chain, "adamw", "amsgrad"], [8, 1, 1])[0]}
+    for name in ("y_dtype", "out_dtype"):
+        if rng.random() < 0.2:
+            options[name] = rng.choice(["fp16", "bf16", "fp32"])
+    if rng.random() < 0.3:
+        options["broadcast"] = rng.choice(["row", "column"])
+        options |= {"rows": round(min(largest, 1000) ** rng.random()), "cols": shape["elements"]}
+    return options
 
 
 def problem_of(op, chip, shape, tiling=None, **settings):

@@ -8,7 +8,7 @@ from math import prod
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from problems import CHIPS, OPS, problems, replan
+from problems import pair_with_chips, problems, replan
 
 import tiler
 from tiler.ir.expr import as_expr
@@ -73,8 +73,7 @@ def check_phase(phase, values):
     assert 1 <= cores <= tasks
 
 
-@pytest.mark.parametrize("chip", CHIPS)
-@pytest.mark.parametrize("op", OPS)
+@pytest.mark.parametrize(("op", "chip"), pair_with_chips(0))
 @settings(max_examples=4)
 @given(data=st.data())
 def test_every_plan_keeps_the_contract(op, chip, data):

@@ -10,7 +10,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from mutants import drop_tail, list_mutants, shift_offset, swap_opcode
-from problems import CHIPS, OPS, problem_of, problems
+from problems import pair_with_chips, problem_of, problems
 
 from tiler.checks.bounds import view_checks
 from tiler.interpret import verify as verdict
@@ -79,8 +79,7 @@ def planned(case, chip="910b"):
     return solve(problem_of(case.split()[0], chip, shape, pins))
 
 
-@pytest.mark.parametrize("chip", CHIPS)
-@pytest.mark.parametrize("op", OPS)
+@pytest.mark.parametrize(("op", "chip"), pair_with_chips(2))
 @settings(max_examples=3)
 @given(data=st.data())
 def test_random_shapes_pass(op, chip, data):
