@@ -20,8 +20,14 @@ from tiler.measure.scores import group_by, scorecard, summarise_errors
 from tiler.search.project.result import ACCURACY_KEY
 
 ROOT = Path(__file__).parent.parent
-TARGETS = {"time-matmul": (10, 30), "time-attention": (12, 35), "time-vector": (12, 40)}
-COLOURS = ("#2f7ed8", "#e8710a", "#1a9c5b")
+TARGETS = {
+    "time-matmul": (10, 30, 20),
+    "time-attention": (12, 35, 20),
+    "time-vector": (12, 40, 20),
+    "time-fused": (15, 40, 25),
+}
+"""In percent: the median error, the 90th percentile, and the median of any large source."""
+COLOURS = ("#2f7ed8", "#e8710a", "#1a9c5b", "#9c3fb5", "#c9302c", "#7a6a00")
 LARGE_SOURCE, STATED_FROM = 15, 3
 
 
@@ -38,7 +44,7 @@ def plot(files: dict[str, list[Prediction]]) -> str:
         parts.append(f'<text x="{x}" y="417" text-anchor="middle">{label}</text>')
         parts.append(f'<text x="64" y="{y + 4}" text-anchor="end">{label}</text>')
     parts.append('<path d="M70 400 450 20" stroke="#555"/>')
-    for index, ((name, rows), colour) in enumerate(zip(files.items(), COLOURS, strict=True)):
+    for index, ((name, rows), colour) in enumerate(zip(files.items(), COLOURS, strict=False)):
         dots = {f"M{70 + at(r.measurement.time_us)} {400 - at(r.timing.us)}h0" for r in rows}
         style = f'stroke="{colour}" stroke-width="4" stroke-linecap="round" opacity=".6"'
         parts.append(f'<path {style} d="{"".join(sorted(dots))}"/>')
@@ -73,7 +79,7 @@ def state_errors(predictions: Sequence[Prediction]) -> None:
 
 def main() -> int:
     folder, targets, files = Path(sys.argv[1]), Targets(), {}
-    for name, (median, p90) in TARGETS.items():
+    for name, (median, p90, most) in TARGETS.items():
         files[name], left = predict(read_measurements([str(folder / f"{name}.csv")]))
         card = scorecard(files[name], left)
         print(f"{name}: {card['rows']} rows, {len(left)} not modelled; roofline {card['roofline']}")
@@ -82,7 +88,7 @@ def main() -> int:
         for source, rows in sorted(group_by(files[name], lambda p: p.measurement.source).items()):
             if len(rows) >= LARGE_SOURCE:
                 error = summarise_errors([row.error for row in rows])["median_error"]
-                targets.at_most(f"  median for {source}, {len(rows)} rows", 100 * error, 20, "%")
+                targets.at_most(f"  median for {source}, {len(rows)} rows", 100 * error, most, "%")
     card = scorecard(*predict(read_measurements([str(folder / "rank-matmul.csv")])))
     targets.at_most("rank-matmul: mean regret", 100 * card["regret"], 5, "%")
     print(f"  best of the top three {card['top3_regret']:.1%}, random {card['random_regret']:.0%}")

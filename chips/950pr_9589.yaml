@@ -172,3 +172,8 @@ references:
   PROF: Ascend/msopprof @ d6c29dfa, csrc/op_profiling/profiling/device/
   KPP: Ascend/mskpp @ 065b75cc, csrc/prof_data/resource910b.cpp
   PTO: hicann/pto-isa @ dd3cb0fb, include/pto/costmodel/
+
+accuracy:
+  add-rms-norm: {rows: 20, median_error: 0.43, p90_error: 0.54}
+  dynamic-quant: {rows: 21, median_error: 0.06, p90_error: 0.33}
+  swiglu: {rows: 8, median_error: 0.05, p90_error: 0.11}
