@@ -118,6 +118,7 @@ overheads:
   cube_launch_us: {value: 3.8, source: "assumed: as on the 910B"}
   mixed_launch_us: {value: 0, source: "assumed: cube and vector share a core"}
   fused_start_us: {value: 6, source: "assumed: as on the 910B"}
+  groups_start_us: {value: 1.2, source: "assumed: as on the 910B"}
   row_setup_cycles: {value: 0, source: "assumed: tasks overlap where tiles stay on the chip"}
   barrier_us: {value: 1.5, source: "assumed: no published measurement"}
   flag_cycles: {value: 100, source: "assumed: less than on the 910B, as cube and vector share a core"}

@@ -100,6 +100,7 @@ bandwidth:
   l2_bytes: {value: 201326592, source: INI}
   l2_usable: {value: 0.7, source: "fitted: to published times on the 910B; hits end abruptly"}
   queueing: {value: 0.06, source: "fitted: to published times on the 910B2"}
+  stream_gain: {value: 1.12, source: "fitted: to published W8A8 decode times on the 910B2, whose NZ weights come at 1.63 TB/s"}
   atomic_cost: {value: 2, source: "assumed: no figure is published; an atomic add reads a line and writes it"}
 
 cube:
@@ -114,6 +115,7 @@ cube:
 vector:
   dtypes: {value: [fp16, bf16, fp32, int4, int8, uint8, int16, int32, int64], source: "APX bf16 by a cast"}
   cast_only: {value: [bf16], source: APX}
+  dequant_cycles: {value: 16, source: "fitted: to the published vector time of one grouped W8A8 matmul on the 910B"}
   registers: {value: false, source: ARCH}
   head: {value: 24, source: "PTO measured on a 910B3"}
   cycles:
@@ -138,6 +140,7 @@ overheads:
   cube_launch_us: {value: 3.8, source: "fitted: to published times of small matmuls on the 910B2"}
   mixed_launch_us: {value: 13, source: "fitted: to published times of attention, and of matmuls that could split K, on the 910B2"}
   fused_start_us: {value: 6, source: "fitted: to published times of small quantisations and SwiGLUs on the 910B2, from a cold cache"}
+  groups_start_us: {value: 1.2, source: "fitted: to published times of small grouped matmuls on the 910B2"}
   row_setup_cycles: {value: 28, source: "fitted: to published times of short prefills on the 910B2"}
   barrier_us: {value: 1.5, source: "assumed: no published measurement"}
   flag_cycles: {value: 220, source: "fitted: to published attention times; the vendor's models use 220 to 1000"}

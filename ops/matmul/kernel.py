@@ -248,7 +248,12 @@ class Matmul:
         a_sides = (depth, m) if self.trans_a else (m, depth)
         b_sides = (n, depth) if self.trans_b else (depth, n)
         self.a = k.tensor("A", "input", k.dtype, (batch, *a_sides), [a_reuse])
-        self.b = work.declare_per_matrix(k, "B", self.precision.b, *b_sides, reuse=b_reuse)
+        # What NZ weights gain has been measured for quantised products alone.
+        streamed = k.flag("b_nz") and not self.precision.is_plain
+        b = k.tensor(
+            "B", "input", self.precision.b, (self.matrices, *b_sides), [b_reuse], streamed=streamed
+        )
+        self.b = work.leave_out_unused(k, b)
         self.c = k.tensor("C", "output", self.out, (batch, m, n))
         if k.flag("bias"):
             self.bias = k.tensor("bias", "input", self.acc, (self.bias_rows, n))

@@ -126,7 +126,7 @@ class Slices:
         self.k.move(handed[rows.within(task.rows)], piece, pad=() if self.k.chip.split else (16, 1))
         return piece
 
-    def store(self, ops: list[d.Op], values: d.View, target: d.View) -> None:
+    def store(self, ops: list[d.Op | d.Instruction], values: d.View, target: d.View) -> None:
         """Runs those instructions, and then casts `values` and writes them."""
         rows, cols = values.shape
         out = self.outputs.tile()[:rows, :cols]
@@ -175,27 +175,39 @@ class Epilogue:
         handed = slices.hand_over(task, sums)
         scales: d.View | d.Expr
         if self.granularity == "tensor":
-            opcode, scales = "muls", k.read(self.scales[task.matrix, 0])
+            scales = k.read(self.scales[task.matrix, 0])
         else:
-            opcode, scales = "mul", self.scale_rows.tile()[:cols]
+            scales = self.scale_rows.tile()[:cols]
             k.move(self.scales[task.matrix, task.cols], scales)
         with k.cut(k.lane_share(task.rows), slices.rows) as rows:
             piece, values = slices.fetch(task, handed, rows), self.values.slot()[: rows.size, :cols]
-            ops = [d.Op("add", piece, piece, bias)] if bias else []
-            ops.append(d.Op("cast", values, piece))
+            ops: list[d.Op | d.Instruction] = [d.Op("add", piece, piece, bias)] if bias else []
             if self.granularity == "token+channel":
-                tokens, blocks = (
-                    self.token_slices.tile()[: rows.size],
-                    self.blocks.slot()[: rows.size],
-                )
+                tokens = self.token_slices.tile()[: rows.size]
+                blocks = self.blocks.slot()[: rows.size]
                 products = self.products.slot()[: rows.size, :cols]
                 k.move(self.tokens[task.product, rows], tokens[:, 0])
-                ops.append(d.Op(opcode, products, values, scales))
+                ops += self.scale(piece, values, products, scales)
                 ops.append(d.Op("broadcast", blocks, tokens))
                 ops.append(d.Op("mul", values, products, blocks[:, :1]))
             else:
-                ops.append(d.Op(opcode, values, values, scales))
+                ops += self.scale(piece, values, values, scales)
             slices.store(ops, values, target[rows.within(task.rows)])
+
+    def scale(
+        self, sums: d.View, cast: d.View, scaled: d.View, scales: d.View | d.Expr
+    ) -> list[d.Op | d.Instruction]:
+        """It is timed as the vendor's library does it, on a chip where that has been measured."""
+        if not isinstance(scales, d.View):
+            return [d.Op("cast", cast, sums), d.Op("muls", scaled, cast, scales)]
+        if sums.dtype is not d.INT32 or not self.k.chip.vector.dequant_cycles:
+            return [d.Op("cast", cast, sums), d.Op("mul", scaled, cast, scales)]
+        rows, cols = sums.shape
+        return [
+            d.Op("cast", cast, sums, priced=False),
+            d.Op("mul", scaled, cast, scales, priced=False),
+            d.Instruction("dequant", cols, rows),
+        ]
 
     def declare_fields(self) -> None:
         self.slices.declare_fields()

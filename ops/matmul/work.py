@@ -1,6 +1,8 @@
 """What the parts of the kernel share: the sizes, the tile, and the task at hand."""
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import mul
 from typing import NamedTuple
 
 from tiler import describe as d
@@ -26,14 +28,14 @@ class Work:
     trans_b: bool
 
     def declare_per_matrix(
-        self, k: d.Builder, name: str, dtype: d.DType, *sides: d.Value, reuse: d.Reuse | None = None
+        self, k: d.Builder, name: str, dtype: d.DType, *sides: d.Value
     ) -> d.Tensor:
-        """An input with a part for each matrix of B. Only the parts in use are read."""
-        tensor = k.tensor(name, "input", dtype, (self.matrices, *sides), [reuse] if reuse else [])
-        elements = self.used_matrices
-        for side in sides:
-            elements = elements * side
-        return k.touched(tensor, elements)
+        """An input with a part for each matrix of B."""
+        return self.leave_out_unused(k, k.tensor(name, "input", dtype, (self.matrices, *sides)))
+
+    def leave_out_unused(self, k: d.Builder, tensor: d.Tensor) -> d.Tensor:
+        """The parts for empty groups are never read."""
+        return k.touched(tensor, reduce(mul, tensor.shape[1:], self.used_matrices))
 
 
 class Task(NamedTuple):

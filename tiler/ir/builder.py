@@ -131,9 +131,12 @@ class Builder(StepBuilder):
         dtype: DType,
         shape: Sequence[Value],
         reuse: Sequence[Reuse] = (),
+        *,
+        streamed: bool = False,
     ) -> Tensor:
         dims = tuple(map(as_expr, shape))
-        tensor = Tensor(name, role, dtype, dtype.count_bytes(product(dims)), tuple(reuse), dims)
+        size = dtype.count_bytes(product(dims))
+        tensor = Tensor(name, role, dtype, size, tuple(reuse), dims, streamed)
         self.kernel.tensors.append(tensor)
         return tensor
 

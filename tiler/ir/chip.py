@@ -90,6 +90,8 @@ class Bandwidth:
     queueing: float = 0.0
     """A copy takes the longer of its time alone and its time at a fair share of the bandwidth,
     plus this much of the shorter."""
+    stream_gain: float = 1.0
+    """How many times `memory_tbps` the reads of a `streamed` tensor reach."""
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,9 @@ class Vector:
     """Cycles per fp32 repeat, for each of INSTRUCTIONS."""
     cast_only: tuple[str, ...] = ()
     """Those of `dtypes` that it must turn into fp32 to compute."""
+    dequant_cycles: float = 0.0
+    """Per repeat, for the vendor's library to cast int32 sums and scale each column. If it is 0,
+    that costs a cast and a multiplication."""
 
 
 @dataclass(frozen=True)
@@ -131,6 +136,8 @@ class Overheads:
     """Added again if it uses the vector units too."""
     fused_start_us: float = 0.0
     """Added to the launch of a fused row kernel, which has much code and set-up before it loads."""
+    groups_start_us: float = 0.0
+    """Added to the launch of a kernel that must read its groups' sizes before its first load."""
     row_setup_cycles: float = 0.0
     """The stall, for each of its rows, after a task that drains its pipeline."""
     scalar_cycles: int = 0

@@ -35,6 +35,8 @@ class Tensor:
     bytes: Expr
     reuse: tuple[Reuse, ...] = ()
     shape: tuple[Expr, ...] = ()
+    streamed: bool = False
+    """Whether it is laid out for its tiles, so that the cores read it in long runs."""
 
     def __getitem__(self, indices: Index | tuple[Index, ...]) -> View:
         return View.of(self, self.shape)[indices]

@@ -118,6 +118,7 @@ def _price_mmad(mmad: Mmad, chip: Chip) -> Expr:
 
 def _price_vector(compute: Compute, chip: Chip) -> Expr:
     vector = chip.vector
+    cycles = {**vector.cycles, "dequant": vector.dequant_cycles}
     terms: list[Value] = []
     if vector.registers and compute.instructions:  # the whole chain has one head
         terms.append(vector.head)
@@ -128,7 +129,7 @@ def _price_vector(compute: Compute, chip: Chip) -> Expr:
         alike.setdefault(key, []).append(instruction)
     for (_, _, lanes), group in alike.items():
         repeats = let("repeats", ceil_div(group[0].elements, lanes) * group[0].rows)
-        terms.append(repeats * round(sum(vector.cycles[each.name] for each in group), 9))
+        terms.append(repeats * round(sum(cycles[each.name] for each in group), 9))
         if not vector.registers:
             terms.append(ceil_div(repeats, chip.limits.repeats) * (vector.head * len(group)))
     return total(terms)

@@ -123,4 +123,6 @@ def _speed_up(chip: Chip, step: Step) -> Chip:
     head, cycles = unit.head // FACTOR, {name: n / FACTOR for name, n in unit.cycles.items()}
     if isinstance(step, Mmad):
         return replace(chip, cube=replace(chip.cube, head=head, cycles=cycles))
-    return replace(chip, vector=replace(chip.vector, head=head, cycles=cycles))
+    dequant = chip.vector.dequant_cycles / FACTOR
+    vector = replace(chip.vector, head=head, cycles=cycles, dequant_cycles=dequant)
+    return replace(chip, vector=vector)

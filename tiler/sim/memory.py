@@ -54,7 +54,7 @@ class Rates:
 class MemorySystem(Rates):
     def __init__(self, kernel: Kernel, cache: str) -> None:
         super().__init__(kernel.chip)
-        self._tensors = kernel.tensors
+        self._tensors, self._stream_gain = kernel.tensors, kernel.chip.bandwidth.stream_gain
         hot = [t.bytes for t in kernel.tensors if t.role == "workspace" and not t.reuse]
         self._workspace = let("hot_workspace", total(hot))
         self._kernel_workspace = kernel.workspace
@@ -64,10 +64,16 @@ class MemorySystem(Rates):
         self._evicted = let("evicted", maximum(1 - self.room / maximum(self.data, 1), 0))
         """The share of what is written that L2 must pass on before the kernel ends."""
         self.least = total(
-            self._count_first_misses(t) for t in kernel.tensors if t.role != "workspace"
+            self._weigh(t, self._count_first_misses(t))
+            for t in kernel.tensors
+            if t.role != "workspace"
         )
-        """The bytes that any kernel must move to or from memory."""
+        """The bytes that any kernel must move to or from memory, weighed by their cost."""
         self._limits = Tape(map(self.miss_bytes, kernel.tensors))
+
+    def _weigh(self, tensor: Tensor, missed: Any) -> Any:
+        """Streamed bytes take less of the memory's time than others."""
+        return missed / self._stream_gain if tensor.streamed else missed
 
     def _count_first_misses(self, tensor: Tensor) -> Expr:
         if tensor.role == "output":
@@ -112,13 +118,14 @@ class MemorySystem(Rates):
             for role in ("input", "output")
         )
         l2_bytes, memory_bytes = (sum(traffic.values()), sum(missed)) if traffic else (0.0, 0.0)
+        weighed = sum(map(self._weigh, traffic, missed)) if traffic else 0.0
         return Flow(
             misses,
             math.let("crowding", 1 + math.minimum(written / math.maximum(read, 1.0), 1)),
             l2_bytes,
             memory_bytes,
             math.let("l2 floor", l2_bytes / self.l2_rate),
-            math.let("memory floor", memory_bytes / self.memory_rate),
+            math.let("memory floor", weighed / self.memory_rate),
         )
 
     def variables(
@@ -128,6 +135,6 @@ class MemorySystem(Rates):
         values = {}
         for tensor, miss in misses.items():
             values[miss_name(tensor)] = miss
-            slowing = crowding if tensor.role == "input" else None
+            slowing = self._weigh(tensor, crowding) if tensor.role == "input" else None
             values[share_name(tensor)] = self.share(miss, sharers, slowing)
         return values
