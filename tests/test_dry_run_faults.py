@@ -29,6 +29,94 @@ IDIOMS = {
         """,
         *(2, 3, "out-of-bounds", "Copy writes bytes 0 to 4,608"),
     ),
+    "a buffer is loaded again once the vector pipe has read it": Idiom(
+        """
+        Add(b, a, a, 64);
+        if (n) { SetFlag<HardEvent::V_MTE2>(0); WaitFlag<HardEvent::V_MTE2>(0); }
+        DataCopy(a, global, 64);
+        """,
+        *(1, 0, "race", "may still be reading on V"),
+    ),
+    "a result is stored after a flag in the right direction": Idiom(
+        """
+        Add(a, b, b, 64);
+        if (n) { SetFlag<HardEvent::V_MTE3>(0); WaitFlag<HardEvent::V_MTE3>(0); }
+        else { SetFlag<HardEvent::MTE3_V>(0); WaitFlag<HardEvent::MTE3_V>(0); }
+        DataCopy(global, a, 64);
+        """,
+        *(1, 0, "race", "may still be writing on V"),
+    ),
+    "what was stored is read back once the store has ended": Idiom(
+        """
+        DataCopy(global, a, 64);
+        if (n) { SetFlag<HardEvent::MTE3_MTE2>(0); WaitFlag<HardEvent::MTE3_MTE2>(0); }
+        DataCopy(b, global, 64);
+        """,
+        *(1, 0, "race", "reads bytes of data on MTE2"),
+    ),
+    "a slot is not written after FreeTensor while it is being stored": Idiom(
+        """
+        TQue<TPosition::VECOUT, 1> queue;
+        pipe.InitBuffer(queue, 1, 256);
+        auto slot = queue.AllocTensor<float>();
+        Adds(slot, a, 1.0f, 64);
+        queue.EnQue(slot);
+        DataCopy(global, queue.DeQue<float>(), 64);
+        queue.FreeTensor(slot);
+        Adds(n ? b : slot, slot, 1.0f, 64);
+        """,
+        *(1, 0, "race", "may still be reading on MTE3"),
+    ),
+    "a stride that is assigned to a field fits it": Idiom(
+        """
+        UnaryRepeatParams strides;
+        strides.srcRepStride = n;
+        Adds(a, b, 1.0f, 64, 2, strides);
+        """,
+        *(64, 256, "limit", "is given 256"),
+    ),
+    "a copy's length that is assigned to a field fits it": Idiom(
+        """
+        DataCopyParams copy;
+        copy.blockCount = 1;
+        copy.blockLen = n;
+        DataCopyPad(global, a, copy);
+        """,
+        *(4096, 65600, "limit", "holds it as 64"),
+    ),
+    "a padded row takes whole blocks in UB": Idiom(
+        """
+        DataCopyExtParams copy{uint16_t(n), 36, 0, 0, 0};
+        DataCopyPad(a, global, copy, DataCopyPadExtParams<float>{});
+        """,
+        *(64, 65, "out-of-bounds", "writes bytes 0 to 4,160"),
+    ),
+    "a row starts on a block": Idiom(
+        """
+        Adds(a[n], b, 1.0f, 8);
+        """,
+        *(8, 4, "alignment", "starts at byte 16"),
+    ),
+    "a float's mask has 64 lanes": Idiom(
+        """
+        Adds(a, b, 1.0f, n, 1, {1, 1, 8, 8});
+        """,
+        *(64, 128, "limit", "from 0 to 64"),
+    ),
+    "a reduction's work buffer holds a value for each repeat": Idiom(
+        """
+        ReduceMax(a, b, a[1008], n);
+        """,
+        *(256, 1024, "out-of-bounds", "ReduceMax"),
+    ),
+    "Sum finds its scratch above the buffers": Idiom(
+        """
+        TBuf<> rest;
+        pipe.InitBuffer(rest, 196608 - 8192 - n);
+        Sum(a, b, SumParams{8, 128, 128});
+        """,
+        *(32, 0, "overflow", "Sum takes at least"),
+    ),
 }
 FRAME = """
 #include "kernel_operator.h"

@@ -125,6 +125,11 @@ ge::graphStatus Tile(gert::TilingContext* context) {
         context->SetTilingKey(AscendC::GetSoftMaxMaxTmpSize(ge::Shape({2, 4, n}), 2, false));
         context->SetBlockDim(AscendC::GetSoftMaxGradMinTmpSize(ge::Shape({8, n}), 4, true, false));
     }
+    if (mode == "sum") {
+        uint32_t most, least;
+        AscendC::GetSumMaxMinTmpSize(n, 4, false, most, least);
+        context->SetTilingKey(most);
+    }
     if (mode == "sizeof") { context->SetTilingKey(sizeof(B)); context->SetBlockDim(sizeof(C)); }
     OP_CHECK_IF(mode == "refuse", OP_LOGE(context, "%ld is odd", n), return ge::GRAPH_FAILED);
     return ge::GRAPH_SUCCESS;
@@ -354,6 +359,12 @@ def test_a_tiling_class_is_as_large_as_the_vendors(host):
     tiling = host.run(make_call("sizeof"))
     inner = 216 + 3 * 32
     assert (tiling.key, tiling.block_dim) == (216 + 5 * 32, 216 + 2 * 32 + inner + 24)
+
+
+@pytest.mark.parametrize(("n", "scratch"), [(512, 32), (513, 64)])
+def test_a_sums_scratch_is_known(host, n, scratch):
+    tiling = host.run(make_call("sum", n))
+    assert (tiling.key, tiling.unmodelled) == (scratch, ())
 
 
 def test_a_sorts_scratch_is_known(host):

@@ -134,6 +134,14 @@ uint32_t GetSoftMaxGradMaxTmpSize(const ge::Shape& shape, uint32_t elementBytes,
     return AskSoftMaxGrad(__func__, shape, elementBytes, isFront).most;
 }
 
+// Room for the sum of each repeat of a row, in whole blocks.
+void GetSumMaxMinTmpSize(uint32_t count, uint32_t elementBytes, bool, uint32_t& most,
+                         uint32_t& least)
+{
+    const uint32_t repeats = (count * elementBytes + 255) / 256;
+    most = least = (repeats * elementBytes + 31) / 32 * 32;
+}
+
 void GetSortMaxMinTmpSize(const ge::Shape& shape, ge::DataType values, ge::DataType indices,
                           bool reuses, const SortConfig& config, uint32_t& most, uint32_t& least)
 {

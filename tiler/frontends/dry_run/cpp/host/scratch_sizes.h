@@ -33,6 +33,9 @@ uint32_t GetSoftMaxGradMinTmpSize(const ge::Shape& shape, uint32_t elementBytes,
 uint32_t GetSoftMaxGradMaxTmpSize(const ge::Shape& shape, uint32_t elementBytes, bool isFront,
                                   bool reuses);
 
+void GetSumMaxMinTmpSize(uint32_t count, uint32_t elementBytes, bool reuses, uint32_t& most,
+                         uint32_t& least);
+
 enum class SortType { MERGE_SORT, RADIX_SORT };
 
 struct SortConfig {

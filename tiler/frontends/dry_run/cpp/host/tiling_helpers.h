@@ -104,7 +104,7 @@ bool SetLastTwo(uint32_t first, uint32_t second, Arguments&... arguments)
     F(AscendAntiQuant) F(DropOut) F(LogSoftMax) F(Select) F(SelectWithBytesMask) \
     F(SoftMaxFlash) F(SoftMaxFlashV2)
 
-#define TILER_HELPERS_WITHOUT_SHAPE(F) F(Arange) F(ArithProgression) F(Mean) F(Sum) F(TopK)
+#define TILER_HELPERS_WITHOUT_SHAPE(F) F(Arange) F(ArithProgression) F(Mean) F(TopK)
 
 #define TILER_HELPERS_WITH_TILING(F) \
     F(GetBatchNormNDTilingInfo) F(GetConfusionTransposeTilingInfo) F(GetDeepNormTilingInfo) \
