@@ -1,0 +1,1 @@
+"""Reads a Hugging Face config.json, and lists the kernels of that model's forward pass."""
