@@ -46,7 +46,7 @@ def test_operators_import_only_the_describing_vocabulary():
 
 def test_the_engine_names_no_operator_or_chip():
     for file in (ROOT / "tiler").rglob("*.py"):
-        if file.name != "model_config.py":  # it lists the operators that a transformer calls
+        if file.parent.name != "models":  # it lists the operators that a transformer calls
             nodes = ast.walk(ast.parse(file.read_text(encoding="utf-8")))
             texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
             assert texts.isdisjoint({*OPS, *CHIPS, *GPUS}), file

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from tiler.frontends.targets import open_any_target, open_target
-from tiler.inputs.operators import all_operators, is_operator, operator_key, operator_names
+from tiler.inputs.operators import (
+    all_operators,
+    is_operator,
+    load_built_in,
+    operator_key,
+    operator_names,
+)
 from tiler.inputs.request import Request
 from tiler.ir.errors import InputError, unknown
 from tiler.ir.given import find_name
@@ -136,27 +142,44 @@ def _override(
     return request.overridden(chip or None, shape, parse_pins(pins), settings)
 
 
-def read_requests(
+def read_model_requests(
     context: typer.Context,
     words: list[str] | None,
-    operators: Sequence[str],
     chip: list[str] | None,
     pins: list[str] | None,
     settings: Mapping[str, str | None],
-) -> list[Request]:
-    """For the operator that is named, or for each of `operators`, with the options that it has."""
+) -> tuple[list[Request], dict[str, object]]:
+    """For the operator that is named, or for each that a model has, with the options that it
+    takes. Also gives those options that describe the whole pass."""
+    from tiler.inputs.models.forward import OPERATORS
+    from tiler.inputs.models.jobs import SERVING_OPTIONS
+
+    words, names = list(words or ()), list(OPERATORS)
     if words and not words[0].startswith("-"):
-        return [read_request(context, words, chip, pins, **settings)]
-    if pins:
-        raise InputError(f"--set is for one operator. Name it first: {' or '.join(operators)}.")
-    requests = list(map(open_target, operators))
-    shape = _parse_shape_options(context, requests, words or [])
-    return [
-        each.overridden(
-            chip or None, {n: v for n, v in shape.items() if each.is_option(n)}, {}, settings
-        )
-        for each in requests
-    ]
+        if (named := operator_key(words.pop(0))) not in OPERATORS:
+            raise unknown("operator of a model", named, OPERATORS)
+        names = [named]
+    elif pins:
+        raise InputError(f"--set is for one operator. Name it first, as in: {OPERATORS[0]}.")
+    requests = [Request(load_built_in(name)) for name in names]
+    # The small kernels' sizes follow from the others', unless one of them is named.
+    main = [Request(load_built_in(name)) for name in dict.fromkeys((*OPERATORS[:3], names[0]))]
+    shape = _parse_shape_options(context, main, words)
+    serving = {name: shape.pop(name) for name in SERVING_OPTIONS if name in shape}
+    for name in shape:
+        if not any(request.is_option(name) for request in requests):
+            raise unknown(
+                f"option of {names[0]}",
+                option_flag(name),
+                map(option_flag, requests[0].operator.options),
+            )
+    overridden = []
+    for number, request in enumerate(requests):
+        own = {
+            n: value for n, value in shape.items() if request.is_option(n) and number < len(main)
+        }
+        overridden.append(request.overridden(chip or None, own, parse_pins(pins), settings))
+    return overridden, serving
 
 
 def _parse_shape_options(

@@ -1,5 +1,6 @@
 """`tiler tune`: studies, sweeps and workloads."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import typer
@@ -37,10 +38,13 @@ def tune(
         str | None, _option("--model", "CONFIG", "Take the shapes from a Hugging Face config.json.")
     ] = None,
     tokens: Annotated[
-        str | None, _option("--tokens", "N[,N]", "Tokens for --model (4096).")
+        str | None, _option("--tokens", "N[,N]", "New tokens of each sequence, for --model (4096).")
     ] = None,
     parallel: Annotated[
         int | None, _option("--tp", "N", "Tensor parallelism for --model (1).")
+    ] = None,
+    expert_parallel: Annotated[
+        int | None, _option("--ep", "N", "Expert parallelism for --model (1).")
     ] = None,
     variants: Annotated[
         int | None, _option("--variants", "K", "Choose K tilings to serve all the shapes.")
@@ -86,14 +90,17 @@ def tune(
         options.print_help(context, words)
         return
     from tiler.cli.tune_files import TuneFiles
-    from tiler.cli.tune_results import run_studies, run_variants
-    from tiler.inputs.workload import list_jobs, list_model_jobs
+    from tiler.cli.tune_results import Outcome, run_studies, run_variants
+    from tiler.inputs.workload import Job, list_jobs
 
     if (form := "json" if as_json else form.lower()) not in FORMATS:
         raise unknown("format", form, FORMATS, "--format")
     for clash, message in (
         (model and shapes, "--model and --shapes both give the shapes. Choose one."),
-        (not model and (tokens or parallel), "--tokens and --tp need --model."),
+        (
+            not model and (tokens or parallel or expert_parallel),
+            "--tokens, --tp and --ep need --model.",
+        ),
         (export and measure is None, "--export saves real timings, so it needs --measure."),
         (variants is not None and variants < 1, "--variants must be at least 1."),
         (
@@ -112,25 +119,28 @@ def tune(
             raise InputError(message)
     settings = Settings(trials, seed, cold, pareto, measure, timeout, storage, study, heartbeat)
     chosen = {"cache": cache, "reserve": reserve, "policy": policy}
+
+    def run(jobs: Sequence[Job]) -> Outcome:
+        files = TuneFiles(settings, output, export, html, single=len(jobs) == 1 and not shapes)
+        if variants:
+            return run_variants(jobs, variants, form, files)
+        return run_studies(jobs, settings, form, files)
+
     if model:
-        from tiler.inputs.model_config import OPERATORS
+        from tiler.cli.model import tune_model
+        from tiler.inputs.models.jobs import ModelWishes
 
         options.refuse_options("--model", tensor=tensors, patch=patch)
-        requests = options.read_requests(context, words, OPERATORS, chip, pins, chosen)
-        jobs = list_model_jobs(
-            requests, model, tokens or "4096", 1 if parallel is None else parallel
-        )
-    else:
-        request = options.read_request_or_project(context, words, chip, pins, tensors, **chosen)
-        if not isinstance(request, Request):
-            from tiler.cli.project import TuneWishes, print_tuned
+        requests, serving = options.read_model_requests(context, words, chip, pins, chosen)
+        tp, ep = (1 if each is None else each for each in (parallel, expert_parallel))
+        asked = ModelWishes(model, tokens or "4096", tp, ep, serving)
+        raise typer.Exit(tune_model(requests, asked, form, run))
+    request = options.read_request_or_project(context, words, chip, pins, tensors, **chosen)
+    if not isinstance(request, Request):
+        from tiler.cli.project import TuneWishes, print_tuned
 
-            options.refuse_options("a project", shapes=shapes, output=output)
-            wishes = TuneWishes(form, variants or 0, patch, html, export)
-            raise typer.Exit(print_tuned(request, settings, wishes))
-        options.refuse_options("an operator or a kernel file", patch=patch)
-        jobs = list_jobs(request, shapes)
-    files = TuneFiles(settings, output, export, html, single=len(jobs) == 1 and not shapes)
-    if variants:
-        raise typer.Exit(run_variants(jobs, variants, form, files))
-    raise typer.Exit(run_studies(jobs, settings, form, files))
+        options.refuse_options("a project", shapes=shapes, output=output)
+        wishes = TuneWishes(form, variants or 0, patch, html, export)
+        raise typer.Exit(print_tuned(request, settings, wishes))
+    options.refuse_options("an operator or a kernel file", patch=patch)
+    raise typer.Exit(run(list_jobs(request, shapes)).status)

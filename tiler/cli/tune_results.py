@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from tiler.cli.tune_files import TuneFiles
 from tiler.emit.table import csv_text, timing_rows
@@ -20,7 +20,13 @@ from tiler.search.variants import select
 INTERRUPTED = 130
 
 
-def run_studies(jobs: Sequence[Job], settings: Settings, form: str, files: TuneFiles) -> int:
+class Outcome(NamedTuple):
+    status: int
+    results: Sequence[Plan | str] = ()
+    """Of the jobs in order, as far as the run got."""
+
+
+def run_studies(jobs: Sequence[Job], settings: Settings, form: str, files: TuneFiles) -> Outcome:
     from tiler.search.tuning.study import TOO_EARLY
     from tiler.search.tuning.sweep import tune_all
 
@@ -30,7 +36,7 @@ def run_studies(jobs: Sequence[Job], settings: Settings, form: str, files: TuneF
             if isinstance(result, str) and files.single:
                 if result == TOO_EARLY:
                     print(TOO_EARLY.capitalize(), file=sys.stderr)
-                    return INTERRUPTED
+                    return Outcome(INTERRUPTED)
                 raise NoTilingError(result)
             results.append(result)
             if isinstance(result, Tuned):
@@ -53,11 +59,11 @@ def run_studies(jobs: Sequence[Job], settings: Settings, form: str, files: TuneF
         files.page.write(tune_page(jobs, results))
     cut = (r == TOO_EARLY if isinstance(r, str) else r.stopped == "interrupted" for r in results)
     if len(results) < len(jobs) or any(cut):
-        return INTERRUPTED
-    return int(any(isinstance(result, str) for result in results))
+        return Outcome(INTERRUPTED, results)
+    return Outcome(int(any(isinstance(result, str) for result in results)), results)
 
 
-def run_variants(jobs: Sequence[Job], count: int, form: str, files: TuneFiles) -> int:
+def run_variants(jobs: Sequence[Job], count: int, form: str, files: TuneFiles) -> Outcome:
     """Each operator on each chip gets its own variants."""
     groups: dict[object, list[int]] = {}
     for index, job in enumerate(jobs):
@@ -85,7 +91,7 @@ def run_variants(jobs: Sequence[Job], count: int, form: str, files: TuneFiles) -
     if form == "csv":
         rows = [report.sweep_row(job, done[at][0], **done[at][1]) for at, job in enumerate(jobs)]
         print(csv_text(rows), end="")
-    return 0
+    return Outcome(0, [done[index][0] for index in range(len(jobs))])
 
 
 def _print_line(job: Job, result: Plan | str, **more: Any) -> None:

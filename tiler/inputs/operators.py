@@ -65,16 +65,20 @@ def operator_names() -> list[str]:
     return list({**_modules(), **_plugins()})
 
 
+def load_built_in(key: str) -> Operator:
+    operator: Operator = import_module(f"tiler.ops.{_modules()[key]}").OPERATOR
+    return operator
+
+
 def load_operator(name: object, place: str = "") -> Operator:
     key = operator_key(name)
     if not is_operator(key):
         raise unknown("operator", name, operator_names(), place)
     if key not in _plugins():
-        operator: Operator = import_module(f"tiler.ops.{_modules()[key]}").OPERATOR
-        return operator
+        return load_built_in(key)
     entry = _plugins()[key]
     try:
-        operator = entry.load()
+        operator: Operator = entry.load()
         if not isinstance(operator, Operator) or operator.name != key:
             raise TypeError(f"it is not an Operator with the name {key!r}")
     except Exception as error:

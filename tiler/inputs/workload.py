@@ -1,18 +1,16 @@
-"""The problems of a sweep, a shape list or a model, each with how often it runs."""
+"""The problems of a sweep or a shape list, each with how often it runs."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from tiler.inputs.cases import list_cases
-from tiler.inputs.model_config import Transformer
 from tiler.inputs.request import Request
-from tiler.inputs.several import several
 from tiler.inputs.shape_list import read_shapes
 from tiler.ir.errors import InputError
-from tiler.ir.given import Given, name_key
+from tiler.ir.given import name_key
 from tiler.ir.problem import Problem
-from tiler.ir.sizes import parse_size
 
 MAX_JOBS = 10_000
 _WEIGHTS = ("weight", "weights")
@@ -22,8 +20,8 @@ _WEIGHTS = ("weight", "weights")
 class Job:
     problem: Problem
     weight: float = 1
-    columns: Mapping[str, str] = field(default_factory=dict)
-    """The user's own, to pass through."""
+    columns: Mapping[str, Any] = field(default_factory=dict)
+    """The user's own, to pass through. Of a model, `layer` and `calls`."""
 
 
 def list_jobs(request: Request, shapes: str | None = None) -> list[Job]:
@@ -33,42 +31,20 @@ def list_jobs(request: Request, shapes: str | None = None) -> list[Job]:
         else [(request, {}, "")]
     )
     weighted = any(_find_weight(columns) for _, columns, _ in rows)
-    return _collect(
+    return collect_jobs(
         Job(problem, _parse_weight(_find_weight(columns), place) if weighted else 1, columns)
         for each, columns, place in rows
-        for problem in _list_problems(each)
+        for problem in list_problems(each)
     )
 
 
-def list_model_jobs(
-    requests: Sequence[Request], config: str, tokens: str, parallel: int
-) -> list[Job]:
-    """For the layers that `requests` has an operator for. Its options override the model's."""
-    if parallel < 1:
-        raise InputError(f"--tp is {parallel}, but must be at least 1.")
-    model = Transformer(config, parallel)
-    by_name = {request.operator.name: request for request in requests}
-
-    def jobs() -> Iterator[Job]:
-        for count in several(Given("tokens", tokens), "--tokens"):
-            if (number := parse_size(count, "--tokens")) < 1:
-                raise InputError(f"--tokens is {number}, but must be at least 1.")
-            for layer in model.layers(number):
-                if base := by_name.get(layer.op):
-                    own = (Given(name, value, model.file) for name, value in layer.shape.items())
-                    for problem in _list_problems(replace(base, shape=(*own, *base.shape))):
-                        yield Job(problem, layer.calls, {"layer": layer.name})
-
-    return _collect(jobs())
-
-
-def _list_problems(request: Request) -> Iterator[Problem]:
+def list_problems(request: Request) -> Iterator[Problem]:
     return (
         p for chip in request.chips() for case in list_cases(request, chip) for p in case.problems()
     )
 
 
-def _collect(jobs: Iterable[Job]) -> list[Job]:
+def collect_jobs(jobs: Iterable[Job]) -> list[Job]:
     found: list[Job] = []
     for job in jobs:
         if len(found) == MAX_JOBS:

@@ -81,7 +81,8 @@ def _make_cells(jobs: Sequence[Job]) -> tuple[str, list[dict[str, str]]]:
         ]
     )
     cells = [{n: _format_value(point.get(n, "")) for n in names} for point in points]
-    return common, [{**job.columns, **each} for job, each in zip(jobs, cells, strict=True)]
+    own = [{name: str(value) for name, value in job.columns.items()} for job in jobs]
+    return common, [{**columns, **each} for columns, each in zip(own, cells, strict=True)]
 
 
 def show_pins(problem: Problem) -> dict[str, Any]:
