@@ -1,4 +1,4 @@
-# Each target sets up .venv on first use, and again when pyproject.toml changes.
+# Each target sets up .venv on first use, and again when what it is built from changes.
 #   make plan ARGS="matmul --m 4k --n 4k --k 4k --chip 910b"
 
 PYTHON ?= python3
@@ -8,6 +8,7 @@ BENCHMARKS ?= peers speed checking projects project_tuning tuning hosts
 VENV := .venv
 PEER := .venv-zigzag
 BIN := $(VENV)/bin
+BUILT_FROM := pyproject.toml setup.py $(wildcard tiler/sim/cpp/*)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
 .PHONY: plan test lint bench
@@ -35,12 +36,12 @@ $(BIN)/pip:
 	@$(PYTHON) -m venv $(VENV)
 
 # Progress goes to standard error, so that the output of `make plan` can be piped.
-$(VENV)/.installed: pyproject.toml | $(BIN)/pip
+$(VENV)/.installed: $(BUILT_FROM) | $(BIN)/pip
 	@echo "Installing tiler into $(VENV) ..." >&2
 	@$(INSTALL) . >&2
 	@touch $@
 
-$(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
+$(VENV)/.installed-dev: $(BUILT_FROM) | $(BIN)/pip
 	@echo "Installing tiler and its development tools into $(VENV) ..." >&2
 	@$(INSTALL) '.[dev]' >&2
 	@touch $(VENV)/.installed $@

@@ -1,13 +1,15 @@
 """Expressions flattened for fast evaluation, on numbers or on arrays of candidates."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from tiler.ir.expr import LONGEST_SHIFT, SCALAR_OPS, Expr, Value, as_expr, walk
 from tiler.ir.ranges import bound_magnitude
 
+Operation: TypeAlias = tuple[int, str, tuple[int, ...]]
+"""The slot of its result, its name, and the slots of its operands."""
 _ROOM = 1 << 62
 
 
@@ -58,7 +60,7 @@ class Tape:
     def __init__(self, outputs: Iterable[Value]) -> None:
         self._start: list[Any] = []
         self._inputs: list[tuple[int, str]] = []
-        self._code: list[tuple[int, str, tuple[int, ...]]] = []
+        self._code: list[Operation] = []
         slots: dict[object, int] = {}
         seen: dict[Expr, int] = {}
         roots = [as_expr(output) for output in outputs]
@@ -95,6 +97,10 @@ class Tape:
             places[index] = free.pop() if free else index
             self._code[at] = (places[index], op, operands)
         self._outputs = [places.get(output, output) for output in self._outputs]
+
+    def export(self) -> tuple[list[Any], list[tuple[int, str]], list[Operation], list[int]]:
+        """For another evaluator: the slots' first values, the inputs, the code and the outputs."""
+        return self._start, self._inputs, self._code, self._outputs
 
     def __call__(self, values: Mapping[str, Any]) -> list[Any]:
         """Exact results, for plain numbers."""

@@ -115,7 +115,7 @@ class Block:
                 item.block._survey()
                 pipes.update(item.block._pipes)
                 queues.update(item.block._queues)
-        self._pipes, self._queues = list(pipes), list(queues)
+        self._pipes, self._queues = sorted(pipes), sorted(queues)
 
     def _save(self, clocks: Clocks, flags: Flags) -> tuple[Snapshot, int]:
         origin = clocks[self._pipes[0]]

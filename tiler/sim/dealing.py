@@ -46,6 +46,9 @@ class Dealing:
         length = total(extent for extent in loops if extent.names & starts)
         work = product((*(axis.size for axis in phase.axes), length))
         self._work = [Tape([total(work.given(task) for task in g.tasks)]) for g in self.groups]
+        tapes = [self._counts, *self._work, *(tape for each in self._tasks for _, tape in each)]
+        self.names = sorted({name for tape in tapes for name in tape.names} - {INDEX})
+        """The sizes and parameters that the dealing depends on."""
 
     def work(self, group: int, indices: Any, values: Mapping[str, Any]) -> Any:
         """A measure of the work in each of those items, for a phase whose tasks differ."""
@@ -58,11 +61,14 @@ class Dealing:
 
     def item(self, group: int, index: int, values: Mapping[str, Any]) -> list[dict[str, Any]]:
         """The variables of each task in one item."""
+        return [{**values, **task} for task in self.list_tasks(group, index, values)]
+
+    def list_tasks(
+        self, group: int, index: int, values: Mapping[str, Any]
+    ) -> list[Mapping[str, Any]]:
+        """The same, with only the axes' variables."""
         known = {**values, INDEX: index}
-        return [
-            {**values, **dict(zip(names, tape(known), strict=True))}
-            for names, tape in self._tasks[group]
-        ]
+        return [dict(zip(names, tape(known), strict=True)) for names, tape in self._tasks[group]]
 
     def first_core(self, samples: int) -> list[tuple[Expr, dict[str, Expr]]]:
         """Core 0's tasks in order, with how many of each. Varying groups are sampled."""

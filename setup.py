@@ -1,0 +1,14 @@
+"""Builds the simulator's inner loop. Without a C++ compiler, the install goes on without it."""
+
+from glob import glob
+
+from setuptools import Extension, setup
+
+inner_loop = Extension(
+    "tiler.sim._pieces",
+    ["tiler/sim/cpp/pieces.cpp"],
+    depends=glob("tiler/sim/cpp/*.h"),
+    extra_compile_args=["-std=c++17", "-O2", "-g0", "-ffp-contract=off"],
+    optional=True,
+)
+setup(ext_modules=[inner_loop])
