@@ -70,16 +70,14 @@ class Dealing:
         known = {**values, INDEX: index}
         return [dict(zip(names, tape(known), strict=True)) for names, tape in self._tasks[group]]
 
-    def first_core(self, samples: int) -> list[tuple[Expr, dict[str, Expr]]]:
-        """Core 0's tasks in order, with how many of each. Varying groups are sampled."""
+    def first_core(self) -> list[tuple[Expr, dict[str, Expr]]]:
+        """Core 0's tasks in order, with how many of each. Its first item stands for a group."""
         tasks, dealt = [], product([0])
         for group in self.groups:
             first = (0 - dealt) % self.cores
-            mine = ceil_div(maximum(group.count - first, 0), self.cores)
-            turns = samples if group.varies else 1
-            for turn in range(turns):
-                times = ceil_div(maximum(mine - turn, 0), turns)
-                tasks += _list_tasks(group, first + turn * self.cores, times)
+            tasks += _list_tasks(
+                group, first, ceil_div(maximum(group.count - first, 0), self.cores)
+            )
             dealt = dealt + group.count
         return tasks
 

@@ -25,7 +25,7 @@ from tiler.sim.sums import TaskMix, Values
 from tiler.sim.wiring import Wiring
 
 SAMPLES = 4
-"""Where tasks differ, sums and bounds take this many."""
+"""Where tasks differ, sums take this many. Bounds take one, as mirrored pairs are all alike."""
 
 
 class Stage:
@@ -36,7 +36,7 @@ class Stage:
         self.wiring = Wiring(phase, kernel.chip, kernel.sharing)
         self.dealing = Dealing(phase)
         self.steps = [step for step, _ in phase.steps()]
-        self.first_core = TaskMix(self.dealing.first_core(SAMPLES))
+        self.first_core = TaskMix(self.dealing.first_core())
         self.everything = TaskMix(self.dealing.everything(SAMPLES))
 
     def area(self, counts: Any, values: Values) -> Any:
