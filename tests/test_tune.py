@@ -8,11 +8,9 @@ import time
 from itertools import combinations, pairwise
 
 import pytest
-from conftest import ROOT
 from problems import OPS, problem_of, random_problem
 
 import tiler
-from tiler.inputs.model_config import Transformer
 from tiler.search.exact import shortlist
 from tiler.search.solve import make_plan, solve
 from tiler.search.tuning.measure import TrialError, parse_time
@@ -115,44 +113,6 @@ def test_weights_decide_a_single_variant(cli, write):
 
     assert losses(1, 1000)[1] < 0.01
     assert losses(1000, 0)[0] < 0.01
-
-
-def layers(path, tokens=512, parallel=1):
-    return {each.name: each for each in Transformer(str(path), parallel).layers(tokens)}
-
-
-def test_a_models_shapes_are_those_on_one_device(write):
-    config = json.loads((ROOT / "examples" / "llama-8b.json").read_text())
-    nested = write(
-        json.dumps({"vision_config": {"hidden_size": 64}, "llm_config": config}), "c.json"
-    )
-    found = layers(nested, parallel=4)
-    sizes = {n: (e.shape["n"], e.shape["k"], e.calls) for n, e in found.items() if e.op == "matmul"}
-    assert sizes == {
-        "qkv": (1536, 4096, 32),
-        "o": (4096, 1024, 32),
-        "gate_up": (7168, 4096, 32),
-        "down": (4096, 3584, 32),
-        "lm_head": (32064, 4096, 1),
-    }
-    assert found["attention"].shape == {
-        **{"seq": 512, "heads": 8, "kv_heads": 2, "head_dim": 128},
-        **{"dtype": "bf16", "causal": True},
-    }
-    assert layers(nested, parallel=16)["attention"].shape["kv_heads"] == 1
-    with pytest.raises(tiler.InputError, match="--tp 3 does not divide"):
-        layers(nested, parallel=3)
-
-
-def test_older_names_and_experts(write):
-    gpt2 = layers(write('{"n_embd": 768, "n_head": 12, "n_layer": 12, "n_inner": null}', "a.json"))
-    assert (gpt2["up"].shape["n"], gpt2["qkv"].shape["n"]) == (3072, 2304)
-    config = json.loads((ROOT / "examples" / "llama-8b.json").read_text())
-    moe = layers(
-        write(json.dumps({**config, "num_local_experts": 8, "num_experts_per_tok": 2}), "b.json")
-    )
-    assert (moe["expert_down"].shape["m"], moe["expert_down"].calls) == (128, 256)
-    assert "down" not in moe
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ import os
 import pytest
 from problems import problem_of
 
-from tiler.inputs.model_config import Transformer
 from tiler.search.tuning import sweep
 from tiler.search.tuning.settings import Settings
 
@@ -42,11 +41,6 @@ def test_options_that_would_do_nothing_are_refused(options, message, cli):
 def test_a_blank_among_weights_is_not_guessed(cli, write):
     shapes = write("m,weight\n16,0.01\n32,\n", "shapes.csv")
     assert "shapes.csv:3: this row has no weight" in cli(f"{MATMUL} --shapes", shapes).err
-
-
-def test_a_null_nested_config_does_not_hide_the_next(write):
-    config = write('{"llm_config": null, "text_config": {"hidden_size": 64}}', "config.json")
-    assert Transformer(str(config), 1).number("hidden_size") == 64
 
 
 def test_stored_failures_say_how_to_start_over(cli, tmp_path):

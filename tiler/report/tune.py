@@ -67,7 +67,7 @@ def show_front(tuned: Tuned, point: Sequence[str] = ()) -> list[Line]:
 
 def _find_differing(rows: Sequence[Mapping[str, Any]]) -> list[str]:
     names = dict.fromkeys(name for row in rows for name in row)
-    return [name for name in names if len({row[name] for row in rows if name in row}) > 1]
+    return [name for name in names if len({row.get(name) for row in rows}) > 1]
 
 
 def _make_cells(jobs: Sequence[Job]) -> tuple[str, list[dict[str, str]]]:
@@ -128,6 +128,8 @@ def _show_staircase(jobs: Sequence[Job], results: Sequence[Tuned | str]) -> list
     ]
     swept = _find_differing(points)
     plans = [plan for plan in results if isinstance(plan, Tuned) and plan.time_us]
+    if "calls" in jobs[0].columns:  # a model's layers are no sweep
+        return []
     if len(swept) != 1 or swept[0] not in jobs[0].problem.sizes or len(plans) < STAIRS_FROM:
         return []
     name, longest = swept[0], max(plan.time_us for plan in plans)

@@ -114,7 +114,11 @@ class Forward:
         options = scheme.list_options(self.serving.dtype)
         if scheme.activations:
             self.launch(
-                "quantise", "dynamic-quant", rows=rows, cols=cols, out_dtype=options["dtype"]
+                f"quantise_{cols}",
+                "dynamic-quant",
+                rows=rows,
+                cols=cols,
+                out_dtype=options["dtype"],
             )
         return options
 
