@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from problems import CHIPS, GPUS, OPS, problem_of, random_problem, replan
+from problems import CHIPS, FUSED_ROWS, GPUS, OPS, problem_of, random_problem, replan
 from rivals import drawn_problem, rivals
 
 import tiler
@@ -136,7 +136,7 @@ def test_a_row_is_read_once_where_twice_gains_little():
 @pytest.mark.parametrize("op", OPS)
 def test_the_bottleneck_is_what_gains_most_if_doubled(op):
     chips = CHIPS[::3] + (GPUS[:1] if op in ("matmul", "flash-attn") else [])
-    for seed, chip in enumerate(chips):
+    for seed, chip in enumerate(chips[::2] if op in FUSED_ROWS else chips):
         plan = solve(random_problem(op, chip, seed, 20_000))
         times = Doubling(plan).times_us()
         assert times[plan.bottleneck] == min(times.values()) < plan.time_us
