@@ -25,6 +25,7 @@ TARGETS = {
     "time-attention": (12, 35, 20),
     "time-vector": (12, 40, 20),
     "time-fused": (15, 40, 25),
+    "time-quantised": (15, 40, 25),
 }
 """In percent: the median error, the 90th percentile, and the median of any large source."""
 COLOURS = ("#2f7ed8", "#e8710a", "#1a9c5b", "#9c3fb5", "#c9302c", "#7a6a00")
@@ -63,7 +64,7 @@ def state_errors(predictions: Sequence[Prediction]) -> None:
         file = ROOT / "chips" / f"{chip.name}.yaml"
         lines = []
         for op, rows in sorted(
-            group_by(by_chip[chip.name], lambda row: row.measurement.op).items()
+            group_by(by_chip[chip.name], lambda row: row.problem.measured_as).items()
         ):
             median, p90, _ = summarise_errors([row.error for row in rows]).values()
             if len(rows) >= STATED_FROM:

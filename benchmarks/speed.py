@@ -40,6 +40,30 @@ def list_serving_shapes() -> dict[str, list[dict[str, Any]]]:
     }
 
 
+def list_product_shapes() -> dict[str, tuple[str, list[dict[str, Any]]]]:
+    """Quantised matmuls, and grouped ones of 256 groups: the operator and its shapes, by label."""
+    rng = random.Random(0)
+    sizes = [{side: 2 * int(2 ** rng.uniform(3, 14)) for side in "mnk"} for _ in range(SHAPES)]
+    even = [{**each, "groups": 256} for each in sizes]
+    routed = []
+    for each in sizes:
+        rows = [int(rng.expovariate(1 / (1 + each["m"] / 256))) for _ in range(256)]
+        routed.append({"n": each["n"], "k": each["k"], "group_rows": rows})
+    w8a8 = {"dtype": "int8", "granularity": "token+channel"}
+    kinds = {
+        "W8A8": ("matmul", sizes, w8a8),
+        "W4A16": ("matmul", sizes, {"weight_dtype": "int4", "granularity": "group:128"}),
+        "MXFP8": ("matmul", sizes, {"dtype": "mxfp8", "chip": "950"}),
+        "256 even groups": ("grouped-matmul", even, {}),
+        "256 listed groups": ("grouped-matmul", routed, {}),
+        "256 listed groups, W8A8": ("grouped-matmul", routed, w8a8),
+    }
+    return {
+        label: (name, [{"chip": "910b", **shape, **options} for shape in shapes])
+        for label, (name, shapes, options) in kinds.items()
+    }
+
+
 def main() -> int:
     targets = Targets()
     costs = race({"numpy": IMPORT_NUMPY, "32k": headline("32768"), "1M": headline("1M")})
@@ -62,6 +86,9 @@ def main() -> int:
     for name, shapes in list_serving_shapes().items():
         times = [seconds(partial(tiler.plan, "flash-attn", chip="910b", **s)) for s in shapes]
         targets.at_most(f"in process, {name}, median", statistics.median(times) / unit, 1)
+    for label, (name, shapes) in list_product_shapes().items():
+        times = [seconds(partial(tiler.plan, name, **shape)) for shape in shapes]
+        targets.at_most(f"in process, {label}, median", statistics.median(times) / unit, 1)
     return targets.missed
 
 

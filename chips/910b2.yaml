@@ -173,7 +173,9 @@ accuracy:
   dynamic-quant: {rows: 14, median_error: 0.06, p90_error: 0.12}
   elementwise: {rows: 37, median_error: 0.18, p90_error: 0.53}
   flash-attn: {rows: 471, median_error: 0.05, p90_error: 0.17}
+  grouped-matmul: {rows: 10, median_error: 0.12, p90_error: 0.29}
   matmul: {rows: 579, median_error: 0.09, p90_error: 0.30}
+  quantised matmul: {rows: 158, median_error: 0.13, p90_error: 0.34}
   rms-norm: {rows: 11, median_error: 0.11, p90_error: 0.39}
   softmax: {rows: 6, median_error: 0.10, p90_error: 0.17}
   swiglu: {rows: 8, median_error: 0.12, p90_error: 0.25}

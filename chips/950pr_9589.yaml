@@ -177,4 +177,6 @@ references:
 accuracy:
   add-rms-norm: {rows: 20, median_error: 0.43, p90_error: 0.54}
   dynamic-quant: {rows: 21, median_error: 0.06, p90_error: 0.33}
+  grouped-matmul: {rows: 10, median_error: 0.14, p90_error: 0.33}
+  quantised matmul: {rows: 28, median_error: 0.13, p90_error: 0.40}
   swiglu: {rows: 8, median_error: 0.05, p90_error: 0.11}
