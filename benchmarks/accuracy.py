@@ -14,6 +14,7 @@ from pathlib import Path
 from timing import Targets
 
 from tiler.inputs.chip_profile import bundled_chips
+from tiler.measure.calibrate import name_stated_error
 from tiler.measure.measurements import read_measurements
 from tiler.measure.predict import Prediction, predict
 from tiler.measure.scores import group_by, scorecard, summarise_errors
@@ -63,9 +64,7 @@ def state_errors(predictions: Sequence[Prediction]) -> None:
     for chip in bundled_chips():
         file = ROOT / "chips" / f"{chip.name}.yaml"
         lines = []
-        for op, rows in sorted(
-            group_by(by_chip[chip.name], lambda row: row.problem.measured_as).items()
-        ):
+        for op, rows in sorted(group_by(by_chip[chip.name], name_stated_error).items()):
             median, p90, _ = summarise_errors([row.error for row in rows]).values()
             if len(rows) >= STATED_FROM:
                 lines.append(

@@ -50,7 +50,7 @@ def list_product_shapes() -> dict[str, tuple[str, list[dict[str, Any]]]]:
         rows = [int(rng.expovariate(1 / (1 + each["m"] / 256))) for _ in range(256)]
         routed.append({"n": each["n"], "k": each["k"], "group_rows": rows})
     w8a8 = {"dtype": "int8", "granularity": "token+channel"}
-    kinds = {
+    kinds: dict[str, tuple[str, list[Any], dict[str, str]]] = {
         "W8A8": ("matmul", sizes, w8a8),
         "W4A16": ("matmul", sizes, {"weight_dtype": "int4", "granularity": "group:128"}),
         "MXFP8": ("matmul", sizes, {"dtype": "mxfp8", "chip": "950"}),

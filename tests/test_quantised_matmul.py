@@ -14,6 +14,7 @@ from tiler.interpret.tensors import MadeUpInputs
 from tiler.ir.check import breaches
 from tiler.ir.errors import InputError
 from tiler.ir.steps import Move, walk_actions
+from tiler.measure.measurements import read_measurements
 
 W8A8 = {"dtype": "int8", "granularity": "token+channel"}
 LARGE = {"m": 4096, "n": 4096, "k": 8192}
@@ -259,3 +260,10 @@ def test_a_quantised_plan_states_its_own_error(write):
     shape = {"chip": chip, "m": 16, "n": 16, "k": 32}
     assert tiler.plan("matmul", **shape, **W8A8).accuracy["rows"] == 7
     assert tiler.plan("matmul", **shape, dtype="int8").accuracy is None
+
+
+def test_validate_keeps_to_the_pins_that_only_a_quantised_kernel_has(write):
+    header = "op,chip,m,n,k,dtype,weight_dtype,granularity,vec_rows,widen_rows,time_us"
+    file = write(f"{header}\nmatmul,910b,64,64,64,int8,int4,token,3,5,20\n", "times.csv")
+    (row,) = read_measurements([str(file)])
+    assert row.problem.pins == {"vec_rows": 3, "widen_rows": 5}

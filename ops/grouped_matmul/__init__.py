@@ -25,6 +25,7 @@ OPERATOR = d.Operator(
     formula=FORMULA,
     imply=routing.imply_sizes,
     vary=routing.vary,
+    samples=MATMUL.samples,
     kind=MATMUL.kind,
     forms={"catlass": catlass.describe_form},
     profiled={"GroupedMatmul": profiled.read},

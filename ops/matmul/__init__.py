@@ -30,6 +30,10 @@ OPERATOR = d.Operator(
     formula=FORMULA,
     forms={"tcube": tcube.describe_form, "catlass": catlass.describe_form},
     triton=(("BLOCK_M", "BLOCK_M"), ("BLOCK_N", "BLOCK_N"), ("BLOCK_K", "BLOCK_K")),
+    samples=(
+        {"dtype": "int8", "granularity": "token+channel"},
+        {"dtype": "mxfp8", "weight_dtype": "mxfp4"},
+    ),
     kind=precision.name_kind,
     profiled=profiled.READERS,
 )

@@ -103,17 +103,23 @@ def all_operators() -> dict[str, Operator]:
 
 def richest_chip() -> Chip:
     """One that can run every operator."""
-    return max(bundled_chips(), key=lambda chip: (len(chip.memories), len(chip.paths)))
+    return max(
+        bundled_chips(),
+        key=lambda chip: (len(chip.memories), len(chip.paths), len(chip.cube.cycles)),
+    )
 
 
 @cache
 def described_params(operator: Operator) -> list[Param]:
-    """Its tiling parameters with no flag set, and with each; then those it has only on a GPU."""
+    """Its tiling parameters with no flag set, with each, and in its samples; then a GPU's."""
     chip = richest_chip()
     found: dict[str, Param] = {}
     for chosen in (None, *operator.flags):
         shape = {flag.name: flag is chosen for flag in operator.flags}
         for param in operator.kernel(chip, shape, operator.policies[0]).params:
+            found.setdefault(param.name, param)
+    for sample in operator.samples:
+        for param in operator.kernel(chip, sample, operator.policies[0]).params:
             found.setdefault(param.name, param)
     if operator.describe_gpu:
         gpu = next(chip for chip in bundled_chips() if chip.gpu)

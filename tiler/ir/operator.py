@@ -161,6 +161,8 @@ class Operator:
     """The sizes that follow from its `Lengths`. It gets those that are given, if any is."""
     in_place: tuple[str, ...] = ()
     """Those of `profiled` that update their first input, and are recorded with no output."""
+    samples: tuple[Shape, ...] = ()
+    """Values of its choices under which it has parameters that it lacks by default."""
     vary: Callable[[Shape], Iterable[Variation]] | None = None
     kind: Callable[[Shape], str] | None = None
     """A word for the shapes whose error is measured apart from the others'; for those, none."""

@@ -66,7 +66,7 @@ def calibrate(rows: Sequence[Measurement], chip: Chip, keys: Sequence[str] = ())
     result = fit(fitted, list(dict.fromkeys(keys or CONSTANTS)))
     new = dict(constants(scale_chip(chip, result.factors)))
     after, _ = predict(scale_rows([row.measurement for row in held], result.factors))
-    by_op = [group_by(each, _name_stated_error) for each in (held, after)]
+    by_op = [group_by(each, name_stated_error) for each in (held, after)]
     noted = {id(each.row): each for each in (*(p.measurement for p in predictions), *left)}
     return Calibration(
         chip.name,
@@ -98,7 +98,7 @@ def _is_continuous(chip: Chip, key: str, value: object) -> bool:
     return isinstance(record, dict) or type(record).__annotations__[name] is float
 
 
-def _name_stated_error(row: Prediction) -> str:
+def name_stated_error(row: Prediction) -> str:
     """A profile states one error for all projects."""
     return ACCURACY_KEY if isinstance(row.problem, ProjectRun) else row.problem.measured_as
 
