@@ -66,7 +66,9 @@ def drop_lengths(request: Request) -> Request:
 def _find_library(operator: Operator, form: str) -> Callable[[Problem], LibraryForm]:
     owners = [operator]
     if form in operator.libraries:
-        owners += all_operators().values()
+        # Several may have a form of that name. The one with most options in common is meant.
+        own = set(operator.options)
+        owners += sorted(all_operators().values(), key=lambda each: -len(own & set(each.options)))
     for owner in owners:
         if form in owner.forms:
             return owner.forms[form]
