@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tiler.checks.verdict import Finding, Verdict
-from tiler.frontends.targets import open_any_target
+from tiler.frontends.targets import open_any_target, refuse_triton
 from tiler.inputs.chip_profile import load_chip
 from tiler.inputs.request import Request
 from tiler.ir.chip import Chip
@@ -55,7 +55,7 @@ def plan(
     from tiler.search.plan import find_plan  # NumPy is imported only when it is needed
 
     settings = {"cache": cache, "reserve": reserve, "policy": policy}
-    opened = open_any_target(op)
+    opened = refuse_triton(open_any_target(op))
     if not isinstance(opened, Request):
         return _tune_project(opened, chip, {**shape, **(tiling or {})}, settings, Settings())
     return find_plan(opened.overridden(chip, shape, tiling, settings))
@@ -85,7 +85,7 @@ def tune(
     chosen = {"cache": cache, "reserve": reserve, "policy": policy}
     place = None if storage is None else os.fspath(storage)
     settings = Settings(trials, seed, cold, pareto, measure, storage=place)
-    opened = open_any_target(op)
+    opened = refuse_triton(open_any_target(op))
     if not isinstance(opened, Request):
         return _tune_project(opened, chip, {**shape, **(tiling or {})}, chosen, settings)
     from tiler.search.tuning import study

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tiler.frontends.targets import open_any_target, open_target
+from tiler.frontends.targets import open_any_target, open_target, refuse_triton
 from tiler.inputs.operators import (
     all_operators,
     is_operator,
@@ -95,7 +95,7 @@ def read_request_or_project(
     **settings: str | None,
 ) -> Request | Question:
     target, others = _split_words(context, words)
-    opened = open_any_target(target, bool(tensors))
+    opened = refuse_triton(open_any_target(target, bool(tensors)))
     if isinstance(opened, Request):
         refuse_options("an operator or a kernel file", tensor=tensors)
         return _override(context, opened, others, chip, pins, settings)

@@ -1,10 +1,12 @@
-"""What a command is pointed at: an operator, a plan file or a kernel file."""
+"""What a command is pointed at: an operator, or a plan, kernel, project or Triton file."""
 
 from __future__ import annotations
 
 import os
 from typing import TYPE_CHECKING
 
+from tiler.frontends.triton_file.python_file import advise_on_python
+from tiler.frontends.triton_file.reader import TritonFile, read_triton_file
 from tiler.inputs.operators import is_operator, load_operator, operator_names
 from tiler.inputs.recognise import (
     PROJECT_FILE,
@@ -41,7 +43,7 @@ def open_target(target: str | os.PathLike[str]) -> Request:
 
 def open_any_target(
     target: str | os.PathLike[str], has_tensors: bool = False
-) -> Request | ProjectFile:
+) -> Request | ProjectFile | TritonFile:
     """A project's folder stands for its project file. With tensors given, it needs none."""
     text = os.fspath(target)
     is_project = is_project_folder(text)
@@ -71,7 +73,17 @@ def open_file(file: str) -> Request:
     return _refuse_project(open_any_file(file), file)
 
 
-def _refuse_project(opened: Request | ProjectFile, file: str) -> Request:
+def refuse_triton(opened: Request | ProjectFile | TritonFile) -> Request | ProjectFile:
+    if isinstance(opened, TritonFile):
+        raise InputError(
+            f"{opened.file}: this is a Triton kernel, which `tiler check`, `plan` and `emit` take. "
+            "Its compiler gives memory, and no times."
+        )
+    return opened
+
+
+def _refuse_project(opened: Request | ProjectFile | TritonFile, file: str) -> Request:
+    opened = refuse_triton(opened)
     if not isinstance(opened, Request):
         raise InputError(
             f"{file}: this is a project, which `tiler check`, `plan`, `explain` and `tune` take."
@@ -79,19 +91,21 @@ def _refuse_project(opened: Request | ProjectFile, file: str) -> Request:
     return opened
 
 
-def open_any_file(file: str) -> Request | ProjectFile:
+def open_any_file(file: str) -> Request | ProjectFile | TritonFile:
     if is_source(file):
         raise InputError(
             f"{file}: only `tiler check` reads source. For other commands, name it as `source` in "
             "a kernel file."
         )
+    if file.lower().endswith(".py") and (advice := advise_on_python(file)):
+        raise InputError(f"{file}: {advice}")
     advice = _WHERE_IT_BELONGS.get(os.path.splitext(file)[1].lower())
     if advice:
         raise InputError(f"{file}: this is no plan file or kernel file: {advice}")
     return _read(read_yaml(file), file)
 
 
-def open_if_ours(file: str) -> Request | ProjectFile | None:
+def open_if_ours(file: str) -> Request | ProjectFile | TritonFile | None:
     """None for another program's YAML. One of ours that is broken is an error, never skipped."""
     try:
         data = read_yaml(file)
@@ -109,12 +123,14 @@ def _may_be_ours(file: str, data: object = None) -> bool:
         return True  # it cannot be ruled out
 
 
-def _read(data: object, file: str) -> Request | ProjectFile:
+def _read(data: object, file: str) -> Request | ProjectFile | TritonFile:
     # Planning a built-in operator does not load these.
     from tiler.frontends.kernel_file.reader import read_kernel
     from tiler.inputs.plan_file import read_plan
 
     keys = _keys(data)
+    if _names_triton(keys):
+        return read_triton_file(data, file)
     if _names_project(keys):
         from tiler.frontends.dry_run.project_file import read_project_file
 
@@ -125,6 +141,13 @@ def _read(data: object, file: str) -> Request | ProjectFile:
         if keys & {"op", "tiling", "shape"}:
             return read_plan(data, file, read_kernel)
     return read_kernel(data, file)
+
+
+def _names_triton(keys: set[str]) -> bool:
+    """Beside `args`, a mistyped `triton` counts too, so that the error is about that key."""
+    if "triton" in keys:
+        return True
+    return "args" in keys and any(nearest(key, ("triton",), closeness=0.6) for key in keys)
 
 
 def _names_project(keys: set[str]) -> bool:

@@ -68,6 +68,10 @@ def _has_our_keys(in_lines: dict[str, str], data: object) -> bool:
         values["chip"] = values.pop("chips")
     if "tensors" in values and values.keys() & {"project", "launch"}:
         return True
+    if "triton" in values:
+        names_kernel = "kernel" in values["triton"] and ".py" in values["triton"]
+        if names_kernel or _ASCEND.search(values.get("chip", "")):
+            return True
     other_hardware = bool(values.get("chip")) and not _ASCEND.search(values["chip"])
     exact = _KEYS.intersection(values) - ({"chip"} if other_hardware else set())
     if (len(exact) > 1 and exact & _MARKS) or set(values) == {"buffers"}:
@@ -91,7 +95,9 @@ def _has_our_keys(in_lines: dict[str, str], data: object) -> bool:
 
 
 def _as_text(value: object) -> str:
-    if isinstance(value, dict) and "file" in value:  # the long form of `source`
+    if (
+        isinstance(value, dict) and "file" in value and "kernel" not in value
+    ):  # the long form of `source`
         value = value["file"]
     return "" if value is None else str(value)
 

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING
 from tiler.checks.prove import list_findings, summarise
 from tiler.checks.verdict import Checked, Finding, Verdict
 from tiler.frontends.targets import is_source, open_any_file, open_if_ours
+from tiler.frontends.triton_file.reader import TritonFile
 from tiler.inputs.operators import described_params
 from tiler.inputs.recognise import PROJECT_FILE, is_project_folder
 from tiler.inputs.request import Request
 from tiler.ir.errors import InputError, unknown
 from tiler.ir.given import Given, find_name
-from tiler.scan.folders import find_yaml_files
+from tiler.scan.folders import find_yaml_files, require_naming
 from tiler.search.choose import prove
 
 if TYPE_CHECKING:
@@ -60,12 +61,18 @@ def check_paths(
                 names.update(dict.fromkeys(known))
                 mine = {own: v for name, v in values.items() if (own := find_name(name, known))}
                 results = _check_request(opened, file, chip, mine)
+            elif isinstance(opened, TritonFile):
+                from tiler.scan.triton import check_triton
+
+                if not named:
+                    require_naming(file, paths, "Triton kernel")
+                results = check_triton(opened.set_options(chip, values, include), names)
             elif opened:
-                from tiler.scan.project import check_on_each_chip, require_naming
+                from tiler.scan.project import check_on_each_chip
 
                 has_project = True
                 if not named:
-                    require_naming(file, paths)
+                    require_naming(file, paths, "project")
                 project = opened.set_options(chip, tensors, include, define)
                 results = check_on_each_chip(project, values, names)
             else:
@@ -94,7 +101,7 @@ def check_paths(
     return Verdict(not failed, kernels, found)
 
 
-def _open(file: str, named: bool) -> Request | ProjectFile | None:
+def _open(file: str, named: bool) -> Request | ProjectFile | TritonFile | None:
     if os.path.isdir(file):
         from tiler.frontends.dry_run.project_file import open_project_folder
 

@@ -32,6 +32,16 @@ def find_yaml_files(folder: str) -> Iterator[str]:
             yield file
 
 
+def require_naming(file: str, paths: Sequence[str], kind: str) -> None:
+    """A search of folders does not run whatever code it comes upon, nor does it pass over it."""
+    folder = os.path.realpath(os.path.dirname(file))
+    if folder not in map(os.path.realpath, paths):
+        raise InputError(
+            f"{file}:1: checking this {kind} runs its code, so it must be named. Add this file, "
+            "or its folder, to the command."
+        )
+
+
 def list_left_out(paths: Sequence[str], read: Sequence[str], has_tensors: bool) -> list[str]:
     """A remark on each file in these folders that seems to be for tiler, but was not `read`.
 

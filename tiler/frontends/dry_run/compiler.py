@@ -120,7 +120,7 @@ def _make_key(*parts: str) -> str:
 
 
 @contextmanager
-def _placing(target: Path) -> Iterator[Path]:
+def placing(target: Path) -> Iterator[Path]:
     """Gives a scratch path, which becomes `target` in one step, so that runs may share a cache."""
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -145,7 +145,7 @@ def save_folder(files: dict[str, str]) -> str:
     folder = find_cache() / "text" / _hash(part for pair in files.items() for part in pair)
     for name, text in files.items():
         if not (folder / name).exists():
-            with _placing(folder / name) as scratch:
+            with placing(folder / name) as scratch:
                 scratch.write_text(text, encoding="utf-8", errors="surrogateescape")
     return str(folder)
 
@@ -189,7 +189,7 @@ def precompile(header: str, flags: Sequence[str]) -> list[str]:
     target = stub.with_suffix(".h.pch" if is_clang() else ".h.gch")
     with _lock(key):
         if not target.exists():
-            with _placing(target) as scratch:
+            with placing(target) as scratch:
                 _run_compiler([*flags, "-x", "c++-header", str(stub), "-o", str(scratch)])
     return [*flags, "-include", str(stub)]
 
@@ -201,7 +201,7 @@ def compile_source(source: str, flags: Sequence[str]) -> Built:
     with _lock(key):
         read: list[str] = json.loads(manifest.read_bytes()) if manifest.exists() else []
         if not read or not _name_object(key, read).exists():
-            with _placing(manifest) as scratch:
+            with placing(manifest) as scratch:
                 made, rule = scratch.with_suffix(".o"), scratch.with_suffix(".d")
                 stop = "-ferror-limit=1" if is_clang() else "-fmax-errors=1"
                 outputs = ["-MMD", "-MT", "made", "-MF", str(rule), "-o", str(made)]
@@ -232,7 +232,7 @@ def link(objects: Sequence[str], flags: Sequence[str]) -> str:
     target = find_cache() / "linked" / key
     with _lock(key):
         if not target.exists():
-            with _placing(target) as scratch:
+            with placing(target) as scratch:
                 _run_compiler([*objects, *flags, "-o", str(scratch)])
     return str(target)
 

@@ -1,0 +1,71 @@
+"""An outcome in words, and its buffers as findings and plans list them."""
+
+import linecache
+import os
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tiler.checks.capacity import memory_title
+from tiler.frontends.triton_file.records import Outcome, Slot, Values
+from tiler.ir.words import plural
+
+MOST_LISTED = 8
+_MOST_CODE = 60
+
+
+def describe_outcome(outcome: Outcome) -> str:
+    title = memory_title(outcome.memory)
+    if outcome.verdict == "overflows":
+        used = outcome.used[outcome.memory]
+        return (
+            f"needs {used:,} B of {title}, {used - outcome.capacity:,} more than its "
+            f"{outcome.capacity:,}"
+        )
+    if outcome.verdict == "single-buffered":
+        return f"fits {title} only without double buffering"
+    return "fits" if outcome.fits else f"has no verdict: {outcome.reason}"
+
+
+def show_point(point: Values) -> str:
+    return " ".join(f"{name}={value}" for name, value in point.items())
+
+
+def find_heaviest_line(slots: Sequence[Slot]) -> tuple[str, int] | None:
+    """The line whose values hold most at the peak."""
+    held: Counter[tuple[str, int]] = Counter()
+    for slot in slots:
+        held.update(dict.fromkeys(slot.places, slot.size * slot.copies))
+    return max(held, key=lambda place: (held[place], place), default=None)
+
+
+def list_buffers(slots: Sequence[Slot], show_path: Callable[[str], str]) -> list[dict[str, Any]]:
+    """A buffer's `name` has every line that uses it, and `file` and `line` the first."""
+    buffers = []
+    for slot in slots:
+        file, line = slot.places[0] if slot.places else ("", 0)
+        lines: dict[str, list[str]] = {}
+        for each, number in slot.places:
+            lines.setdefault(os.path.basename(each), []).append(str(number))
+        name = " ".join(f"{each}:{','.join(numbers)}" for each, numbers in lines.items())
+        linecache.checkcache(file)
+        code = linecache.getline(file, line).strip()
+        code = code if len(code) <= _MOST_CODE else f"{code[: _MOST_CODE - 3]}..."
+        what = f"{slot.element} scratch" if slot.is_scratch else slot.element
+        buffers.append(
+            {
+                "name": name or "the compiler's own",
+                "bytes": slot.size,
+                "count": slot.copies,
+                "formula": f"{what}: {code}" if code else what,
+                "file": file and show_path(file),
+                "line": line,
+            }
+        )
+    return buffers
+
+
+def summarise_buffers(buffers: Sequence[dict[str, Any]]) -> str:
+    parts = [f"{each['name']} {each['count'] * each['bytes']:,} B" for each in buffers]
+    more = [plural(len(parts) - MOST_LISTED, "smaller one")] if len(parts) > MOST_LISTED else []
+    return ", ".join([*parts[:MOST_LISTED], *more])

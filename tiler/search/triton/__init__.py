@@ -1,0 +1,1 @@
+"""The largest blocks that a Triton kernel can have, by the compiler's verdict."""
