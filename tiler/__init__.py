@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from tiler.checks.verdict import Finding, Verdict
 from tiler.frontends.targets import open_any_target, refuse_triton
+from tiler.frontends.triton_file.reader import TritonFile, refuse_settings
 from tiler.inputs.chip_profile import load_chip
 from tiler.inputs.request import Request
 from tiler.ir.chip import Chip
@@ -55,7 +56,12 @@ def plan(
     from tiler.search.plan import find_plan  # NumPy is imported only when it is needed
 
     settings = {"cache": cache, "reserve": reserve, "policy": policy}
-    opened = refuse_triton(open_any_target(op))
+    opened = open_any_target(op)
+    if isinstance(opened, TritonFile):
+        from tiler.search.triton.plan import plan_triton
+
+        refuse_settings(settings)
+        return plan_triton(opened.set_options(chip, {**shape, **(tiling or {})}))
     if not isinstance(opened, Request):
         return _tune_project(opened, chip, {**shape, **(tiling or {})}, settings, Settings())
     return find_plan(opened.overridden(chip, shape, tiling, settings))

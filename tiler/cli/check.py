@@ -37,7 +37,7 @@ def check(
         list[str],
         typer.Argument(
             metavar="PATH...",
-            help="An operator project or its file; Ascend C source; plan files, kernel files, "
+            help="An operator project or its file; Ascend C source; plan, kernel or Triton files, "
             "or folders of them.",
         ),
     ],
@@ -70,7 +70,7 @@ def check(
 ) -> None:
     """Prove that tilings keep every rule, for every shape that they serve.
 
-    A project is compiled and run, as a test runner would: name only code that you trust.
+    The code of a project or a Triton kernel is run: name only code that you trust.
 
     Exit status: 0 if they do, 1 if not, 2 if a file cannot be read.
 

@@ -3,13 +3,17 @@
 import json
 import re
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Annotated
 
 import typer
 
 from tiler.cli import options
+from tiler.cli.progress import showing_progress
 from tiler.emit.guard import Outputs, read_start
+from tiler.frontends.targets import open_triton_file, refuse_project
+from tiler.frontends.triton_file.reader import TritonFile
 from tiler.inputs.operators import all_operators
 from tiler.inputs.request import Request
 from tiler.ir.errors import InputError, unknown
@@ -58,6 +62,12 @@ def emit(
             help=f"The most tilings that host chooses among ({VARIANTS}).",
         ),
     ] = None,
+    kernel: Annotated[
+        str | None,
+        typer.Option(
+            "--kernel", metavar="FILE", help="For triton: keep what fits in this file's kernel."
+        ),
+    ] = None,
     output: Annotated[
         str | None, typer.Option("--output", "-o", metavar="FILE", help="Write to this file.")
     ] = None,
@@ -79,6 +89,7 @@ def emit(
         ("layout", layout, "bin"),
         ("decode", dump, "bin"),
         ("variants", variants, "host"),
+        ("kernel", kernel, "triton"),
     ):
         if value is not None and form != owner:
             raise InputError(f"--{option} is for --as {owner}.")
@@ -86,9 +97,18 @@ def emit(
         raise unknown("layout", layout, LAYOUTS, "--layout")
     if (as_json and not dump) or (dump and output):
         raise InputError("--json is for --decode, and -o for everything else.")
-    request = options.read_request(
-        context, words, chip, pins, cache=cache, reserve=reserve, policy=policy
+    request = options.read_any_request(
+        context, words, chip, pins, None, cache=cache, reserve=reserve, policy=policy
     )
+    if isinstance(request, TritonFile):
+        from tiler.cli.triton import emit_blocks
+
+        if form != "triton" or kernel:
+            raise InputError(f"{request.file}: a Triton file takes --as triton, and no --kernel.")
+        emit_blocks(request, output)
+        return
+    if not isinstance(request, Request):
+        raise refuse_project(request.asked.file)
     if dump:
         _decode(request, dump, layout, as_json)
         return
@@ -99,7 +119,9 @@ def emit(
     saved = Outputs().claim("-o", output, may_be_input=generated)
     if saved is None and form == "bin" and sys.stdout.isatty():
         raise InputError("--as bin writes bytes. Add -o FILE, or pipe them.")
-    content = emitted(request, form, layout, variants or VARIANTS)
+    with showing_progress() if kernel else nullcontext():
+        judged_in = open_triton_file(kernel) if kernel else None
+        content = emitted(request, form, layout, variants or VARIANTS, judged_in)
     if saved:
         saved.write(content)
     elif isinstance(content, bytes):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tiler.frontends.targets import open_any_target, open_target, refuse_triton
+from tiler.frontends.triton_file.reader import TritonFile, refuse_settings
 from tiler.inputs.operators import (
     all_operators,
     is_operator,
@@ -23,13 +24,14 @@ from tiler.report.operators import operator_details, operator_list
 from tiler.report.text import show
 
 if TYPE_CHECKING:
+    from tiler.frontends.dry_run.project_file import ProjectFile
     from tiler.search.project.asking import Question
 
 Words = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="OP|FILE [SHAPE OPTIONS]",
-        help="An operator with its shape, a plan file, a kernel file or a project.",
+        help="An operator with its shape, a plan, kernel or Triton file, or a project.",
         show_default=False,
     ),
 ]
@@ -96,6 +98,39 @@ def read_request_or_project(
 ) -> Request | Question:
     target, others = _split_words(context, words)
     opened = refuse_triton(open_any_target(target, bool(tensors)))
+    return _add_options(context, opened, others, chip, pins, tensors, settings)
+
+
+def read_any_request(
+    context: typer.Context,
+    words: list[str] | None,
+    chip: list[str] | None,
+    pins: list[str] | None,
+    tensors: list[str] | None,
+    **settings: str | None,
+) -> Request | Question | TritonFile:
+    target, others = _split_words(context, words)
+    opened = open_any_target(target, bool(tensors))
+    if not isinstance(opened, TritonFile):
+        return _add_options(context, opened, others, chip, pins, tensors, settings)
+    refuse_settings({**settings, "tensor": tensors})
+    if others:
+        raise InputError(
+            f"unexpected {others[0]!r}. A Triton kernel's params are given with --set, as in: "
+            "--set WIDTH=4096"
+        )
+    return opened.set_options(chip or None, parse_pins(pins))
+
+
+def _add_options(
+    context: typer.Context,
+    opened: Request | ProjectFile,
+    others: list[str],
+    chip: list[str] | None,
+    pins: list[str] | None,
+    tensors: list[str] | None,
+    settings: Mapping[str, str | None],
+) -> Request | Question:
     if isinstance(opened, Request):
         refuse_options("an operator or a kernel file", tensor=tensors)
         return _override(context, opened, others, chip, pins, settings)

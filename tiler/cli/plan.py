@@ -16,11 +16,12 @@ from tiler.cli.options import (
     TensorOption,
     Words,
     print_help,
-    read_request_or_project,
+    read_any_request,
     refuse_options,
 )
 from tiler.emit.guard import Outputs, same_file
 from tiler.emit.plan_file import plan_yaml, read_comments
+from tiler.frontends.triton_file.reader import TritonFile
 from tiler.inputs.request import Request
 from tiler.inputs.shape_list import read_shapes
 from tiler.ir.errors import InputError, TilerError
@@ -55,9 +56,15 @@ def plan(
     if help:
         print_help(context, words)
         return
-    request = read_request_or_project(
+    request = read_any_request(
         context, words, chip, pins, tensors, cache=cache, reserve=reserve, policy=policy
     )
+    if isinstance(request, TritonFile):
+        from tiler.cli.triton import print_plan
+
+        refuse_options("a Triton kernel", shapes=shapes, output=output, patch=patch)
+        print_plan(request, as_json)
+        return
     if not isinstance(request, Request):
         from tiler.cli.project import plan_project
 

@@ -9,6 +9,7 @@ from tiler.emit.binary import encode
 from tiler.emit.drop_in import hold_to_vendor
 from tiler.emit.macro import write_macro_header
 from tiler.emit.struct import structs, write_struct_header
+from tiler.frontends.triton_file.reader import TritonFile
 from tiler.inputs.operators import all_operators
 from tiler.inputs.request import Request
 from tiler.ir.errors import InputError
@@ -24,7 +25,10 @@ from tiler.search.solve import solve
 COMMON_FORMS = ("struct", "macro", "bin", "host")
 
 
-def emitted(request: Request, form: str, layout: str, variants: int) -> str | bytes:
+def emitted(
+    request: Request, form: str, layout: str, variants: int, kernel: TritonFile | None = None
+) -> str | bytes:
+    """`kernel` is the one that Triton configurations must fit."""
     operator = request.operator
     if form != "triton" and request.chip and (chip := request.one_chip()).gpu:
         raise InputError(f"the form {form} is for Ascend chips. On {chip.name}, use --as triton.")
@@ -35,7 +39,7 @@ def emitted(request: Request, form: str, layout: str, variants: int) -> str | by
     if form == "triton" and operator.triton:
         from tiler.emit.triton import write_triton_configs
 
-        return write_triton_configs(request.problem())
+        return write_triton_configs(request.problem(), kernel)
     if form not in COMMON_FORMS:
         from tiler.emit.library import write_library_header
 

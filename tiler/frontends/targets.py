@@ -38,7 +38,7 @@ _WHERE_IT_BELONGS = {
 
 def open_target(target: str | os.PathLike[str]) -> Request:
     """The request that an operator's name, or a file, starts."""
-    return _refuse_project(open_any_target(target), os.fspath(target))
+    return _require_request(open_any_target(target), os.fspath(target))
 
 
 def open_any_target(
@@ -70,7 +70,7 @@ def is_source(file: str) -> bool:
 
 
 def open_file(file: str) -> Request:
-    return _refuse_project(open_any_file(file), file)
+    return _require_request(open_any_file(file), file)
 
 
 def refuse_triton(opened: Request | ProjectFile | TritonFile) -> Request | ProjectFile:
@@ -82,12 +82,23 @@ def refuse_triton(opened: Request | ProjectFile | TritonFile) -> Request | Proje
     return opened
 
 
-def _refuse_project(opened: Request | ProjectFile | TritonFile, file: str) -> Request:
+def _require_request(opened: Request | ProjectFile | TritonFile, file: str) -> Request:
     opened = refuse_triton(opened)
     if not isinstance(opened, Request):
-        raise InputError(
-            f"{file}: this is a project, which `tiler check`, `plan`, `explain` and `tune` take."
-        )
+        raise refuse_project(file)
+    return opened
+
+
+def refuse_project(file: str) -> InputError:
+    return InputError(
+        f"{file}: this is a project, which `tiler check`, `plan`, `explain` and `tune` take."
+    )
+
+
+def open_triton_file(file: str) -> TritonFile:
+    opened = open_any_file(file)
+    if not isinstance(opened, TritonFile):
+        raise InputError(f"{file}: it names no Triton kernel. Write one with: tiler init FILE.py")
     return opened
 
 

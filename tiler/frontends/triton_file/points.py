@@ -16,7 +16,14 @@ from tiler.frontends.triton_file.records import (
     Value,
     Values,
 )
-from tiler.frontends.triton_file.values import TYPES, find_type, is_blank, read_value, read_values
+from tiler.frontends.triton_file.values import (
+    TYPES,
+    find_type,
+    is_blank,
+    looks_like_block,
+    read_value,
+    read_values,
+)
 from tiler.ir.check import Check
 from tiler.ir.dtypes import find_dtype
 from tiler.ir.errors import InputError, unknown
@@ -24,7 +31,6 @@ from tiler.ir.given import Given, find_name
 
 MAX_POINTS = 10_000
 MAX_CANDIDATES = 1_000_000
-_BLOCK_NAME = re.compile(r"(?i:block|tile|chunk)|^B[A-Z]{1,2}$")
 
 
 class Points:
@@ -166,7 +172,7 @@ class Points:
         return [name for name in self.free if name not in point and name not in self._args]
 
     def make_launch(self, point: Values) -> Launch:
-        known = self._derive(point)
+        known = self.derive(point)
         launch = Launch({}, {}, {name: known[name] for name in OPTIONS if name in known})
         missing = []
         for parameter in self.signature.parameters:
@@ -203,7 +209,8 @@ class Points:
         givens = (*self.file.params, *self.file.lets)
         return next((g.place for g in givens if g.name == name), self.file.find_place("params"))
 
-    def _derive(self, point: Values) -> dict[str, Value]:
+    def derive(self, point: Values) -> dict[str, Value]:
+        """The point, with the values of `let`."""
         known = dict(point)
         for given in self._lets:
             if given.name not in point:
@@ -216,7 +223,7 @@ class Points:
         sizes = [name for name, value in values.items() if type(value) is int and value > 1]
         sides = [name for name in sizes if name in self.signature.sides]
         tuned = {name for config in self.signature.configs for name in config}
-        named = [name for name in sides if name in tuned or _BLOCK_NAME.search(name)]
+        named = [name for name in sides if name in tuned or looks_like_block(name)]
         return [name for name in sizes if name in self.free] or named or sides
 
     def list_defaults(self, launch: Launch) -> list[str]:

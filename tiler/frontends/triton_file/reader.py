@@ -48,6 +48,15 @@ class TritonFile:
     def list_chips(self) -> list[Chip]:
         return load_chips(self.chip, self.file)
 
+    def find_one_chip(self) -> Chip:
+        chip, *others = self.list_chips()
+        if others:
+            raise InputError(
+                f"{self.file} is for {len(others) + 1} chips, but a plan is for one. Choose it, "
+                f"as in: --chip {chip.name}"
+            )
+        return chip
+
     def set_options(
         self, chip: object, values: Mapping[str, object], include: Sequence[str] = ()
     ) -> "TritonFile":
@@ -88,6 +97,14 @@ def read_triton_file(data: object, file: str) -> TritonFile:
         _read_seconds(keys.get("seconds")),
         {key: given.place for key, given in keys.items()},
     )
+
+
+def refuse_settings(settings: Mapping[str, object]) -> None:
+    for name, value in settings.items():
+        if value is not None and value is not False:
+            raise InputError(
+                f"--{name} is not for a Triton kernel, whose compiler decides. Leave it out."
+            )
 
 
 def _mark_blanks(givens: Sequence[Given]) -> tuple[Given, ...]:

@@ -42,6 +42,11 @@ def find_type(value: object) -> str | None:
     return found[1] + SPELLINGS[found[2]] if found and found[2] in SPELLINGS else None
 
 
+def looks_like_block(name: str) -> bool:
+    """By the habits of Triton's users: BLOCK_M, tile_size, BT."""
+    return bool(re.search(r"(?i:block|tile|chunk)|^B[A-Z]{1,2}$", name))
+
+
 def is_blank(value: object) -> bool:
     """Whether it is what `tiler init` leaves for the user."""
     return isinstance(value, str) and value.lstrip("* ") == TO_FILL

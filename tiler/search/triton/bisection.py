@@ -8,13 +8,19 @@ from collections.abc import Callable, Sequence
 
 from tiler.frontends.triton_file.judge import Judge
 from tiler.frontends.triton_file.points import Points
-from tiler.frontends.triton_file.records import Values
+from tiler.frontends.triton_file.records import Outcome, Values
 from tiler.ir.errors import InputError
 
 Test = Callable[[int], bool | None]
 """Whether a value passes, or None if there is no verdict on it."""
 MOST_SKIPPED = 4
 """After so many values with no verdict, the next ones count as failing."""
+
+
+def grade(outcome: Outcome, keep_doubling: bool) -> bool | None:
+    if outcome.verdict == "unresolved":
+        return None
+    return outcome.verdict == "fits" if keep_doubling else outcome.fits
 
 
 def find_largest(values: Sequence[int], passes: Test, may_skip: int = MOST_SKIPPED) -> int | None:
@@ -65,9 +71,7 @@ def shrink_block(
             outcome = judge.judge(points.make_launch({**point, name: value}))
         except InputError:  # an expression of `let` has no value there
             return None
-        if outcome.verdict == "unresolved":
-            return None
-        return outcome.verdict == "fits" if keep_doubling else outcome.fits
+        return grade(outcome, keep_doubling)
 
     failing = {**points.make_launch(point).values, **point}[name]
     assert isinstance(failing, int)

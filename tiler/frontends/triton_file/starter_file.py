@@ -1,0 +1,174 @@
+"""Drafts a Triton file from the source alone, with a blank for all that the source does not say."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+
+from tiler.frontends.dry_run.project_keys import TO_FILL
+from tiler.frontends.triton_file.python_file import TILELANG, is_tilelang
+from tiler.frontends.triton_file.records import OPTIONS
+from tiler.frontends.triton_file.statements import (
+    find_decorator_argument,
+    list_jit_functions,
+    list_names,
+    list_touched,
+)
+from tiler.frontends.triton_file.usage import list_pointers, list_sides
+from tiler.frontends.triton_file.values import find_type, looks_like_block
+from tiler.inputs.chip_profile import bundled_chips
+from tiler.inputs.files import read_text
+from tiler.ir.errors import InputError
+
+_MOST_REMARK = 50
+Passed = dict[str, list[ast.expr | None]]
+"""For each argument, what each launch passes, or None where it leaves it out."""
+
+
+def find_usual_chip() -> str:
+    return next(chip.aliases[0] for chip in bundled_chips() if chip.split and chip.aliases)
+
+
+class Module:
+    def __init__(self, file: str) -> None:
+        text = read_text(file)
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                self._tree = ast.parse(text, file)
+        except (SyntaxError, ValueError) as error:
+            line, said = getattr(error, "lineno", None) or 1, getattr(error, "msg", error)
+            raise InputError(f"{file}:{line}: this is not valid Python: {said}.") from None
+        if is_tilelang(text) and "triton" not in text:
+            raise InputError(f"{file}: {TILELANG}")
+        self.functions = {node.name: node for node in list_jit_functions(self._tree)}
+        if not self.functions:
+            raise InputError(
+                f"{file}: it has no @triton.jit function at its top level. Name the file that "
+                "defines the kernel."
+            )
+
+    def list_kernels(self) -> list[str]:
+        """The functions that are launched, or that no other calls and that return nothing."""
+        called = {name for node in self.functions.values() for name in list_names(node)}
+        kernels = [
+            name
+            for name, node in self.functions.items()
+            if any(self._list_launches(name)) or not (name in called or _returns_value(node))
+        ]
+        return kernels or list(self.functions)
+
+    def _list_launches(self, name: str) -> Iterator[ast.Call]:
+        for node in ast.walk(self._tree):
+            match node:
+                case ast.Call(func=ast.Subscript(value=ast.Name(id=called))) if called == name:
+                    yield node
+
+    def write_starter(self, name: str, chip: str, source: str, include: Sequence[str]) -> str:
+        kernel = self.functions[name]
+        passed, supplied = self._list_passed(kernel), self._list_supplied(kernel)
+        pointers = list_pointers(kernel, self.functions)
+        defaults = dict(
+            zip(reversed(kernel.args.args), reversed(kernel.args.defaults), strict=False)
+        )
+        args, params = [], []
+        for parameter in kernel.args.args:
+            if parameter.arg in supplied:
+                continue
+            given = [each or defaults.get(parameter) for each in passed[parameter.arg] or [None]]
+            annotation = ast.unparse(parameter.annotation) if parameter.annotation else ""
+            if "constexpr" in annotation:
+                params.append(_write_entry(parameter.arg, _write_literals(given), given))
+                continue
+            value = find_type(annotation) if annotation.startswith("tl.") else None
+            if len({ast.dump(each) for each in given if each}) == 1:
+                value = value or _write_literals(given)
+            is_pointer = parameter.arg in pointers or parameter.arg.lower().endswith("_ptr")
+            blank = f'"*{TO_FILL}"' if is_pointer else None
+            args.append(_write_entry(parameter.arg, value, given, blank))
+        for option in OPTIONS:
+            if option not in supplied and any(given := passed.get(option, [])):
+                params.append(_write_entry(option, _write_literals(given), given))
+        lines = [
+            f"chip: {_quote(chip)}",
+            f"triton: {{file: {_quote(source)}, kernel: {_quote(name)}}}",
+            *([f"include: [{', '.join(map(_quote, include))}]"] if include else []),
+            'args:  # a pointer like "*fp16" or None; i32, i64 or fp32; 1 for a stride that is 1',
+            *args,
+        ]
+        if params:
+            lines += ["params:  # each a value, or a list of those that you serve", *params]
+        if supplied:
+            lines.append(f"# The kernel's decorators give: {', '.join(sorted(supplied))}")
+        sides = list_sides(kernel, self.functions)
+        blocks = [a.arg for a in kernel.args.args if a.arg in sides and looks_like_block(a.arg)]
+        if blocks:
+            lines.append("# For tiler plan:")
+            lines.append(f"# free: {{{blocks[0]}: {{min: 16, max: 32768, step: 16}}}}")
+        return "\n".join(lines) + "\n"
+
+    def _list_passed(self, kernel: ast.FunctionDef) -> Passed:
+        names = [each.arg for each in kernel.args.args]
+        passed: Passed = {name: [] for name in (*names, *OPTIONS)}
+        for call in self._list_launches(kernel.name):
+            given = dict(zip(names, call.args, strict=False))
+            given |= {each.arg or "**": each.value for each in call.keywords}
+            if any(isinstance(each, ast.Starred) for each in call.args):
+                given = {"**": call}
+            for name, values in passed.items():
+                values.append(given.get(name) or (given.get("**") if name in names else None))
+        return passed
+
+    def _list_supplied(self, kernel: ast.FunctionDef) -> set[str]:
+        """The arguments that are keys in its autotuner's configs, or in its heuristics."""
+        nodes: list[ast.AST] = [*find_decorator_argument(kernel, "autotune", "configs")]
+        seen: set[str] = set()
+        while names := {name for node in nodes for name in list_names(node)} - seen:
+            seen |= names
+            nodes += [each for each in self._tree.body if names.intersection(list_touched(each))]
+        nodes += find_decorator_argument(kernel, "heuristics", "values")
+        keys: set[object] = set()
+        for node in (inner for outer in nodes for inner in ast.walk(outer)):
+            match node:
+                case ast.Dict():
+                    keys.update(key.value for key in node.keys if isinstance(key, ast.Constant))
+                case ast.Call(func=ast.Name(id="dict")):
+                    keys.update(each.arg for each in node.keywords)
+        return {each.arg for each in kernel.args.args if each.arg in keys}
+
+
+def _returns_value(function: ast.FunctionDef) -> bool:
+    return any(isinstance(node, ast.Return) and node.value for node in ast.walk(function))
+
+
+def _write_literals(given: Sequence[ast.expr | None]) -> str | None:
+    """What the launches pass, if there are some and each passes a plain constant."""
+    texts = []
+    for node in given:
+        try:
+            value = ast.literal_eval(node or "")
+        except (ValueError, SyntaxError, TypeError):
+            return None
+        if value is not None and not isinstance(value, int | float):
+            return None
+        texts.append(str(value).lower() if isinstance(value, bool) else str(value))
+    texts = list(dict.fromkeys(texts))
+    return f"[{', '.join(texts)}]" if len(texts) > 1 else next(iter(texts), None)
+
+
+def _write_entry(
+    name: str, value: str | None, given: Sequence[ast.expr | None], blank: str | None = None
+) -> str:
+    """Beside a blank stands what the launches pass."""
+    if value:
+        return f"  {_quote(name)}: {value}"
+    texts = dict.fromkeys(ast.unparse(each) for each in given if each)
+    remark = " or ".join(text for text in texts if text != name)
+    remark = "".join(filter(str.isprintable, remark))[:_MOST_REMARK].rstrip()
+    return f"  {_quote(name)}: {blank or TO_FILL}" + (f"  # {remark}" if remark else "")
+
+
+def _quote(text: str) -> str:
+    is_plain = re.fullmatch(r"[\w./][\w./-]*", text) and not re.fullmatch(r"[\d_.]+|null", text)
+    return text if is_plain else json.dumps(text, ensure_ascii=False)
