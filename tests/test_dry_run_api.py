@@ -55,6 +55,7 @@ FOOTPRINTS = [
     ("Exp(a, a, 64 + (int64_t{n} << 32))", 0, "is given 4,294,967,360 as count"),
     ("big.SetSize(n); big = a + b", 1024, "operator= reads bytes 0 to 4,100"),
     ("DataCopyGM2UBImpl((float*)big.GetPhyAddr(), (float*)data, {1, n, 0, 0})", 144, "4,640"),
+    ("Relu(a, a, int(NumericLimits<half>::Max()) - 65504 + n)", 1024, "Relu reads"),
     ("pipe.InitBuffer(more, 167936 - 512 + 32 * n); Sigmoid(a, b, 64)", 8, "Sigmoid takes"),
 ]
 # The name in the result, and whether the call leaves UB's capacity unresolved.
@@ -66,6 +67,7 @@ LEFT_OUT = [
     ("PadTiling t; Pad(a, b, PadParams(1, 1, 0), t)", "Pad", True),
 ]
 OTHERS = {
+    "reserved": "pipe.InitBuffer(more, 163840); Power(a, b, b, tmp, 64)",
     "race": "DataCopy(b, global, 64); Sigmoid(a, b, 64)",
     "scratch race": "DataCopy(tmp.ReinterpretCast<float>(), global, 64); Sigmoid(a, b, tmp, 64)",
     "library": "Sigmoid(a, b, tmp[32 * n], 1024)",
@@ -212,6 +214,11 @@ def test_a_call_passes_until_it_goes_too_far(on_910b, statement, most, message):
 def test_a_library_call_races_with_a_copy(on_910b, name):
     [error] = on_910b.find_errors(OTHERS[name])
     assert (error.rule, error.message.split()[0]) == ("race", "Sigmoid")
+
+
+def test_a_library_call_that_uses_the_reserved_part_of_ub_is_named(on_910b):
+    [warning] = on_910b.run(OTHERS["reserved"])
+    assert (warning.rule, warning.fix.split()[0]) == ("reserved", "Power")
 
 
 @pytest.mark.parametrize(("statement", "name", "takes_memory"), LEFT_OUT)

@@ -55,3 +55,10 @@ def test_a_compile_error_is_blamed_rightly(tmp_path, monkeypatch, compiler, stat
     remark = explain_build_error(raised.value, "kernel")
     assert remark.fix.startswith(CASES[statement]), remark.message
     assert remark.place.file == str(file)
+
+
+def test_a_compiler_that_crashes_is_blamed_itself():
+    output = "In file included from /op/k.cpp:8:\n/op/k.h:3:4: internal compiler error: in tsubst\n"
+    remark = explain_build_error(BuildError(output), "kernel")
+    assert "the compiler itself crashes" in remark.message
+    assert "CXX=clang++" in remark.fix

@@ -45,6 +45,10 @@ def _is_vendors(name: str) -> bool:
 
 def explain_build_error(error: BuildError, part: str) -> Remark:
     """`part` is `host` or `kernel`."""
+    if error.raised_at is None and "internal compiler error" in error.output:
+        message = f"the compiler itself crashes on the {part}"
+        fix = "that is no fault of your code; set CXX=clang++, or to a newer g++"
+        return Remark("unresolved", "error", error.find_user_place(), message, fix)
     if error.raised_at is None:
         return Remark("unresolved", "error", None, f"the {part} cannot be built: {error.message}")
     message = f"the {part} does not compile: {error.message}"
@@ -82,9 +86,9 @@ def _blame_name(name: str, scope: str | None, suggestion: str) -> str:
     """`scope` is the class or the namespace that lacks the name."""
     if scope and not _VENDOR_SCOPE.match(scope):
         return _YOURS
-    if f"'AscendC::{name}'" in suggestion:
+    if qualified := re.search(rf"'(AscendC::(?:\w+::)?{name})'", suggestion):
         return (
-            f"write AscendC::{name}; or, if the vendor's compiler takes it as it is, set "
+            f"write {qualified[1]}; or, if the vendor's compiler takes it as it is, set "
             "CXX=clang++, which is more like that compiler"
         )
     if _is_vendors(name):

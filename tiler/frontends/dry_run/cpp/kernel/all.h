@@ -18,6 +18,7 @@
 #include "kernel/library/quantization.h"
 #include "kernel/library/reductions.h"
 #include "kernel/library/softmax.h"
+#include "kernel/numeric_limits.h"
 #include "kernel/operators.h"
 #include "kernel/pipe.h"
 #include "kernel/raw_copies.h"

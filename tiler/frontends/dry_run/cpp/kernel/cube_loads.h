@@ -142,12 +142,25 @@ struct LoadData3DParamsV2Pro {
     uint64_t extConfig{}, filterConfig{};
 };
 struct LoadData2DParamsV2 {
-    uint32_t mStartPosition{}, kStartPosition{};
-    uint16_t mStep{}, kStep{};
-    int32_t srcStride{};
-    uint16_t dstStride{};
-    bool ifTranspose{};
-    uint8_t sid{};
+    constexpr LoadData2DParamsV2(uint32_t firstRow = 0, uint32_t firstColumn = 0, uint16_t rows = 0,
+                                 uint16_t columns = 0, int32_t sourceStride = 0,
+                                 uint16_t targetStride = 0, bool transposes = false, uint8_t id = 0)
+        : mStartPosition(firstRow),
+          kStartPosition(firstColumn),
+          mStep(rows),
+          kStep(columns),
+          srcStride(sourceStride),
+          dstStride(targetStride),
+          ifTranspose(transposes),
+          sid(id)
+    {
+    }
+    uint32_t mStartPosition, kStartPosition;
+    uint16_t mStep, kStep;
+    int32_t srcStride;
+    uint16_t dstStride;
+    bool ifTranspose;
+    uint8_t sid;
 };
 struct LoadDataRepeatParam {
     constexpr LoadDataRepeatParam() = default;
@@ -283,6 +296,7 @@ enum class BlockMode : uint8_t {
 };
 enum class DeqScale : uint8_t { DEQ_NONE, DEQ, VDEQ, DEQ8, VDEQ8, DEQ16, VDEQ16 };
 struct DataCopyEnhancedParams {
+    TILER_ANY_ARGUMENTS(DataCopyEnhancedParams)
     BlockMode blockMode{};
     DeqScale deqScale{};
     uint64_t deqValue{};
@@ -347,3 +361,10 @@ void DataCopyPad(const LocalTensor<T>& to, const LocalTensor<T>&, const Params&,
 }
 
 }  // namespace AscendC
+
+// The 310P's loads of compressed weights.
+TILER_IGNORE(load_unzip_index_from_gm)
+inline void load_gm_to_cbuf_unzip(void* to, const void*)
+{
+    tiler::SkipMove(TILER_CALL("load_gm_to_cbuf_unzip"), tiler::Pipe::MTE2, to);
+}

@@ -156,6 +156,7 @@ using fp4x2_e2m1_t = tiler::Nibbles<1>;
 using fp4x2_e1m2_t = tiler::Nibbles<2>;
 using float4_e2m1x2_t = fp4x2_e2m1_t;
 using float4_e1m2x2_t = fp4x2_e1m2_t;
+using int4x2_t = tiler::Nibbles<3>;
 using complex32 = tiler::Complex<half>;
 using complex64 = tiler::Complex<float>;
 using complex128 = tiler::Complex<double>;

@@ -18,6 +18,9 @@
     {                                                      \
     }
 
+TILER_IGNORE(set_ctrl)
+inline int64_t get_ctrl() { return 0; }
+
 TILER_IGNORE(PRINTF)
 #define printf PRINTF
 #define PRELOAD(length)

@@ -200,7 +200,7 @@ TILER_REGISTER_FORM(Cast, , typename, typename, const CastTrait&, typename...)
     F(Interleave) F(LeakyRelu) F(Ln) F(Log) F(Log10) F(Log2) F(MaskAnd) \
     F(MaskDeInterleave) F(MaskGenWithRegTensor) F(MaskInterleave) F(MaskMov) F(MaskNot) F(MaskOr) \
     F(MaskPack) F(MaskSel) F(MaskUnPack) F(MaskXor) F(Max) F(Maxs) F(Min) F(Mins) F(Move) F(Mul) \
-    F(MulAddDst) F(MulDstAdd) F(Mull) F(Muls) F(Neg) F(Not) F(Or) F(Pack) F(PairReduceElem) \
+    F(Mula) F(MulAddDst) F(MulDstAdd) F(Mull) F(Muls) F(Neg) F(Not) F(Or) F(Pack) F(PairReduceElem) \
     F(Prelu) F(Reduce) F(ReduceDataBlock) F(ReduceMax) F(ReduceMaxWithDataBlock) F(ReduceMin) \
     F(ReduceMinWithDataBlock) F(ReduceSum) F(ReduceSumWithDataBlock) F(Relu) F(Select) \
     F(ShiftLeft) F(ShiftLefts) F(ShiftRight) F(ShiftRights) F(Sqrt) F(Squeeze) F(Sub) F(SubC) \

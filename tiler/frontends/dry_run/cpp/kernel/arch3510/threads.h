@@ -18,6 +18,12 @@ struct dim3 {
 inline constexpr dim3 threadIdx(0, 0, 0), blockIdx(0, 0, 0), blockDim, gridDim;
 constexpr int warpSize = 32;
 
+#define TILER_SHORT_VECTORS(name, Part) \
+    struct name##2 { Part x, y; };      \
+    struct name##4 { Part x, y, z, w; };
+TILER_SHORT_VECTORS(int, int32_t)
+TILER_SHORT_VECTORS(float, float)
+
 namespace tiler {
 
 // The threads' data cache lies in UB, above the buffers.
@@ -67,7 +73,8 @@ void SkipThreads(const Call& call, const Arguments&... arguments)
     NOTHING(asc_stcg) NOTHING(asc_syncthreads) NOTHING(asc_threadfence) NOTHING(__syncthreads) \
     NOTHING(asc_threadfence_block) WORD(asc_ballot) WORD(__popc) WORD(__float_as_uint) \
     FLOAT(__half2float) FLOAT(__bfloat162float) FLOAT(__float2half) FLOAT(__float2bfloat16) \
-    FLOAT(__uint_as_float) FLOAT(rsqrtf)
+    FLOAT(__float2half_rn) FLOAT(__float2bfloat16_rn) FLOAT(__uint_as_float) FLOAT(rsqrtf) \
+    FLOAT(erfinvf)
 #define TILER_THREAD_FUNCTIONS(VALUE, ADDRESS, NOTHING, WORD, BOOL) \
     VALUE(Abs) VALUE(Ceil) VALUE(Cos) VALUE(Erf) VALUE(Exp) VALUE(Floor) VALUE(Fma) VALUE(Log) \
     VALUE(Log1p) VALUE(Max) VALUE(Min) VALUE(Mod) VALUE(MulHi) VALUE(Pow) VALUE(Rint) VALUE(Round) \
@@ -108,6 +115,12 @@ void VF_CALL(Dim3, const Arguments&... arguments)
 
 TILER_THREAD_FUNCTIONS(TILER_OF_VALUE, TILER_OF_ADDRESS, TILER_GIVING_NOTHING, TILER_GIVING_WORD,
                        TILER_GIVING_BOOL)
+
+template <typename T, typename U, auto...>
+T Cast(U value)
+{
+    return static_cast<T>(value);
+}
 
 }  // namespace Simt
 

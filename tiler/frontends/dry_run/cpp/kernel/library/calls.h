@@ -45,6 +45,14 @@ inline Extent Reading(const AnyScalar&, int64_t) { return {{}, {0}, Use::READ}; 
 // The 950 keeps what most calls compute in registers.
 constexpr ScratchNeed Before950(const ScratchNeed& need) { return IS_950 ? ScratchNeed{} : need; }
 
+// On the 910B, a call that selects by a mask keeps a constant in the reserved part of UB.
+inline void NoteSelection(const Call& call)
+{
+    if (__NPU_ARCH__ == 2201 && AscendC::g_coreType != AscendC::AIC) {
+        UseReserved(call);
+    }
+}
+
 // A job that is done in float, with a cast before and after for a narrower type.
 template <typename T>
 constexpr Job InFloat(Job job)

@@ -54,9 +54,7 @@ void SelectByBytes(const Call& call, const AscendC::LocalTensor<uint8_t>& scratc
 {
     const int64_t elements = int64_t{shape.firstAxis} * shape.srcLastAxis;
     const ScratchNeed need{1024, 1024 + 2 * elements};
-    if (!IS_950) {
-        UseReserved(call);
-    }
+    NoteSelection(call);
     RunLibrary(call, {true, scratch.Locate(), scratch.GetLength()},
                {Before950(need), Cost::CAST + 2 * Cost::SELECT, elements, BITS<T>},
                {Reading(from, elements), Writing(to, elements),

@@ -24,6 +24,9 @@ void Apply(const Call& call, const Scratch& scratch, const Function& function, b
 {
     const Job job{Before950(function.rule.Measure(count, sizeof(T), reuses)), function.recipe,
                   count, BITS<T>};
+    if (function.recipe.counts[static_cast<int>(Cost::SELECT)] > 0) {
+        NoteSelection(call);
+    }
     RunLibrary(call, scratch, function.isInFloat ? InFloat<T>(job) : job,
                {Writing(to, count), Reading(sources, count)...});
 }
@@ -48,6 +51,7 @@ void Raise(const Call& call, const Scratch& scratch, int64_t count,
     constexpr Recipe recipe = isInteger ? Recipe(Cost::UNKNOWN)
                                         : Cost::LN + Cost::MUL + Cost::EXP + 8 * Cost::SCALAR +
                                               2 * Cost::CAST + 12 * Cost::SELECT;
+    NoteSelection(call);
     RunLibrary(call, scratch, InFloat<T>({need, recipe, count, 32}),
                {Writing(to, count), Reading(base, count), Reading(exponent, count)});
 }

@@ -40,7 +40,7 @@ TILER_LIBRARY_CALL(
     (tiler::AnyScalar, const LayerNormTiling& tiling), using namespace tiler;
     const int64_t rows = int64_t{tiling.bLength} * tiling.sLength, columns = tiling.hLength;
     const int64_t row = 4 * columns * (REUSES && sizeof(T) == 4 ? 2 : 3);
-    const int64_t statistics = sizeof(T) == 4 ? 0 : 2 * RoundUp(4 * rows, 32);
+    const int64_t statistics = sizeof(T) == 4 ? 0 : 2 * RoundUp(4 * rows, 32); NoteSelection(call);
     Normalise<T>(call, scratch, {row + statistics, rows* row + statistics},
                  2 * Cost::SCALAR + 3 * Cost::MUL + 4 * Cost::ADD, 2, rows, columns,
                  {Reading(from, rows* columns), Reading(gamma, columns), Reading(beta, columns),
