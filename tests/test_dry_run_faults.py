@@ -167,3 +167,20 @@ def test_an_idiom_passes_until_it_goes_too_far(find_errors, name):
     [error] = find_errors(name, idiom.wrong)
     assert error.rule == idiom.rule
     assert idiom.message in error.message
+
+
+@pytest.mark.parametrize(("kind", "rule"), [("volatile __gm__", "unresolved"), ("", "crash")])
+def test_a_core_that_may_be_polling_another_is_not_said_to_hang(write, kind, rule):
+    source = f"""
+        #include "kernel_operator.h"
+        {kind} int turn = 1;
+        extern "C" __global__ __aicore__ void poll(int cores)
+        {{
+            while (turn != AscendC::GetBlockIdx()) {{}}
+            turn = (turn + 1) % cores;
+        }}
+        """
+    write(source, "poll.cpp")
+    file = write("{chip: 910b, launch: {file: poll.cpp, kernel: poll, block_dim: 2, args: [2]}}")
+    [finding] = tiler.check(file).findings
+    assert (finding.rule, finding.severity, finding.line) == (rule, "error", 5)

@@ -1,12 +1,14 @@
 """Runs the host at every point, and the kernel at as many distinct cases as time allows."""
 
 import os
+import re
 import threading
 import time
 from array import array
 from collections.abc import Iterator
+from functools import cached_property
 
-from tiler.frontends.dry_run import compiler
+from tiler.frontends.dry_run import compiler, sources
 from tiler.frontends.dry_run.blame import explain_build_error
 from tiler.frontends.dry_run.cases import Cases
 from tiler.frontends.dry_run.compiler import BuildError
@@ -21,6 +23,7 @@ _MOST_HOST_HANGS = 3
 _MOST_NARROWED = 4
 """Of so many errors in a sample, the first point is sought by bisection."""
 _NO_CASE = -1
+_SHARED_VARIABLE = re.compile(r"\b(?:volatile\s+__gm__|__gm__\s+volatile)\s+\w+\s+(\w+)\s*[\[=;]")
 
 
 class Survey:
@@ -145,10 +148,29 @@ class Survey:
         if isinstance(libraries, Remark):
             return Ran((libraries,))
         try:
-            return device.run(libraries, launch)
+            ran = device.run(libraries, launch)
         except BuildError as error:
             self._builds[launch.variant] = remark = explain_build_error(error, "kernel")
             return Ran((remark,))
+        return ran._replace(remarks=tuple(map(self._doubt_hang, ran.remarks)))
+
+    @cached_property
+    def _shared_variables(self) -> list[str]:
+        texts = map(sources.read_code, self.program.kernel_files)
+        return [name for text in texts for name in _SHARED_VARIABLE.findall(text)]
+
+    def _doubt_hang(self, remark: Remark) -> Remark:
+        """Cores take turns, so one that polls a variable never sees a later core change it."""
+        if remark.topic != "endless" or not self._shared_variables:
+            return remark
+        message = (
+            f"a core gets no further here, and may be waiting for another to change "
+            f"{self._shared_variables[0]}, which a dry run cannot follow"
+        )
+        fix = (
+            "if it is, order the cores with SyncAll or CrossCoreSetFlag, or check this on a device"
+        )
+        return remark._replace(rule="unresolved", message=message, fix=fix)
 
     def _seek_first_failures(self, deadline: float) -> None:
         """A sample shows that a fault exists. The gap before that case shows where it starts."""
