@@ -103,6 +103,11 @@ def _write(problem: d.Problem, fields: Mapping[str, d.Expr], values: Mapping[str
             f"K is split {values['split_k']} ways, so the kernel must add the partial sums. "
             "If it cannot, emit with --set split_k=1."
         )
+    if "vec_rows" in values:
+        about.append(
+            "It covers the cube's part alone. The kernel's vector cores must scale each tile, "
+            f"{values['vec_rows']} rows at a time."
+        )
     if shape["batch"] != 1:
         about.append(f"The tiles of all {shape['batch']} products are dealt to the cores together.")
     rows_of = [t["M"] if trans_a else t["Ka"], 0 if shape["b_nz"] else t["Ka" if trans_b else "N"]]
