@@ -3,7 +3,7 @@
 
 PYTHON ?= python3
 ARGS ?= flash-attn --seq 32768 --chip 910b
-BENCHMARKS ?= peers speed checking projects project_tuning tuning hosts
+BENCHMARKS ?= peers speed checking projects project_tuning tuning hosts triton_kernels
 
 VENV := .venv
 PEER := .venv-zigzag
@@ -43,7 +43,7 @@ $(VENV)/.installed: $(BUILT_FROM) | $(BIN)/pip
 
 $(VENV)/.installed-dev: $(BUILT_FROM) | $(BIN)/pip
 	@echo "Installing tiler and its development tools into $(VENV) ..." >&2
-	@$(INSTALL) '.[dev]' >&2
+	@$(INSTALL) '.[dev,triton]' >&2
 	@touch $(VENV)/.installed $@
 
 # ZigZag is large and needs Python 3.11, so it stays out of tiler's environment.

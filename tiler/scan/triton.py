@@ -91,7 +91,7 @@ def _make_finding(judge: Judge, points: Points, failures: Failures, count: int) 
         file,
         line,
         headline,
-        outcome.fix or "check the types and the constexprs that this line uses",
+        outcome.fix,
         judge.file.file,
         judge.chip.name,
         dict(point),
@@ -131,6 +131,7 @@ def _suggest_blocks(judge: Judge, points: Points, point: Values, outcome: Outcom
     changes = [f"{name} to {value}" for name, value in zip(names, values, strict=True) if value]
     goal = "keeps double buffering" if keep_doubling else "fits"
     if changes:
+        goal += " at this point" if len(points.list_points()) > 1 else ""
         fix = f"lower {', or '.join(changes)}, the largest that {goal}"
     elif names:
         fix = f"no smaller {' or '.join(names)} alone {goal}: lower several, or keep less live"

@@ -40,7 +40,6 @@ def compile_plan(
     return replace(
         outcome,
         reason=f"{outcome.reason}, in each of {ATTEMPTS} tries",
-        fix="check the types and strides, or try another block size or compiler version",
     )
 
 

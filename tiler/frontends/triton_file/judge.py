@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeVar
@@ -21,6 +22,7 @@ from tiler.ir.chip import Chip
 from tiler.ir.errors import InputError, unknown
 from tiler.ir.opened import record_input
 from tiler.ir.progress import report_progress
+from tiler.ir.words import plural
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -30,6 +32,7 @@ _START_WORKER = (
 )
 _DEFAULT_OPTIONS = {"multibuffer": True, "enable_auto_bind_sub_block": True}
 _LEAST_LOADING_SECONDS = 60
+_REDRAW_SECONDS = 0.25
 
 
 class Judge:
@@ -103,19 +106,19 @@ class Judge:
         self, label: str, job: Callable[[_Item], _Result], items: Sequence[_Item]
     ) -> list[_Result]:
         """Runs jobs that call `judge` on all cores, and reports their progress."""
-        from concurrent.futures import ThreadPoolExecutor
-
-        results: list[_Result] = []
-        report_progress(label, 0, len(items))
         with ThreadPoolExecutor(os.cpu_count() or 1) as pool:
+            futures = [pool.submit(job, item) for item in items]
             try:
-                for result in pool.map(job, items):
-                    results.append(result)
-                    report_progress(label, len(results), len(items))
+                for done, future in enumerate(futures):
+                    while not future.done():
+                        text = f"{label} ({plural(self.compiles, 'compile')})"
+                        report_progress(text, done, len(items))
+                        wait([future], _REDRAW_SECONDS)
+                    future.result()
             except BaseException:
                 self._stopping.set()
                 raise
-        return results
+        return [future.result() for future in futures]
 
     def _compile(self, launch: Launch, key: str) -> Outcome:
         if self._stopping.is_set():

@@ -23,7 +23,8 @@ from tiler.frontends.triton_file.statements import (
 from tiler.frontends.triton_file.usage import list_sides
 
 GLOBALS_FIX = (
-    "give the value under `globals`, as in {NAME: 0}, or add the module's folder to `include`"
+    "give the name's value or the function's result, as in `globals: {NAME: 0}`, or add the "
+    "module's folder to `include`"
 )
 
 

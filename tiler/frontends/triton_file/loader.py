@@ -12,7 +12,7 @@ import copy
 import importlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any
 
@@ -22,8 +22,14 @@ from tiler.frontends.triton_file.statements import find_jit, list_touched, split
 
 NEVER_IMPORTED = ("torch", "torch_npu")
 _IMPORTED_WHOLE = {*sys.stdlib_module_names, "triton", "numpy", "packaging"}
-_TRITON_NAMES = {"triton": "triton", "tl": "triton.language"}
-"""Projects import these from a module of their own, which first looks for a device."""
+_KNOWN_IMPORTS: dict[str, Callable[[], object]] = {
+    "triton": lambda: importlib.import_module("triton"),
+    "tl": lambda: importlib.import_module("triton.language"),
+    "tldevice": lambda: importlib.import_module("triton.language.extra.cann.libdevice"),
+    "HAS_TRITON": lambda: True,
+    "is_torch_npu_available": lambda: lambda *args, **keywords: True,
+}
+"""Projects import these from modules that first look for a device."""
 _END = (sys.maxsize, 0)
 ABSENT: Any = object()
 
@@ -117,7 +123,7 @@ class Source:
     def look_up(self, name: str) -> Any:
         """Its value as the statement that is running sees it, or else at the end of the file."""
         if name in self.loader.given:
-            return self.loader.given[name]
+            return self._give(name)
         before = _END
         if self._running:
             statement = self._running[-1]
@@ -127,6 +133,14 @@ class Source:
         value = self._follow(self._body, name, before, ABSENT)
         if value is ABSENT and name not in vars(builtins) and not name.startswith("_"):
             return self._find_in_star_imports(name, before)
+        return value
+
+    def _give(self, name: str) -> Any:
+        """Where the name is called, the value that the file gives is what the call returns."""
+        value = self.loader.given[name]
+        calls = (node for node in ast.walk(self.tree) if isinstance(node, ast.Call))
+        if any(ast.unparse(call.func) == name for call in calls):
+            return lambda *args, **keywords: value
         return value
 
     def _follow(self, body: list[ast.stmt], name: str, before: tuple[int, int], value: Any) -> Any:
@@ -191,18 +205,24 @@ class Source:
         return self._bound[statement]
 
     def _explain(self, statement: ast.stmt, error: BaseException) -> Missing:
-        if isinstance(error, MissingError):
-            return Missing(str(error))
         place = f"{os.path.basename(self.file)}:{statement.lineno}"
+        if isinstance(statement, ast.If):
+            place = f"`{ast.unparse(statement.test)[:80]}` at {place}"
+        if isinstance(error, MissingError):
+            return Missing(f"{place}, which needs {error}")
         return Missing(f"{place}, which raised {type(error).__name__}: {error}")
 
     def _get_attribute(self, name: str) -> Any:
-        value = ABSENT if name.startswith("__") else self.look_up(name)
-        if value is ABSENT and self.file.endswith("__init__.py") and not name.startswith("__"):
-            value = self.loader.find([os.path.dirname(self.file)], name) or ABSENT
-        if value is ABSENT:
-            raise AttributeError(f"{self.file} has no {name}")
-        return value
+        if name.startswith("__") and name != "__version__":
+            raise AttributeError(name)
+        if (value := self.look_up(name)) is not ABSENT:
+            return value
+        is_package = os.path.basename(self.file) == "__init__.py"
+        if is_package and (module := self.loader.find([os.path.dirname(self.file)], name)):
+            return module
+        if (own := self.look_up("__getattr__")) is not ABSENT:
+            return own(name)
+        raise AttributeError(f"{self.file} has no {name}")
 
     def run_import(
         self,
@@ -217,10 +237,8 @@ class Source:
             return builtins.__import__(name, fromlist=fromlist or ())
         names = ModuleType(name)
         for each in fromlist or ():
-            if each in _TRITON_NAMES and name:
-                setattr(names, each, importlib.import_module(_TRITON_NAMES[each]))
-            elif each == "HAS_TRITON":
-                setattr(names, each, True)
+            if each in _KNOWN_IMPORTS:
+                setattr(names, each, _KNOWN_IMPORTS[each]())
         if fromlist and all(hasattr(names, each) for each in fromlist):
             return names
         module = self._find_module(name, level)

@@ -3,6 +3,15 @@
 from types import ModuleType
 from typing import Any, NoReturn
 
+_ON_ASCEND: dict[str, Any] = {
+    "torch.npu.is_available": lambda: True,
+    "torch.cuda.is_available": lambda: False,
+    "torch.xpu.is_available": lambda: False,
+    "torch.version.cuda": None,
+    "torch.version.hip": None,
+}
+"""What files ask to tell which hardware they are on."""
+
 
 class MissingError(BaseException):
     """Something needed the value of a Missing.
@@ -14,13 +23,14 @@ class MissingError(BaseException):
 class Missing:
     """It may be passed around, as in an annotation or a table. Asking for its value fails."""
 
-    def __init__(self, reason: str) -> None:
-        self.missing_because = reason
+    def __init__(self, reason: str, dotted: str = "") -> None:
+        self.missing_because, self._dotted = reason, dotted
 
-    def __getattr__(self, name: str) -> "Missing":
+    def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        return self
+        dotted = f"{self._dotted}.{name}"
+        return _ON_ASCEND.get(dotted, Missing(self.missing_because, dotted))
 
     def _refuse(self, *args: object, **keywords: object) -> NoReturn:
         raise MissingError(self.missing_because)
@@ -35,11 +45,6 @@ class Missing:
 
 
 def make_missing_module(name: str, reason: str) -> ModuleType:
-    def find(attribute: str) -> Any:
-        if attribute.startswith("__"):
-            raise AttributeError(attribute)
-        return Missing(reason)
-
     module = ModuleType(name)
-    vars(module)["__getattr__"] = find
+    vars(module)["__getattr__"] = Missing(reason, name).__getattr__
     return module

@@ -16,6 +16,7 @@ _ALLOCATED = re.compile(r"Allocated (\w+) size = (\d+) bits")
 _PLACE = re.compile(r'"([^"]+)":(\d+):\d+')
 _ELEMENT = re.compile(r"memref<(\w*[a-z](\d+))\b")
 _NOISE = re.compile(r"hivmc|\[NOTE\]|\[WARNING\]|warning:|Executing:|PLEASE submit")
+_FIX = "check the types and strides, or try another block size or compiler version"
 
 Record = dict[str, Any]
 """The plan of one memory, from a `memory_info` file."""
@@ -55,10 +56,11 @@ def explain_failure(log: str, tool: str) -> Outcome:
     errors = [line for line in lines if "error" in line.lower() or "Assertion" in line]
     first = min(errors or lines, key=lambda line: "Failed to run" in line, default="")
     if not first:
-        return Outcome("unresolved", reason=f"{tool} ended without a memory plan")
-    said = first.rpartition("error: ")[2].removeprefix("[ERROR] ").strip()[:300]
+        return Outcome("unresolved", reason=f"{tool} ended without a memory plan", fix=_FIX)
+    said = first.rpartition("error: ")[2].removeprefix("[ERROR] ").strip()
+    said = re.sub(r".*: (?=Assertion `)", "", said)[:300]
     place = next(iter(_list_places(first)), None)
-    return Outcome("unresolved", reason=f"{tool} failed: {said}", place=place)
+    return Outcome("unresolved", reason=f"{tool} failed: {said}", fix=_FIX, place=place)
 
 
 def _name_memory(scope: str) -> str:

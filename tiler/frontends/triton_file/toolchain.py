@@ -44,17 +44,17 @@ def find_toolchain() -> Toolchain:
     if (facts := cache.load(key)) is None:
         facts = _ask_compiler(compiler)
         cache.save(key, facts)
-    version = f"{COMPILER} {facts['version']}" + (f" ({compiler})" if own else "")
+    version = f"{COMPILER} {facts['version']}" + (" from the PATH" if own else "")
     return Toolchain(compiler, version, identity, facts["targets"], facts["flags"])
 
 
 def _find_in_package(package: str, path: str) -> str | None:
-    """Without importing it."""
+    """Without importing it, and past any folder of the user's that has its name."""
     spec = find_spec(package)
-    files = (
-        (os.path.join(each, path) for each in spec.submodule_search_locations or ()) if spec else ()
-    )
-    return next(filter(os.path.isfile, files), None)
+    folders = [os.path.join(each, package) for each in sys.path]
+    if spec:
+        folders[:0] = spec.submodule_search_locations or ()
+    return next(filter(os.path.isfile, (os.path.join(each, path) for each in folders)), None)
 
 
 def _stamp(file: str) -> str:
