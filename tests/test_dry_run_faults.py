@@ -6,6 +6,8 @@ import pytest
 import yaml
 
 import tiler
+from tiler.frontends.dry_run.cases import Cases
+from tiler.frontends.dry_run.records import Launch, Region, Role, Variant
 
 
 class Idiom(NamedTuple):
@@ -184,3 +186,11 @@ def test_a_core_that_may_be_polling_another_is_not_said_to_hang(write, kind, rul
     file = write("{chip: 910b, launch: {file: poll.cpp, kernel: poll, block_dim: 2, args: [2]}}")
     [finding] = tiler.check(file).findings
     assert (finding.rule, finding.severity, finding.line) == (rule, "error", 5)
+
+
+def test_launches_with_much_data_are_counted_but_not_all_kept():
+    indices = Region("indices", Role.INPUT, 16 << 20, bytes(16 << 20))
+    launches = [Launch(Variant(), blocks, (indices,)) for blocks in range(1, 11)]
+    cases = Cases()
+    assert [cases.add(at, launch) for at, launch in enumerate(launches)] == list(range(10))
+    assert cases.kept == launches[:4]

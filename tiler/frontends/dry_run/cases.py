@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tiler.frontends.dry_run.records import Launch, Variant
+from tiler.frontends.dry_run.records import Launch, Region, RegionList, Variant
 
 _BATCH = 4096
 _MOST_WORDS = 64
 """So many 32-bit words at the start of the TilingData are searched for their extremes."""
 _MOST_KEPT = 50_000
+_MOST_KEPT_BYTES = 64 << 20
 """Beyond these, a launch is made again when it is run, so that memory stays bounded."""
 
 
@@ -45,6 +46,7 @@ class Cases:
         """How many points each stands for."""
         self.kept: list[Launch] = []
         self.variants: dict[Variant, None] = {}
+        self._data_bytes = 0
         self._numbers: dict[int, int] = {}
         self._families: dict[object, _Family] = {}
         self._borders: list[int] = []
@@ -62,7 +64,8 @@ class Cases:
         self.firsts.append(point)
         self.counts.append(1)
         self.variants[launch.variant] = None
-        if number < _MOST_KEPT:
+        self._data_bytes += _count_data_bytes(launch)
+        if number < _MOST_KEPT and self._data_bytes <= _MOST_KEPT_BYTES:
             self.kept.append(launch)
         size = min(len(launch.data) // 4, _MOST_WORDS) * 4
         path = (launch.variant, launch.key, size)
@@ -95,6 +98,14 @@ class Cases:
             if not given[number]:
                 given[number] = True
                 yield number
+
+
+def _count_data_bytes(launch: Launch) -> int:
+    regions = [each for each in launch.arguments if isinstance(each, Region)]
+    for each in launch.arguments:
+        if isinstance(each, RegionList):
+            regions += each.regions
+    return sum(len(region.data or b"") for region in regions)
 
 
 def _take_turns(first: list[int], one: list[int], other: "array[int]") -> Iterator[int]:
