@@ -3,7 +3,7 @@
 
 PYTHON ?= python3
 ARGS ?= flash-attn --seq 32768 --chip 910b
-BENCHMARKS ?= peers speed checking projects project_tuning tuning hosts triton_kernels
+BENCHMARKS ?= peers speed checking projects project_tuning tuning hosts triton_kernels models
 
 VENV := .venv
 PEER := .venv-zigzag

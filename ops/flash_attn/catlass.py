@@ -27,7 +27,7 @@ def describe_form(problem: d.Problem) -> d.LibraryForm:
         raise d.InputError(f"catlass does not support {chip.name}. Emit --as struct.")
     if problem.kernel.dtype is d.FP32:
         raise d.InputError("catlass's attention takes fp16 and bf16, and not fp32.")
-    is_latent = bool(shape["latent"]) and chip.arch == ARCH_910B
+    is_latent = bool(shape.get("latent")) and chip.arch == ARCH_910B
     lacking = ["mask", "window"]
     if chip.arch == ARCH_950:
         lacking += ["latent", "seq_lens", "kv_lens"]

@@ -8,6 +8,8 @@ from tiler.ir.captured import Captured
 from tiler.ir.operator import Operator, Shape
 from tiler.measure.profiler import Call
 
+COMMUNICATION = "communication"
+
 
 class Match(NamedTuple):
     """An operator's name, and the fields of its `Reading`."""
@@ -31,7 +33,7 @@ def _list_readers() -> dict[str, tuple[Operator, str]]:
 def match(call: Call) -> Match | str:
     """The operator that does what the kernel did, or why there is none."""
     if call.core in ("HCCL", "COMMUNICATION") or call.type.lower().startswith("hcom"):
-        return "communication"
+        return COMMUNICATION
     if call.core.replace("_", "") == "AICPU":
         return "runs on the AI CPU"
     if call.type.lower() not in _list_readers():

@@ -6,6 +6,7 @@ from typing import Any
 
 from tiler.ir.words import duration, plural
 from tiler.measure.capture import CallGroup, Survey, Unmodelled
+from tiler.measure.profiled_ops import COMMUNICATION
 from tiler.report.plan import pairs
 from tiler.report.text import WIDTH, Line, packed, section, table, wrap
 
@@ -21,6 +22,7 @@ def capture_json(result: Survey) -> dict[str, Any]:
         "chip_inferred": result.inferred,
         "notes": result.notes,
         **_sum_calls([*result.kernels, *result.unmodelled]),
+        "modelled_share": _find_modelled_share(result),
         "gain_us": sum(kernel.gain_us for kernel in result.kernels),
         "kernels": [_kernel_json(kernel) for kernel in result.kernels],
         "unmodelled": [
@@ -57,6 +59,12 @@ def _sum_calls(groups: Sequence[CallGroup | Unmodelled]) -> dict[str, Any]:
     }
 
 
+def _find_modelled_share(result: Survey) -> float:
+    modelled = sum(kernel.total_us for kernel in result.kernels)
+    others = sum(each.total_us for each in result.unmodelled if each.reason != COMMUNICATION)
+    return modelled / ((modelled + others) or 1)
+
+
 def _format_amount(groups: Sequence[CallGroup | Unmodelled]) -> str:
     totals = _sum_calls(groups)
     return f"{plural(totals['calls'], 'call')}, {duration(totals['total_us'])}"
@@ -66,7 +74,8 @@ def capture_screen(result: Survey) -> list[Line]:
     kernels = result.kernels
     title = f"{os.path.basename(result.file)} on {result.chip.name}"
     gain = duration(sum(kernel.gain_us for kernel in kernels))
-    modelled = f"{_format_amount(kernels)}; the best plans are predicted to gain {gain}"
+    share = f"{_find_modelled_share(result):.0%} of the time outside communication"
+    modelled = f"{_format_amount(kernels)}, {share}; the best plans are predicted to gain {gain}"
     assumed = list(dict.fromkeys(text for k in kernels[:SHOWN] for text in k.match.assumed))
     blocks = [
         [
