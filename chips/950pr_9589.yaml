@@ -124,6 +124,7 @@ vector:
   cast_only: {value: [], source: APX}
   registers: {value: true, source: ARCH}
   head: {value: 60, source: "PTO tile operations start at 52 to 66 cycles"}
+  load_cycles: {value: 2, source: "fitted: to the published vector time of an add at two tile sizes on a 950PR"}
   cycles:
     add: {value: 0.5, source: "APX issued two a cycle"}
     mul: {value: 0.5, source: "APX issued two a cycle"}

@@ -99,3 +99,9 @@ def test_what_cannot_be_fitted_is_refused(words, message, cli, lab_times):
 def test_a_plan_states_its_error_or_that_none_is_known(cli):
     assert "typical error" in cli("plan matmul --m 1k --n 1k --k 1k --chip 910b").out
     assert "no error has been measured" in cli("plan matmul --m 1k --n 1k --k 1k --chip 310b").out
+
+
+@pytest.mark.parametrize("column", ["mac_us", "cube_us"])
+def test_either_name_of_the_cube_s_time_is_compared(cli, write, column):
+    file = write(f"op,chip,m,n,k,time_us,{column}\nmatmul,910b,1k,1k,1k,20,7", "t.csv")
+    assert list(json.loads(cli("validate --json", file).out)["pipes"]) == ["cube"]

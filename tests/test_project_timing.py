@@ -166,3 +166,26 @@ def test_every_byte_of_short_rows_comes_from_memory_once(explain):
     fetched = plan["bandwidth"]["memory"] * plan["time_us"] * 1e6
     fetched *= tiler.load_chip("910b").bandwidth.memory_tbps
     assert fetched == pytest.approx(128 * 1024 * 2, rel=0.03)
+
+
+def test_rows_that_adjoin_in_memory_and_are_padded_in_ub_are_stored_one_by_one(explain):
+    body = """
+        LocalTensor<half> tile(TPosition::VECOUT, 0, 4096);
+        DataCopyPad(x, tile, DataCopyExtParams(100, 6, 0, 0, 0));
+    """
+    path = tiler.load_chip("910b").path("ub", "gm")
+    assert explain(body)[1]["mte3"] == pytest.approx(path.head + 100 * path.ragged_cycles, abs=2)
+
+
+def test_a_fused_kernel_starts_later_and_a_lone_instruction_waits_for_its_operands(explain):
+    body = """
+        LocalTensor<half> a(TPosition::VECCALC, 0, 12800);
+        Add(a, a, a, 12800);
+        Muls(a, a, half(2), 12800);
+    """
+    chip = tiler.load_chip("950")
+    plain, busy = explain(body, "950")
+    assert busy["vector"] == pytest.approx(2 * chip.vector.head + 100 * (2 + 0.5), abs=1)
+    fused, _ = explain(f"{body} Mul(a, a, a, 1);", "950")
+    later = fused["time_us"] - plain["time_us"]
+    assert later == pytest.approx(chip.overheads.fused_start_us, abs=0.05)

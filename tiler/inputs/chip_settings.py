@@ -40,7 +40,8 @@ _NOT_CONSTANTS = (*HEADER, "sources", "bases", "file")
 _TABLE_KEYS = {"memories": MEMORIES, "paths": PATHS, "vector.cycles": INSTRUCTIONS}
 _REMOVABLE = ("memories", "paths", "cube.cycles")
 _MAY_BE_ZERO = re.compile(
-    r"overheads\..*|.*\.(head|latency|request_cycles|queueing|row_overhead|ragged_cycles|dequant_cycles)|system_workspace"
+    r"overheads\..*|.*\.(head|latency|request_cycles|queueing|row_overhead|ragged_cycles)"
+    r"|vector\.(dequant|load)_cycles|system_workspace"
 )
 # Wide enough for any chip, narrow enough that cycle and byte counts stay within 64 bits.
 _SMALLEST = 1e-3

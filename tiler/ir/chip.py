@@ -39,6 +39,8 @@ INSTRUCTIONS = (
     "accumulate",  # the same, where each repeat waits for the one before, as in the libraries
     "reduce",  # a whole repeat to one value
 )
+BINARY = ("add", "mul", "div", "select")
+"""These read two tensors."""
 PACKED = ("add", "mul", "scalar", "div", "select")
 """A repeat of these takes as long on twice as many 16-bit values."""
 
@@ -117,6 +119,9 @@ class Vector:
     dequant_cycles: float = 0.0
     """Per repeat, for the vendor's library to cast int32 sums and scale each column. If it is 0,
     that costs a cast and a multiplication."""
+    load_cycles: float = 0.0
+    """For a repeat of two tensors to reach the registers. A chain hides that behind its
+    arithmetic, and a lone instruction cannot."""
 
 
 @dataclass(frozen=True)

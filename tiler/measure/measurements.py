@@ -65,10 +65,8 @@ class Measurement:
     def pipes(self) -> dict[str, float]:
         """The busy times that it gives."""
         given = {**self.row.extra, **self.row.values}
-        cells = {
-            pipe: _parse_number(given.get(column, "")) for column, pipe in PIPE_COLUMNS.items()
-        }
-        return {pipe: us for pipe, us in cells.items() if us > 0}
+        cells = ((pipe, _parse_number(given.get(name, ""))) for name, pipe in PIPE_COLUMNS.items())
+        return {pipe: us for pipe, us in cells if us > 0}
 
 
 def read_measurements(files: Sequence[str], chip: Chip | None = None) -> list[Measurement]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from tiler.ir.chip import BLOCK_BYTES, FRACTAL_ROWS, PACKED, REPEAT_BYTES, Chip, Path
+from tiler.ir.chip import BINARY, BLOCK_BYTES, FRACTAL_ROWS, PACKED, REPEAT_BYTES, Chip, Path
 from tiler.ir.expr import (
     Expr,
     Value,
@@ -129,7 +129,10 @@ def _price_vector(compute: Compute, chip: Chip) -> Expr:
         alike.setdefault(key, []).append(instruction)
     for (_, _, lanes), group in alike.items():
         repeats = let("repeats", ceil_div(group[0].elements, lanes) * group[0].rows)
-        terms.append(repeats * round(sum(cycles[each.name] for each in group), 9))
+        per_repeat = round(sum(cycles[each.name] for each in group), 9)
+        if len(compute.instructions) == 1 and group[0].name in BINARY:
+            per_repeat = max(per_repeat, vector.load_cycles)
+        terms.append(repeats * per_repeat)
         if not vector.registers:
             terms.append(ceil_div(repeats, chip.limits.repeats) * (vector.head * len(group)))
     return total(terms)

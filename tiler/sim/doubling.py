@@ -123,6 +123,8 @@ def _speed_up(chip: Chip, step: Step) -> Chip:
     head, cycles = unit.head // FACTOR, {name: n / FACTOR for name, n in unit.cycles.items()}
     if isinstance(step, Mmad):
         return replace(chip, cube=replace(chip.cube, head=head, cycles=cycles))
-    dequant = chip.vector.dequant_cycles / FACTOR
-    vector = replace(chip.vector, head=head, cycles=cycles, dequant_cycles=dequant)
+    dequant, load = chip.vector.dequant_cycles / FACTOR, chip.vector.load_cycles / FACTOR
+    vector = replace(
+        chip.vector, head=head, cycles=cycles, dequant_cycles=dequant, load_cycles=load
+    )
     return replace(chip, vector=vector)

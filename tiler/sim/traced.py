@@ -17,6 +17,9 @@ from tiler.sim.memory import Rates
 
 _TENSOR = Tensor("traced", "input", INT8, as_expr(0))
 _CUBE_DTYPES = {8: INT8, 16: FP16, 32: FP32}
+_FUSED_KINDS = 3
+"""A kernel with this many kinds of arithmetic starts as slowly as the vendor's fused kernels."""
+_NO_ARITHMETIC = {"cast", "broadcast"}
 
 
 class Copied(NamedTuple):
@@ -117,6 +120,10 @@ class Pricer:
     def price_launch(self, blocks: int | None = None) -> float:
         census = self._census
         us = price_launch(self._chip, blocks or census.blocks, census.uses_cube, census.uses_vector)
+        tasks = (work.task for work in census.works)
+        kinds = {task.instruction for task in tasks if isinstance(task, Computed)} - _NO_ARITHMETIC
+        if len(kinds) >= _FUSED_KINDS and not census.uses_cube:
+            us = us + self._chip.overheads.fused_start_us
         return float(us.at({})) * self._chip.clock_mhz
 
     def price(self, work: Work) -> Price | None:

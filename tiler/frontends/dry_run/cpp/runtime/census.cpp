@@ -91,7 +91,12 @@ void CountCopy(const Call& call, const View& to, const Pattern& written, const V
     const int64_t pitch = std::abs(pattern.rows > 1 ? pattern.pitch : pattern.groupPitch);
     // A load that turns rows into fractals moves them one by one, even where they adjoin.
     const bool isRearranged = !stores && written.groups > read.groups;
-    const bool isStrided = isGlobal && rows > 1 && (pitch != pattern.run || isRearranged);
+    // So does a copy whose rows adjoin in GM, and are padded or set apart in UB.
+    const bool isUb = to.memory == Memory::UB || from.memory == Memory::UB;
+    const bool isSpread =
+        isUb && pattern.rows > 1 && (stores ? read : written).pitch != pattern.run;
+    const bool isStrided =
+        isGlobal && rows > 1 && (pitch != pattern.run || isRearranged || isSpread);
     const int64_t start = address | WIDEST_REQUEST;
     const Region* region = isGlobal ? FindRegion(address) : nullptr;
     const size_t entry =
