@@ -186,6 +186,6 @@ def test_a_fused_kernel_starts_later_and_a_lone_instruction_waits_for_its_operan
     chip = tiler.load_chip("950")
     plain, busy = explain(body, "950")
     assert busy["vector"] == pytest.approx(2 * chip.vector.head + 100 * (2 + 0.5), abs=1)
-    fused, _ = explain(f"{body} Mul(a, a, a, 1);", "950")
-    later = fused["time_us"] - plain["time_us"]
-    assert later == pytest.approx(chip.overheads.fused_start_us, abs=0.05)
+    fused, _ = explain(f"{body} Mul(a, a, a, 1); Duplicate(a[16], a, 16);", "950")
+    later = fused["time_us"] - plain["time_us"] - 2 * chip.vector.head / chip.clock_mhz
+    assert later == pytest.approx(chip.overheads.fused_start_us, abs=0.01)

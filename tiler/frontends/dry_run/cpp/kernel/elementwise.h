@@ -247,6 +247,20 @@ void Duplicate(const LocalTensor<T>& to, const typename tiler::Same<T>::Type& va
     }
 }
 
+#if __NPU_ARCH__ == 3510
+// It repeats the first element of `from`.
+template <typename T>
+void Duplicate(const LocalTensor<T>& to, const LocalTensor<T>& from, tiler::I32 count)
+{
+    const tiler::Call call = TILER_CALL("Duplicate");
+    const tiler::Repeats done = tiler::RunVector(call, tiler::Cost::BROADCAST, tiler::Count(count),
+                                                 {{TILER_OPERAND(to, WRITE)}});
+    if (done.Count() > 0) {
+        tiler::Touch(call, from.Locate(), {sizeof(T)}, tiler::Use::READ);
+    }
+}
+#endif
+
 template <typename T, bool SET_MASK = true>
 void Duplicate(const LocalTensor<T>& to, tiler::AnyScalar, tiler::Mask mask, tiler::U8 repeats,
                tiler::U16 blockStride, tiler::U8 repeatStride)
