@@ -179,3 +179,4 @@ accuracy:
   rms-norm: {rows: 11, median_error: 0.11, p90_error: 0.39}
   softmax: {rows: 6, median_error: 0.10, p90_error: 0.17}
   swiglu: {rows: 8, median_error: 0.12, p90_error: 0.25}
+  project: {rows: 43, median_error: 0.12, p90_error: 0.30}

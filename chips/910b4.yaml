@@ -18,3 +18,4 @@ accuracy:
   elementwise: {rows: 13, median_error: 0.10, p90_error: 0.35}
   matmul: {rows: 12, median_error: 0.13, p90_error: 0.23}
   rms-norm: {rows: 3, median_error: 0.22, p90_error: 0.30}
+  project: {rows: 4, median_error: 0.14, p90_error: 0.49}

@@ -10,7 +10,7 @@ bandwidth:
 
 accuracy:
   elementwise: {rows: 25, median_error: 0.07, p90_error: 0.13}
-  flash-attn: {rows: 16, median_error: 0.06, p90_error: 0.14}
+  flash-attn: {rows: 16, median_error: 0.06, p90_error: 0.15}
   matmul: {rows: 8, median_error: 0.04, p90_error: 0.27}
   rms-norm: {rows: 11, median_error: 0.08, p90_error: 0.20}
   softmax: {rows: 6, median_error: 0.07, p90_error: 0.12}

@@ -181,3 +181,4 @@ accuracy:
   grouped-matmul: {rows: 10, median_error: 0.14, p90_error: 0.33}
   quantised matmul: {rows: 28, median_error: 0.13, p90_error: 0.40}
   swiglu: {rows: 8, median_error: 0.05, p90_error: 0.11}
+  project: {rows: 32, median_error: 0.14, p90_error: 0.25}

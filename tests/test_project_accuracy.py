@@ -43,6 +43,11 @@ def test_a_row_is_timed_with_its_params_knobs_and_cache(cli, write, tmp_path):
     assert "sets no such name" in cli("validate", file).out
 
 
+def test_a_project_s_plan_states_the_error_on_projects(cli):
+    plan = json.loads(cli("explain --json --set T=fp16 --set rows=1", EXAMPLE).out)
+    assert plan["accuracy"] == tiler.load_chip("910b").accuracy["project"]
+
+
 def test_what_tune_exports_is_validated(cli, tmp_path):
     saved, command = tmp_path / "times.csv", f"{sys.executable} -c 'print(7.5)'"
     words = "tune --set T=fp16 --set rows=48 --set BUFFER_NUM=1 --trials 3 --measure"
