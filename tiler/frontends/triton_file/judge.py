@@ -45,6 +45,7 @@ class Judge:
         """How many launches the cache had no answer for."""
         self._target = name_target(chip, self.toolchain)
         self._kernel = {
+            "target": self._target,
             "file": os.path.abspath(file.source),
             "kernel": file.name,
             "include": file.include,
@@ -94,7 +95,7 @@ class Judge:
         return file if os.path.isabs(self.file.source) else os.path.relpath(file)
 
     def judge(self, launch: Launch) -> Outcome:
-        key = self._make_key(self._target, launch)
+        key = self._make_key(launch)
         if key not in self._outcomes:
             kept = self._load(key)
             self._outcomes[key] = (
@@ -125,7 +126,7 @@ class Judge:
             raise KeyboardInterrupt  # this ends a job whose result is no longer wanted
         self.compiles += 1
         try:
-            answer = self._ask({"launch": launch, "target": self._target}, self.file.seconds)
+            answer = self._ask({"launch": launch}, self.file.seconds)
         except ChildSilentError:
             return describe_timeout(self.file.seconds)
         except ChildEndedError as error:

@@ -3,6 +3,7 @@
 import ast
 import inspect
 import os
+import re
 from typing import Any
 
 import triton
@@ -175,10 +176,10 @@ class LoadedKernel:
             if isinstance(link, MissingError):
                 return KernelError(f"the kernel needs {link}", GLOBALS_FIX, place)
             is_wrapper = hasattr(link, "error_message")
-            said = (getattr(link, "error_message", "") if is_wrapper else repr(link)) or said
+            said = (getattr(link, "error_message", "") if is_wrapper else _describe(link)) or said
             link = link.__cause__
         for name, reason in self._missing.items():
-            if f"'{name} is not defined" in said:
+            if re.search(rf"\b{name} is not defined", said):
                 fix = GLOBALS_FIX.replace("NAME", name)
                 return KernelError(f"{name} needs {reason}", fix, place)
         said = " ".join((said or type(error).__name__).split())[:300]
@@ -202,6 +203,10 @@ def load_kernel(loader: Loader, file: str, name: str) -> LoadedKernel | None:
         reason = f"{name} of {os.path.basename(file)} is no @triton.jit function"
         raise KernelError(reason, "name the kernel itself, not what launches it")
     return LoadedKernel(loader, function)
+
+
+def _describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"
 
 
 def _find_line(function: Any) -> int:

@@ -13,6 +13,7 @@ import importlib
 import os
 import sys
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -30,6 +31,7 @@ _KNOWN_IMPORTS: dict[str, Callable[[], object]] = {
     "is_torch_npu_available": lambda: lambda *args, **keywords: True,
 }
 """Projects import these from modules that first look for a device."""
+_REPOSITORY_MARKS = (".git", "pyproject.toml", "setup.py")
 _END = (sys.maxsize, 0)
 ABSENT: Any = object()
 
@@ -43,7 +45,8 @@ class Loader:
         self.files: dict[str, str] = {}
         """The hash of each file that was read, or looked for."""
         self.sources: dict[str, Source] = {}
-        self._roots = [*_list_roots(file), *include, *sys.path]
+        self._folders = list(Path(file).parents)
+        self._roots = [*_list_roots(self._folders), *include, *sys.path]
 
     def open(self, file: str) -> "Source":
         if file not in self.sources:
@@ -68,26 +71,25 @@ class Loader:
             return make_missing_module(name, f"{top}, which tiler does not import")
         if top in _IMPORTED_WHOLE:
             return importlib.import_module(name)
-        if module := self.find(self._roots, name):
+        own = [str(each.parent) for each in self._folders if each.name == top]  # its own package
+        if module := self.find([*own, *self._roots], name):
             return module
         if is_optional:
             raise ModuleNotFoundError(f"No module named {name!r}", name=name)
         return make_missing_module(name, f"the module {name}, which was not found")
 
 
-def _list_roots(file: str) -> list[str]:
-    """The folders above it that are no packages, up to the top of its repository, and its own."""
-    roots, folder = [], os.path.dirname(file)
-    while folder != os.path.dirname(folder):
-        if not os.path.isfile(os.path.join(folder, "__init__.py")):
-            roots.append(folder)
-        if os.path.exists(os.path.join(folder, ".git")):
-            roots.append(
-                os.path.join(folder, "src") if folder in roots else os.path.dirname(folder)
-            )
-            break
-        folder = os.path.dirname(folder)
-    return [*roots, os.path.dirname(file)]
+def _list_roots(folders: Sequence[Path]) -> list[str]:
+    """Of the folders above a file, nearest first, those that its imports may start from.
+
+    Those are the ones in its repository that are no packages. With no repository, it is the first.
+    """
+    plain = [each for each in folders if not (each / "__init__.py").is_file()]
+    top = next((f for f in folders if any((f / mark).exists() for mark in _REPOSITORY_MARKS)), None)
+    roots = (
+        [*(each for each in plain if each.is_relative_to(top)), top / "src"] if top else plain[:1]
+    )
+    return [str(each) for each in (*roots, folders[0])]
 
 
 class _Builtins(dict[str, Any]):

@@ -27,7 +27,7 @@ class Missing:
         self.missing_because, self._dotted = reason, dotted
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
+        if name.startswith("__") and name != "__version__":
             raise AttributeError(name)
         dotted = f"{self._dotted}.{name}"
         return _ON_ASCEND.get(dotted, Missing(self.missing_because, dotted))

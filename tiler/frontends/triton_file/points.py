@@ -199,6 +199,8 @@ class Points:
                 value = f"tl.{dtype}"
         if parameter.is_constexpr or not isinstance(value, str):
             launch.values[name] = value
+        elif value.lower() == "none":
+            launch.values[name] = None
         elif found := find_type(value):
             launch.types[name] = found
         else:

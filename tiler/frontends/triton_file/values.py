@@ -32,7 +32,11 @@ SPELLINGS = {
     **dict.fromkeys(("float8_e4m3fn", "fp8_e4m3fn", "float8e4nv"), "fp8e4nv"),
     **dict.fromkeys(("float8_e5m2", "fp8_e5m2", "float8e5"), "fp8e5"),
 }
-_WORDS: dict[str, Value] = {"true": True, "false": False, "none": None, "null": None}
+_WORDS: dict[str, Value] = {
+    **dict.fromkeys(("true", "yes", "on"), True),
+    **dict.fromkeys(("false", "no", "off"), False),
+    "null": None,
+}
 _DECIMAL = re.compile(r"[-+]?(\d+\.\d*|\.\d+|\d+(?=e)|inf)(e[-+]?\d+)?")
 
 
@@ -75,6 +79,8 @@ def read_value(value: object, label: str) -> Value:
     text = str(value).strip()
     if FULL_WIDTH_COMMA in text:
         raise full_width_error(label, FULL_WIDTH_COMMA)
+    if text == "None":  # in lower case it is text, as in reduction="none"
+        return None
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
     if _DECIMAL.fullmatch(text.lower()):

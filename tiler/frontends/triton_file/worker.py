@@ -13,7 +13,7 @@ from typing import Any
 
 from tiler.frontends.triton_file.cache import hash_file, hash_variable
 from tiler.frontends.triton_file.loader import NEVER_IMPORTED, Loader
-from tiler.frontends.triton_file.missing import MissingError
+from tiler.frontends.triton_file.missing import Missing, MissingError
 from tiler.frontends.triton_file.records import Launch
 from tiler.frontends.triton_file.statements import list_jit_functions
 
@@ -99,6 +99,16 @@ def _add_newer_names() -> None:
     sys.modules[f"{prefix}.cann.libdevice"] = libdevice
 
 
+def _replace_driver(target: str) -> None:
+    """Files ask Triton's driver for the backend. With no device, they would take it for a CPU."""
+    from triton.backends.compiler import GPUTarget
+    from triton.runtime import driver
+
+    stand_in: Any = Missing("a device")
+    stand_in.get_current_target = lambda: GPUTarget("npu", target, 0)
+    driver.set_active(stand_in)
+
+
 def serve() -> None:
     requests, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -110,6 +120,7 @@ def serve() -> None:
         try:
             if worker is None:
                 _add_newer_names()
+                _replace_driver(request["target"])
                 worker = _Worker(request)
             answer = worker.answer(request)
         except (Exception, MissingError) as error:
