@@ -25,7 +25,7 @@ from tiler.frontends.triton_file.starter_file import Module
 from tiler.frontends.triton_file.toolchain import find_toolchain
 from tiler.ir.errors import InputError
 
-GATE = str(Path(__file__).parents[1] / "examples/triton/gate.yaml")
+GATE = str(Path(__file__).parents[1] / "examples/triton-ascend/gate.yaml")
 REFERENCE = Path(__file__).parents[2] / "shared/checks/triton"
 THOUSAND_BLOCKS = "--set=BLOCK=32:32000:32"
 _PEAKS = {"ub": "ub_peak_bytes", "l1": "l1_peak_bytes", "l0c": "l0c_peak_bytes"}
@@ -40,7 +40,7 @@ def list_reference_rows(version: str) -> list[dict[str, str]]:
 def compile_row(row: dict[str, str], folder: Path) -> Outcome:
     source = REFERENCE / "probe_kernels.py"
     kernel = Module(str(source)).functions[row["kernel"]]
-    types = {"n": "i32", "idx": "*i32"}
+    types = {"n": "i32", "idx": "*i64"}
     names = [each.arg for each in kernel.args.args if not each.annotation]
     content = {
         "chip": "910b3",

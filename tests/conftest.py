@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, settings
 
 import tiler
 from tiler.cli.main import run
+from tiler.frontends.triton_file.toolchain import find_toolchain
 
 ROOT = Path(__file__).parent.parent
 WARNINGS = ("-Wall", "-Wextra", "-Werror", "-pedantic")
@@ -60,6 +61,17 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the reference data in ../shared is absent")
     return folder
+
+
+@pytest.fixture
+def triton_extra():
+    """The tests' figures are those of the extra's own compiler."""
+    try:
+        version = find_toolchain().version
+    except tiler.InputError as error:
+        pytest.skip(str(error))
+    if "1.2.0" not in version:
+        pytest.skip(f"the figures are not those of {version}")
 
 
 @pytest.fixture

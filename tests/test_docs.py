@@ -13,7 +13,9 @@ PAGES = [*ROOT.glob("README*.md"), *sorted(ROOT.glob("docs/*.md"))]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_page(page, cli, tmp_path, monkeypatch):
+def test_page(page, cli, tmp_path, monkeypatch, request):
+    if page.name == "triton.md":
+        request.getfixturevalue("triton_extra")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     text = page.read_text(encoding="utf-8")
