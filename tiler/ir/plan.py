@@ -21,13 +21,16 @@ class Neighbour:
     outcome: str
     """How its time compares with the plan's, or the rule that it breaks."""
     remarks: tuple[str, ...] = ()
+    also: dict[str, int | str] = field(default_factory=dict)
+    """The other parameters that were chosen afresh and came out different."""
 
     @property
     def reason(self) -> str:
         return ", ".join((self.outcome, *self.remarks))
 
     def to_dict(self) -> dict[str, Any]:
-        return {"change": dict(self.change), "time_us": self.time_us, "reason": self.reason}
+        changes = {"change": dict(self.change), "also": dict(self.also)}
+        return {**changes, "time_us": self.time_us, "reason": self.reason}
 
 
 @dataclass(frozen=True)

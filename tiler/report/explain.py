@@ -8,7 +8,7 @@ from typing import Any
 from tiler.checks.capacity import memory_title
 from tiler.ir.plan import Plan, Timing
 from tiler.ir.words import duration, printable
-from tiler.report.plan import LIMITS, describe_prediction, pairs
+from tiler.report.plan import LIMITS, describe_prediction, pairs, show_also
 from tiler.report.text import LABEL, WIDTH, Line, packed, section, table
 from tiler.search.explain.advice import Change
 from tiler.search.explain.explanation import Explanation
@@ -30,6 +30,8 @@ KINDS = {
 """For each kind of state: its mark, its style, and its name or what is waited for."""
 SHOWN = 4
 NOTICEABLE = 0.005
+NO_TILING_HELPS = "no legal change of one tiling parameter is predicted to be faster"
+NO_PART_HELPS = "no one pipe or bandwidth would save time"
 
 
 def name_cause(state: Activity) -> str:
@@ -125,6 +127,7 @@ def compare_plans(mine: Plan, golden: Plan) -> list[list[str]]:
             p for p in plan.basis.problem.kernel.params if p.name in {*mine.tiling, *golden.tiling}
         )
         return {
+            "policy": plan.policy,
             **{param.name: str(param.show(plan.basis.values[param.name])) for param in params},
             **{
                 f"{memory_title(name)} used": f"{use['used'] / use['capacity']:.0%}"
@@ -215,23 +218,28 @@ def show_stalls(line: Timeline, how: str = "") -> list[Line]:
 
 
 def advise_tiling(explained: Explanation) -> list[str]:
-    if explained.tiling_changes:
-        return _describe_changes(explained.tiling_changes)
-    return ["no legal change of one tiling parameter is predicted to be faster"]
+    return _describe_changes(explained.tiling_changes) or [NO_TILING_HELPS]
 
 
 def advise_chip(explained: Explanation) -> list[str]:
-    helpful = [change for change in explained.chip_changes if change.saving >= TIE]
-    return _describe_changes(helpful) or ["no one pipe or bandwidth would save time"]
+    return _describe_changes(list_helpful_parts(explained)) or [NO_PART_HELPS]
+
+
+def list_helpful_parts(explained: Explanation) -> list[Change]:
+    return [change for change in explained.chip_changes if change.saving >= TIE]
 
 
 def _describe_changes(changes: Sequence[Change]) -> list[str]:
     width = max((len(change.what) for change in changes[:SHOWN]), default=0)
-    return [
-        f"{c.what:<{width}}  saves {_format_percent(c.saving)}: {duration(c.time_us)} predicted"
-        + (f", {c.remark}" if c.remark else "")
-        for c in changes[:SHOWN]
-    ]
+    lines = []
+    for change in changes[:SHOWN]:
+        lines += [f"{change.what:<{width}}  {describe_saving(change)}", *show_also(change.also)]
+    return lines
+
+
+def describe_saving(change: Change) -> str:
+    saving = f"saves {_format_percent(change.saving)}: {duration(change.time_us)} predicted"
+    return f"{saving}, {change.remark}" if change.remark else saving
 
 
 def _format_percent(share: float) -> str:

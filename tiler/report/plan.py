@@ -11,6 +11,7 @@ from tiler.ir.operator import option_flag
 from tiler.ir.plan import Advice, Neighbour, Plan, Taker
 from tiler.ir.words import duration, figure, plural, printable
 from tiler.report.text import LABEL, WIDTH, Line, packed, section, table, wrap
+from tiler.search.solve import TIE
 
 BAR = 30
 STALLED = 0.7
@@ -51,22 +52,9 @@ def plan_screen(
     advice: Sequence[Advice] = (),
     taker: Sequence[str] = (),
 ) -> list[Line]:
-    problem = plan.basis.problem
-    pinned = [name for name in plan.tiling if name in problem.pins]
     tiling: list[str | Line] = [[(line, "bold green")] for line in packed(pairs(plan.tiling))]
-    if pinned:
-        tiling.append(
-            "pinned: " + ("all" if len(pinned) == len(plan.tiling) else ", ".join(pinned))
-        )
-    if plan.policy != problem.operator.policies[0]:
-        tiling.append(f"by the {plan.policy}'s rule")
-    launch = {
-        "block_dim": plan.block_dim,
-        "tiling_key": plan.tiling_key,
-        "workspace": f"{plan.workspace_bytes:,} B",
-    }
+    tiling += describe_origin(plan)
     timed = plan.time_us is not None
-    goals = [f"{goal} = {goal.at(plan.basis.values):,}" for goal in problem.kernel.goals]
     blocks = [
         [
             [
@@ -75,27 +63,51 @@ def plan_screen(
             ],
             *section("Shape", packed(pairs(plan.shape))),
             *section("Tiling", tiling),
-            *section("Maximises", () if timed else goals),
+            *section("Maximises", describe_goals(plan)),
             *section(
                 "Warning", (f"{w['message']}. Fix: {w['fix']}." for w in plan.warnings), "yellow"
             ),
             *section("Note", (f"{note}." for note in plan.notes), "yellow"),
         ],
-        [line for memory, use in plan.memory.items() for line in show_memory(memory, use)],
+        [
+            *(line for memory, use in plan.memory.items() for line in show_memory(memory, use)),
+            *section("Each SM", describe_residents(plan)),
+        ],
         [
             *(_show_timing(plan) if timed else ()),
-            *section("Nearby", _describe_nearby(nearby)),
+            *section("Nearby", _describe_nearby(plan, nearby)),
             *section("Advice", map(_describe_advice, advice), "yellow"),
         ],
         [
             *section("Kernel", taker),
             *section("TilingData", packed(pairs(dict(flatten("", plan.tiling_data))), gap=" ")),
-            *section(
-                "Launch", packed(pairs(launch)) if timed or problem.kernel.block_dim_place else ()
-            ),
+            *section("Launch", packed(describe_launch(plan))),
         ],
     ]
     return [line for block in blocks if block for line in ([], *block)][1:]
+
+
+def describe_origin(plan: Plan) -> list[str]:
+    """What, other than the search, chose the tiling."""
+    problem, texts = plan.basis.problem, []
+    if pinned := [name for name in plan.tiling if name in problem.pins]:
+        texts.append("pinned: " + ("all" if len(pinned) == len(plan.tiling) else ", ".join(pinned)))
+    if plan.policy != problem.operator.policies[0]:
+        texts.append(f"by the {plan.policy}'s rule")
+    return texts
+
+
+def describe_goals(plan: Plan) -> list[str]:
+    """What a tiling with no time was chosen to make large."""
+    goals = plan.basis.problem.kernel.goals if plan.time_us is None else ()
+    return [f"{goal} = {goal.at(plan.basis.values):,}" for goal in goals]
+
+
+def describe_launch(plan: Plan) -> list[str]:
+    if plan.time_us is None and not plan.basis.problem.kernel.block_dim_place:
+        return []
+    launch = {"block_dim": plan.block_dim, "tiling_key": plan.tiling_key}
+    return pairs({**launch, "workspace": f"{plan.workspace_bytes:,} B"})
 
 
 def describe_taker(plan: Plan, taker: Taker | None) -> list[str]:
@@ -113,7 +125,7 @@ def describe_taker(plan: Plan, taker: Taker | None) -> list[str]:
 
 def _show_timing(plan: Plan) -> list[Line]:
     return [
-        *section("Waves", [_describe_waves(plan)]),
+        *section("Waves", [describe_waves(plan)]),
         *section("Predicted", describe_prediction(plan)),
         *section("Busy", describe_busy(plan)),
     ]
@@ -157,11 +169,29 @@ def show_memory(memory: str, use: Mapping[str, Any]) -> list[Line]:
     return section(memory_title(memory), [[*bar, (f"  {used:,} of {capacity:,} B", "")], *legend])
 
 
+def count_residents(plan: Plan) -> int:
+    """How many blocks share the memories of a GPU's busiest SM. It is 1 on any other chip."""
+    chip = plan.basis.problem.chip
+    if not (chip.gpu and plan.waves):
+        return 1
+    return int(min(plan.waves["cores"] // chip.cores, -(-plan.waves["tiles"] // chip.cores)))
+
+
+def describe_residents(plan: Plan) -> list[str]:
+    if (blocks := count_residents(plan)) == 1:
+        return []
+    shares = (
+        f"{blocks * use['used'] / use['capacity']:.0%} of its {memory_title(name)}"
+        for name, use in plan.memory.items()
+    )
+    return [f"runs {blocks} such blocks at once, in {' and '.join(shares)}"]
+
+
 def _format_bytes(size: int) -> str:
     return f"{size // 1024:,} KiB" if size % 1024 == 0 else f"{size:,} B"
 
 
-def _describe_waves(plan: Plan) -> str:
+def describe_waves(plan: Plan) -> str:
     waves, cores = plan.waves, plan.block_dim
     text = f"{plural(waves['tiles'], 'tile')} in {plural(waves['count'], 'wave')} on "
     chip = plan.basis.problem.chip
@@ -221,10 +251,22 @@ def _describe_advice(advice: Advice) -> str:
     return f"{lead} {advice.gain:.0%} less time ({duration(advice.time_us)} predicted)"
 
 
-def _describe_nearby(nearby: Sequence[Neighbour]) -> list[str]:
+def _describe_nearby(plan: Plan, nearby: Sequence[Neighbour]) -> list[str]:
+    """A faster one reads as advice, so it names all that it changes."""
     changes = [" ".join(pairs(neighbour.change)) for neighbour in nearby]
     width = max(map(len, changes), default=0)
-    return [f"{c:<{width}}  {n.reason}" for c, n in zip(changes, nearby, strict=True)]
+    lines = []
+    for change, neighbour in zip(changes, nearby, strict=True):
+        lines.append(f"{change:<{width}}  {neighbour.reason}")
+        if neighbour.time_us and neighbour.time_us < plan.time_us * (1 - TIE):
+            lines += show_also(neighbour.also)
+    return lines
+
+
+def show_also(also: Mapping[str, object]) -> list[str]:
+    """The lines under a change that name what changes with it."""
+    words = ["together with", *pairs(also)] if also else []
+    return [f"  {line}" for line in packed(words, WIDTH - LABEL - 2, " ")]
 
 
 def plan_table(results: Sequence[tuple[Mapping[str, str], Plan | str]]) -> list[Line]:

@@ -1,7 +1,7 @@
 """From a problem to its plan, and to the tilings next to it that lose."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -98,6 +98,21 @@ def show_tiling(problem: Problem, tiling: dict[str, int]) -> dict[str, int | str
         if param.name in problem.pins or tiling[param.name] != tiling[param.follows or param.name]
     }
     return {p.name: p.show(tiling[p.name]) for p in params if p.follows in parted}
+
+
+def list_changes(plan: Plan, other: Plan, besides: Container[str] = ()) -> dict[str, int | str]:
+    """What to set in a plan's tiling to get the other's."""
+    old, new = plan.basis.values, other.basis.values
+    changes = {}
+    for param in other.basis.problem.kernel.params:
+        name = param.name
+        # A follower that the plan does not show moves with its leader, unless it is set.
+        if_unset = (
+            new[param.follows] if param.follows and name not in plan.tiling else old.get(name)
+        )
+        if new[name] != if_unset and name not in besides:
+            changes[name] = param.show(new[name])
+    return changes
 
 
 def _describe_memory(
@@ -201,4 +216,5 @@ def _try_neighbour(plan: Plan, change: dict[str, int], problem: Problem) -> Neig
     if len(other.warnings) > len(plan.warnings):
         remarks.append(f"draws a {other.warnings[-1]['rule']} warning")
     remarks += sorted(other.basis.topics - plan.basis.topics)
-    return Neighbour(change, other.time_us, outcome, tuple(remarks))
+    also = list_changes(plan, other, besides=change)
+    return Neighbour(change, other.time_us, outcome, tuple(remarks), also)

@@ -14,7 +14,7 @@ class Explanation:
     tiling_changes: list[Change]
     chip_changes: list[Change]
     golden: Plan | None
-    """If the user pinned anything."""
+    """If the user pinned anything, or chose another policy than the search."""
 
     @property
     def rival(self) -> Plan | None:
