@@ -3,12 +3,14 @@
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
+from functools import partial
 
-from tiler.cli.tune_results import Outcome
+from tiler.cli.tune_results import DrawPage, Outcome
 from tiler.inputs.models.jobs import ModelWishes, list_passes
 from tiler.inputs.request import Request
 from tiler.inputs.workload import Job
 from tiler.report.model import describe_model, show_shares
+from tiler.report.model_page import model_page
 from tiler.report.text import Line, show
 
 
@@ -16,7 +18,7 @@ def tune_model(
     requests: Sequence[Request],
     wishes: ModelWishes,
     form: str,
-    run: Callable[[Sequence[Job]], Outcome],
+    run: Callable[[Sequence[Job], DrawPage], Outcome],
 ) -> int:
     def tell(lines: list[Line]) -> None:
         """JSON and CSV stay whole on standard output."""
@@ -25,7 +27,9 @@ def tune_model(
 
     model, passes = list_passes(requests, wishes)
     tell(describe_model(model, passes))
-    outcome = run([job for each in passes for job in each.jobs])
-    if len(requests) > 1:
+    has_shares = len(requests) > 1
+    jobs = [job for each in passes for job in each.jobs]
+    outcome = run(jobs, partial(model_page, model, passes, has_shares))
+    if has_shares:
         tell(show_shares(passes, outcome.results))
     return outcome.status

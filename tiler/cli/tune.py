@@ -90,7 +90,7 @@ def tune(
         options.print_help(context, words)
         return
     from tiler.cli.tune_files import TuneFiles
-    from tiler.cli.tune_results import Outcome, run_studies, run_variants
+    from tiler.cli.tune_results import DrawPage, Outcome, run_studies, run_variants
     from tiler.inputs.workload import Job, list_jobs
 
     if (form := "json" if as_json else form.lower()) not in FORMATS:
@@ -120,11 +120,11 @@ def tune(
     settings = Settings(trials, seed, cold, pareto, measure, timeout, storage, study, heartbeat)
     chosen = {"cache": cache, "reserve": reserve, "policy": policy}
 
-    def run(jobs: Sequence[Job]) -> Outcome:
+    def run(jobs: Sequence[Job], draw_page: DrawPage | None = None) -> Outcome:
         files = TuneFiles(settings, output, export, html, single=len(jobs) == 1 and not shapes)
         if variants:
             return run_variants(jobs, variants, form, files)
-        return run_studies(jobs, settings, form, files)
+        return run_studies(jobs, settings, form, files, draw_page)
 
     if model:
         from tiler.cli.model import tune_model

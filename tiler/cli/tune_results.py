@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -19,6 +19,8 @@ from tiler.search.variants import select
 
 INTERRUPTED = 130
 
+DrawPage = Callable[[Sequence[Job], Sequence[Tuned | str]], str]
+
 
 class Outcome(NamedTuple):
     status: int
@@ -26,7 +28,10 @@ class Outcome(NamedTuple):
     """Of the jobs in order, as far as the run got."""
 
 
-def run_studies(jobs: Sequence[Job], settings: Settings, form: str, files: TuneFiles) -> Outcome:
+def run_studies(
+    jobs: Sequence[Job], settings: Settings, form: str, files: TuneFiles, draw_page: DrawPage | None
+) -> Outcome:
+    """`draw_page` takes the place of the usual page."""
     from tiler.search.tuning.study import TOO_EARLY
     from tiler.search.tuning.sweep import tune_all
 
@@ -56,7 +61,7 @@ def run_studies(jobs: Sequence[Job], settings: Settings, form: str, files: TuneF
     if files.page:
         from tiler.report.tune_page import tune_page
 
-        files.page.write(tune_page(jobs, results))
+        files.page.write((draw_page or tune_page)(jobs, results))
     cut = (r == TOO_EARLY if isinstance(r, str) else r.stopped == "interrupted" for r in results)
     if len(results) < len(jobs) or any(cut):
         return Outcome(INTERRUPTED, results)

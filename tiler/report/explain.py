@@ -8,7 +8,7 @@ from typing import Any
 from tiler.checks.capacity import memory_title
 from tiler.ir.plan import Plan, Timing
 from tiler.ir.words import duration, printable
-from tiler.report.plan import LIMITS, describe_prediction, pairs, show_also
+from tiler.report.plan import LIMITS, count_residents, describe_prediction, pairs, show_also
 from tiler.report.text import LABEL, WIDTH, Line, packed, section, table
 from tiler.search.explain.advice import Change
 from tiler.search.explain.explanation import Explanation
@@ -126,11 +126,13 @@ def compare_plans(mine: Plan, golden: Plan) -> list[list[str]]:
         params = (
             p for p in plan.basis.problem.kernel.params if p.name in {*mine.tiling, *golden.tiling}
         )
+        blocks = count_residents(plan)
         return {
             "policy": plan.policy,
             **{param.name: str(param.show(plan.basis.values[param.name])) for param in params},
+            "blocks on an SM": str(blocks),
             **{
-                f"{memory_title(name)} used": f"{use['used'] / use['capacity']:.0%}"
+                f"{memory_title(name)} used": f"{blocks * use['used'] / use['capacity']:.0%}"
                 for name, use in plan.memory.items()
             },
             **{f"{pipe} busy": f"{busy:.0%}" for pipe, busy in plan.pipes.items()},

@@ -1,13 +1,15 @@
 """The page of `tiler explain --html`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from markupsafe import Markup
 
 from tiler.report import explain as words
 from tiler.report import explain_charts as charts
-from tiler.report.page import document, note, part, sentence, table, tag
-from tiler.report.plan import pairs
+from tiler.report import plan_page
+from tiler.report.explain_heat_map import HeatMap
+from tiler.report.page import document, draw_list, join, note, part, sentence, table, tag
+from tiler.search.explain.advice import Change
 from tiler.search.explain.explanation import Explanation
 from tiler.search.explain.landscape import landscape
 from tiler.sim.doubling import FACTOR
@@ -19,52 +21,36 @@ def explain_page(explained: Explanation) -> str:
 
 def _draw_parts(explained: Explanation) -> Iterator[Markup]:
     plan, line, rival = explained.plan, explained.timeline, explained.rival
-    yield tag("p", tag("b", "Shape "), " ".join(pairs(plan.shape)), f", {plan.cache} cache")
-    yield tag("p", tag("b", "Tiling "), " ".join(pairs(plan.tiling)))
-    yield tag("p", tag("b", "Predicted "), " ".join(map(sentence, words.describe_time(explained))))
-    for warning in plan.warnings:
-        yield tag("p", tag("b", "Warning "), f"{warning['message']}. Fix: {warning['fix']}.")
-    yield note("Every time here is predicted by a simulator. Hover over a chart for its values.")
+    yield plan_page.draw_head(plan, words.describe_time(explained))
+    yield note(f"Every time here is predicted by a simulator. {plan_page.GOLDEN}")
     if explained.golden:
         rows = [table(["", "yours", "golden"], words.compare_plans(plan, rival))] if rival else []
         summary = tag("p", sentence(words.describe_gap(explained)))
-        yield part("compared", "Against the golden tiling", summary, *rows)
+        yield part("compared", "Compared with the golden tiling", summary, *rows)
     yield part(
         "advice",
         "What would help",
         tag("h3", "A change of tiling"),
-        tag("ul", *(tag("li", text) for text in words.advise_tiling(explained))),
+        _draw_changes(explained.tiling_changes, words.NO_TILING_HELPS),
         tag("h3", f"A part of the chip {FACTOR}× faster"),
-        tag("ul", *(tag("li", text) for text in words.advise_chip(explained))),
+        _draw_changes(words.list_helpful_parts(explained), words.NO_PART_HELPS),
     )
-    yield part(
-        "memory",
-        "Memory",
-        charts.draw_memory(plan),
-        note("All on one scale, with a box for each slot. A dashed line is a safe limit."),
-    )
-    shortened = ", estimated from a shortened one" if line.cuts else ""
-    yield part(
-        "timeline",
-        "Timeline",
-        charts.draw_timeline_key(line),
-        *(charts.draw_timeline(line, window) for window in line.windows),
-        tag("h3", f"The whole run{shortened}"),
-        charts.draw_stalls(line),
-    )
+    yield plan_page.draw_memory(plan)
+    yield plan_page.draw_busy(plan, on_gpu=bool(plan.basis.problem.chip.gpu))
+    yield charts.draw_timeline(line)
     plans = [("yours", plan), ("golden", rival)] if rival else [("this tiling", plan)]
-    yield part("roofline", "Roofline", charts.draw_roofline(plans))
-    yield part("waves", "Waves over cores", charts.draw_waves(plan, line))
+    yield charts.draw_roofline(plans)
+    yield charts.draw_waves(plan, line)
     golden = explained.golden or plan
-    land = landscape(golden, plan)
-    if land.axes:
-        frame = ", a dashed frame marks your values" if rival else ""
-        yield part(
-            "tiles",
-            f"Predicted time by {' and '.join(param.name for param in land.axes)}",
-            charts.draw_heat_map(land, golden, plan if rival else None),
-            note(
-                f"Each cell is the best tiling with those values. ★ is the golden one{frame}, "
-                "and ! a tiling that draws a warning."
-            ),
-        )
+    if (land := landscape(golden, plan)).axes:
+        yield HeatMap(land, golden, plan if rival else None).draw()
+
+
+def _draw_changes(changes: Sequence[Change], if_none: str) -> Markup:
+    if not changes:
+        return tag("p", sentence(if_none))
+    items = []
+    for change in changes:
+        also = f", together with {plan_page.format_pairs(change.also)}," if change.also else ""
+        items.append(join([tag("b", change.what), f"{also} {words.describe_saving(change)}"]))
+    return draw_list(items)

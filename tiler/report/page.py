@@ -1,41 +1,17 @@
-"""A self-contained HTML page with inline SVG. All text is escaped unless it is `Markup`."""
+"""The parts of a self-contained HTML page. All text is escaped unless it is `Markup`.
 
-from collections.abc import Iterable, Sequence
+A tip only repeats what the page also has as text, in a table if nowhere else.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 
 from markupsafe import Markup
 
 from tiler.ir.words import printable
+from tiler.report.page_style import COLOURS, STYLE
 
-WIDTH = 920
-COLOURS = 8
-STYLE = """
-:root { color-scheme: light dark; --page: #fff; --ink: #1c2128; --soft: #59636e; --rule: #d8dee4;
-  --well: #eff2f5; --gold: #9a6700; --c0: #2f74d0; --c1: #d9730d; --c2: #2a9160; --c3: #9455d3;
-  --c4: #0f93a5; --c5: #cf4a6b; --c6: #85801c; --c7: #6e7b8b }
-@media (prefers-color-scheme: dark) { :root { --page: #11151b; --ink: #e6edf3; --soft: #9ba6b2;
-  --rule: #343c46; --well: #1e242d; --gold: #f2c14e; --c0: #5c9ded; --c1: #eb9a45; --c2: #4cb885;
-  --c3: #b489e8; --c4: #45bccb; --c5: #e87c97; --c6: #bdb74a; --c7: #909cab } }
-body { background: var(--page); color: var(--ink); font: 15px/1.5 system-ui, sans-serif;
-  max-width: 920px; margin: 0 auto; padding: 16px 20px 40px; overflow-wrap: anywhere }
-h1 { font-size: 24px; margin: 8px 0 } h3 { font-size: 15px; margin: 14px 0 2px }
-h2 { font-size: 18px; margin: 26px 0 4px; padding-top: 12px; border-top: 1px solid var(--rule) }
-p, ul { margin: 4px 0 } .note { color: var(--soft); font-size: 13px }
-table { border-collapse: collapse; margin: 8px 0; font-size: 14px }
-th, td { text-align: left; padding: 2px 24px 2px 0; border-bottom: 1px solid var(--rule);
-  overflow-wrap: normal }
-svg { display: block; width: 100%; height: auto; font-size: 12px }
-text { fill: var(--ink); pointer-events: none } text.soft { fill: var(--soft) }
-text.on { fill: var(--page) } text.dark { fill: #11151b } text.light { fill: #fff }
-.grid { stroke: var(--rule) } .limit { stroke: var(--ink); stroke-dasharray: 3 2 }
-.well, .idle { fill: var(--well); background: var(--well) }
-.line { fill: none; stroke: var(--c); stroke-width: 2 } .fill { fill: var(--c) }
-.faint { opacity: .45 } .ring { fill: none; stroke: var(--ink); stroke-width: 3 }
-.ring.golden { stroke: var(--gold) } .ring.yours { stroke-dasharray: 5 3 }
-rect:has(title):hover, circle:hover { stroke: var(--ink); stroke-width: 1.5 }
-.key { margin-right: 16px; font-size: 13px; display: inline-block }
-.key i { display: inline-block; width: 11px; height: 11px; margin-right: 5px; background: var(--c) }
-.key i.idle { background: var(--well); outline: 1px solid var(--rule) }
-""" + "".join(f".c{n} {{ --c: var(--c{n}) }}\n" for n in range(COLOURS))
+_SHORT = 14
+"""A table's cell of up to so many characters is kept on one line."""
 
 
 def join(parts: Iterable[str]) -> Markup:
@@ -43,10 +19,11 @@ def join(parts: Iterable[str]) -> Markup:
 
 
 def tag(name: str, /, *children: str, **attributes: str | float) -> Markup:
-    """`class_` stands for `class`, and `text_anchor` for `text-anchor`."""
+    """`class_` stands for `class`, and `data_tip` for `data-tip`."""
     listed = "".join(
         f' {key.rstrip("_").replace("_", "-")}="{_attribute(value)}"'
         for key, value in attributes.items()
+        if value != ""
     )
     return Markup(f"<{name}{listed}>{join(children)}</{name}>")
 
@@ -78,9 +55,39 @@ def sentence(text: str) -> str:
     return f"{text[:1].upper()}{text[1:]}."
 
 
+def draw_list(texts: Iterable[str]) -> Markup:
+    return tag("ul", *(tag("li", text) for text in texts))
+
+
+def facts(rows: Mapping[str, Iterable[str]]) -> Markup:
+    """Texts beside their labels, as `text.section` prints them. A label with none is left out."""
+    items = []
+    for label, texts in rows.items():
+        if values := [tag("dd", text) for text in texts if text]:
+            items += [tag("dt", label, class_="warn" if label == "Warning" else ""), *values]
+    return tag("dl", *items)
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Markup:
-    body = (tag("tr", *(tag("td", cell) for cell in row)) for row in rows)
-    return tag("table", tag("tr", *(tag("th", cell) for cell in header)), *body)
+    """A row's cells past the header's each get a line below it, which suits a long tiling."""
+    width = len(header)
+
+    def draw_row(row: Sequence[str]) -> Markup:
+        cells = (tag("td", c, class_=_classify_cell(c)) for c in row[:width])
+        below = (tag("td", text, class_="below", colspan=width + 1) for text in row[width:] if text)
+        return tag("tbody", tag("tr", *cells), *(tag("tr", cell) for cell in below))
+
+    head = tag("tbody", tag("tr", *(tag("th", cell) for cell in header)))
+    return tag("div", tag("table", head, *map(draw_row, rows)), class_="scroll")
+
+
+def _classify_cell(text: str) -> str:
+    return "short" if len(text) <= _SHORT else "long"
+
+
+def fold(title: str, *children: str) -> Markup:
+    """What opens on a click or a tap."""
+    return tag("details", tag("summary", title), *children)
 
 
 def colour(index: int) -> str:
@@ -92,15 +99,29 @@ def legend(keys: Iterable[tuple[str, str]]) -> Markup:
     return tag("p", *(tag("span", tag("i", class_=c), name, class_="key") for name, c in keys))
 
 
-def svg(title: str, height: float, shapes: Iterable[str]) -> Markup:
-    return tag("svg", *shapes, viewBox=f"0 0 {WIDTH} {height:g}", role="img", aria_label=title)
+def tip(text: str) -> dict[str, str]:
+    """The attributes that make an element show a text on hover or on a tap."""
+    return {"data_tip": text, "tabindex": "-1"} if text else {}
 
 
-def box(x: float, y: float, width: float, height: float, hover: str, **more: str) -> Markup:
-    title = [tag("title", hover)] if hover else []
-    return tag("rect", *title, x=x, y=y, width=width, height=height, **more)
+def percent(share: float) -> str:
+    return f"{round(100 * share, 3):g}%"
 
 
-def label(x: float, y: float, text: str, anchor: str = "start", style: str = "") -> Markup:
-    """`y` is the middle of the text."""
-    return tag("text", text, x=x, y=y + 4, text_anchor=anchor, class_=style)
+def box(
+    start: float, width: float, style: str, hint: str = "", words: Sequence[str] = ()
+) -> Markup:
+    """A part of a bar, in shares of its length. It shows as many of the words as fit."""
+    place = f"left:{percent(start)};width:{percent(width)}"
+    spans = (tag("span", word) for word in words)
+    return tag("div", *spans, class_=f"box {style}", style=place, **tip(hint))
+
+
+def bars(rows: Iterable[tuple[str, Iterable[str]]], style: str = "") -> Markup:
+    """A chart with a name and a bar of boxes on each row."""
+    cells = (
+        cell
+        for name, boxes in rows
+        for cell in (tag("div", name), tag("div", *boxes, class_=f"track {style}"))
+    )
+    return tag("div", *cells, class_="chart bars")

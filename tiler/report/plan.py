@@ -160,10 +160,10 @@ def show_memory(memory: str, use: Mapping[str, Any]) -> list[Line]:
         drawn = min(max(round(BAR * used / capacity), 1), BAR)
         bar.append((FILLS[0][0] * drawn, FILLS[0][1]))
     bar += [("░" * (BAR - drawn), "dim"), (f" {used / capacity:4.0%}", "")]
-    parts = [f"{b['name']} {b['count']}×{_format_bytes(b['bytes'])}" for b in buffers]
+    parts = [f"{b['name']} {b['count']}×{format_bytes(b['bytes'])}" for b in buffers]
     if len(buffers) == 1 and len(parts[0]) <= 16:
         return section(
-            memory_title(memory), [[*bar, (f"  {parts[0]} of {_format_bytes(capacity)}", "")]]
+            memory_title(memory), [[*bar, (f"  {parts[0]} of {format_bytes(capacity)}", "")]]
         )
     legend: list[Line] = [[(line, "dim")] for line in packed(parts, WIDTH - LABEL - 1, ", ")]
     return section(memory_title(memory), [[*bar, (f"  {used:,} of {capacity:,} B", "")], *legend])
@@ -187,7 +187,7 @@ def describe_residents(plan: Plan) -> list[str]:
     return [f"runs {blocks} such blocks at once, in {' and '.join(shares)}"]
 
 
-def _format_bytes(size: int) -> str:
+def format_bytes(size: int) -> str:
     return f"{size // 1024:,} KiB" if size % 1024 == 0 else f"{size:,} B"
 
 

@@ -20,6 +20,7 @@ from tiler.report.text import Line, packed, section, table
 from tiler.search.project.answers import ProjectExplanation
 from tiler.search.project.result import ASSUMED_ERROR, ProjectPlan
 
+NO_ADVICE = "none of the usual faults costs this kernel much"
 _MOST_LINES = 12
 _MOST_FIELDS = 8
 _MOST_DROPPED = 4
@@ -56,7 +57,7 @@ def project_screen(plan: ProjectPlan) -> list[Line]:
 
 def explanation_screen(explained: ProjectExplanation) -> list[Line]:
     plan, line = explained.plan, explained.timeline
-    advice = describe_advice(plan) or ["none of the usual faults costs this kernel much"]
+    advice = describe_advice(plan) or [NO_ADVICE]
     return _join_blocks(
         [*_show_head(plan, ""), *_show_remarks(plan), *section("Predicted", describe_time(plan))],
         show_windows(line),

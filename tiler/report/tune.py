@@ -22,7 +22,7 @@ ENDS = {
 }
 
 
-def study_screen(tuned: Tuned) -> list[Line]:
+def describe_search(tuned: Tuned) -> list[str]:
     kind = "predicted" if tuned.measured_us is None else "measured"
     best = tuned.measured_us or tuned.time_us
     failed = f", {tuned.failed_trials} failed" if tuned.failed_trials else ""
@@ -31,6 +31,12 @@ def study_screen(tuned: Tuned) -> list[Line]:
         gain = 1 - best / tuned.start_us
         same = "nothing was found to beat plan's answer"
         summary.append(f"{gain:.1%} faster than plan's answer ({kind})" if gain > 0 else same)
+    return summary
+
+
+def study_screen(tuned: Tuned) -> list[Line]:
+    kind = "predicted" if tuned.measured_us is None else "measured"
+    best = tuned.measured_us or tuned.time_us
     steps = []
     before: dict[str, Any] = {}
     for step in tuned.history:
@@ -43,7 +49,7 @@ def study_screen(tuned: Tuned) -> list[Line]:
         *plan_screen(tuned, ()),
         [],
         *section("Measured", [duration(best)] if tuned.measured_us else []),
-        *section("Search", summary),
+        *section("Search", describe_search(tuned)),
         *section("Reached", steps[-SHOWN_STEPS:]),
         *show_front(tuned),
     ]
@@ -54,7 +60,7 @@ def show_front(tuned: Tuned, point: Sequence[str] = ()) -> list[Line]:
     if not tuned.pareto:
         return []
     tilings = [each["tiling"] for each in tuned.pareto]
-    names = [name for name in _find_differing(tilings) if all(name in each for each in tilings)]
+    names = [name for name in find_differing(tilings) if all(name in each for each in tilings)]
     kind = "predicted" if tuned.measured_us is None else "measured"
     rows = [
         [duration(e["time_us"]), f"{e['bytes'] / 1024:,.1f}", *(str(e["tiling"][n]) for n in names)]
@@ -65,7 +71,7 @@ def show_front(tuned: Tuned, point: Sequence[str] = ()) -> list[Line]:
     return [[], *([(text, "bold")] for text in title), *table([kind, "KiB", *names], rows)]
 
 
-def _find_differing(rows: Sequence[Mapping[str, Any]]) -> list[str]:
+def find_differing(rows: Sequence[Mapping[str, Any]]) -> list[str]:
     names = dict.fromkeys(name for row in rows for name in row)
     return [name for name in names if len({row.get(name) for row in rows}) > 1]
 
@@ -73,14 +79,14 @@ def _find_differing(rows: Sequence[Mapping[str, Any]]) -> list[str]:
 def _make_cells(jobs: Sequence[Job]) -> tuple[str, list[dict[str, str]]]:
     """What all the jobs share, and what tells each from the rest."""
     points = [{**job.problem.shape, **show_pins(job.problem)} for job in jobs]
-    names = _find_differing(points)
+    names = find_differing(points)
     common = " ".join(
         [
             jobs[0].problem.operator.name,
             *pairs({n: v for n, v in points[0].items() if n not in names}),
         ]
     )
-    cells = [{n: _format_value(point.get(n, "")) for n in names} for point in points]
+    cells = [{n: format_value(point.get(n, "")) for n in names} for point in points]
     own = [{name: str(value) for name, value in job.columns.items()} for job in jobs]
     return common, [{**columns, **each} for columns, each in zip(own, cells, strict=True)]
 
@@ -93,7 +99,7 @@ def show_pins(problem: Problem) -> dict[str, Any]:
     }
 
 
-def _format_value(value: object) -> str:
+def format_value(value: object) -> str:
     return ("yes" if value else "no") if isinstance(value, bool) else str(value)
 
 
@@ -126,7 +132,7 @@ def _show_staircase(jobs: Sequence[Job], results: Sequence[Tuned | str]) -> list
     points = [
         {**job.problem.shape, **job.problem.pins, "chip": job.problem.chip.name} for job in jobs
     ]
-    swept = _find_differing(points)
+    swept = find_differing(points)
     plans = [plan for plan in results if isinstance(plan, Tuned) and plan.time_us]
     if "calls" in jobs[0].columns:  # a model's layers are no sweep
         return []
