@@ -100,6 +100,7 @@ bandwidth:
   l2_bytes: {value: 201326592, source: INI}
   l2_usable: {value: 0.7, source: "fitted: to published times on the 910B; hits end abruptly"}
   queueing: {value: 0.06, source: "fitted: to published times on the 910B2"}
+  model_misses: {value: 0.5, source: "fitted: to kernels profiled inside training steps on the 910B"}
   stream_gain: {value: 1.12, source: "fitted: to published W8A8 decode times on the 910B2, whose NZ weights come at 1.63 TB/s"}
   atomic_cost: {value: 2, source: "assumed: no figure is published; an atomic add reads a line and writes it"}
 
@@ -138,7 +139,7 @@ overheads:
   launch_us: {value: 2.0, source: "fitted: to published times of small vector kernels on the 910B"}
   block_us: {value: 0.04, source: "fitted: to published times of one small kernel on 8 and on 40 cores"}
   cube_launch_us: {value: 3.8, source: "fitted: to published times of small matmuls on the 910B2"}
-  mixed_launch_us: {value: 13, source: "fitted: to published times of attention, and of matmuls that could split K, on the 910B2"}
+  mixed_launch_us: {value: 11, source: "fitted: to published times of attention, and of matmuls that could split K, on the 910B2"}
   fused_start_us: {value: 6, source: "fitted: to published times of small quantisations and SwiGLUs on the 910B2, from a cold cache"}
   groups_start_us: {value: 1.2, source: "fitted: to published times of small grouped matmuls on the 910B2"}
   row_setup_cycles: {value: 28, source: "fitted: to published times of short prefills on the 910B2"}

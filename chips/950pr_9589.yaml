@@ -145,7 +145,7 @@ overheads:
   launch_us: {value: 1.2, source: "GRID an empty kernel of one block"}
   block_us: {value: 0.015, source: "GRID slope of an empty kernel's time"}
   cube_launch_us: {value: 0, source: "assumed: the smallest published matmul takes no longer than a vector kernel"}
-  mixed_launch_us: {value: 4, source: "fitted: to published times of short attention on a 950PR"}
+  mixed_launch_us: {value: 3.2, source: "fitted: to published times of short attention on a 950PR"}
   fused_start_us: {value: 1.6, source: "fitted: to published times of small quantisations and SwiGLUs on a 950PR"}
   groups_start_us: {value: 3.2, source: "fitted: to published times of small grouped matmuls on a 950PR"}
   row_setup_cycles: {value: 0, source: "assumed: tasks overlap where tiles stay on the chip"}

@@ -61,7 +61,7 @@ class SweepKernel(RowSplit, ABC):
         """`width` is the length of an output row, if that is not `cols`."""
         self.width = k.size("cols") if width is None else d.let("width", width)
         super().__init__(k, unit)
-        k.kernel.start_up_us = k.chip.overheads.fused_start_us
+        k.add_habit(k.chip.overheads.fused_start_us)
         self.is_whole = True
         """Which of the two paths is being described."""
         self._chain: list[Op] = []
@@ -120,7 +120,7 @@ class SweepKernel(RowSplit, ABC):
         """A row that all rows share. With whole rows it is loaded once, and if `widened`, cast to
         fp32 in its slot."""
         dtype = dtype or self.k.dtype
-        tensor = self.k.tensor(name, "input", dtype, (self.width,))
+        tensor = self.k.tensor(name, "input", dtype, (self.width,), stored=True)
         length, slots = d.minimum(self.pitch, self.tile), d.where(self.whole, 1, self.depth)
         kind = d.FP32 if widened else dtype
         self._weights[tensor] = self.k.buffer(name, "ub", kind, (length,), slots)

@@ -26,7 +26,7 @@ class Rope(RowSplit):
 
     def __init__(self, k: d.Builder) -> None:
         super().__init__(k, d.BLOCK_BYTES // k.dtype.size)
-        k.kernel.start_up_us = k.chip.overheads.fused_start_us
+        k.add_habit(k.chip.overheads.fused_start_us)
         shape = (self.rows, self.heads, self.cols)
         self.x = k.tensor("x", "input", k.dtype, shape)
         self.tables = [k.tensor(name, "input", k.dtype, shape[::2]) for name in ("cos", "sin")]

@@ -32,7 +32,7 @@ class Broadcast(SweepKernel):
         self.out_ub = self.declare_queue("out", chain.out_dtype)
         if chain.spare_slots:
             self.scratch = k.temporary("fp32 work", d.FP32, (self.tile,), chain.spare_slots)
-        k.kernel.start_up_us = 0  # it is as short as the other kernels of elementwise
+        k.kernel.habits_us = d.as_expr(0.0)  # as for elementwise's other kernels
         k.kernel.struct_name = "BroadcastTilingData"
 
     def declare_operand(self, name: str, dtype: d.DType) -> d.Tensor:

@@ -58,7 +58,10 @@ class Stream:
     ) -> None:
         """Unless it `computes`, its output leaves from the buffer that it arrives in."""
         k, shape = self.k, (self.elements,)
-        self.inputs = [k.tensor(name, "input", kind, shape) for name, kind in inputs.items()]
+        is_state = k.choice("fn") in adamw.NAMES
+        self.inputs = [
+            k.tensor(name, "input", kind, shape, stored=is_state) for name, kind in inputs.items()
+        ]
         self.outputs = [k.tensor(name, "output", kind, shape) for name, kind in outputs.items()]
         self.queues = {
             name: k.buffer(name, "ub", kind, (self.tile,), self.depth)

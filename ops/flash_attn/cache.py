@@ -23,7 +23,7 @@ def declare_cache(
     if sizes.page is not None:
         pages = sizes.batch * d.ceil_div(sizes.kv_seq, sizes.page)
         shape = (pages, sizes.page, sizes.kv_heads, width)
-    tensor = k.tensor(name, "input", k.dtype, shape, reuse)
+    tensor = k.tensor(name, "input", k.dtype, shape, reuse, stored=sizes.kv_seq > sizes.seq)
     if sizes.lists:
         return k.touched(
             tensor, sizes.lists.count_keys(sizes.window, sizes.unit) * sizes.kv_heads * width

@@ -11,6 +11,8 @@ from .work import Depths, Work
 
 STAT_LANES = 8
 """A row's max or sum is repeated over a 32 B block, so that it can be broadcast."""
+VENDOR_ROWS = 128
+"""Of a task in the vendor's kernels."""
 
 
 @dataclass(frozen=True)
@@ -69,11 +71,18 @@ class Masks:
         return ops
 
 
-def drain(k: d.Builder, task: Task) -> None:
-    """The vendor's kernels empty their pipeline after a task, and set up the next."""
-    per_row = k.chip.overheads.row_setup_cycles
-    if per_row and not k.flag("overlap_tasks"):
-        k.stall(task.rows.size * per_row)
+def add_habits(k: d.Builder, sizes: Sizes) -> None:
+    """The vendor's kernels are slow to start, and after each task they stall for each of its rows.
+
+    That is counted for their own tasks, so it is the same for any tiling.
+    """
+    costs = k.chip.overheads
+    k.add_habit(costs.mixed_launch_us)
+    if not k.flag("overlap_tasks"):
+        group = d.maximum(sizes.heads // sizes.kv_heads, 1)
+        rows = d.minimum(sizes.seq * d.where(sizes.seq <= 16, group, 1), VENDOR_ROWS)
+        waves = d.ceil_div(sizes.all_rows, rows * k.cube_cores)
+        k.add_habit(waves * rows * (costs.row_setup_cycles / k.chip.clock_mhz))
 
 
 def declare_block_fields(

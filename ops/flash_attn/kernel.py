@@ -6,7 +6,7 @@ from functools import partial
 
 from tiler import describe as d
 
-from .common import declare_block_fields, declare_inputs, drain
+from .common import add_habits, declare_block_fields, declare_inputs
 from .cube import CUBE_TILE, Cube
 from .latent import KeptKeys
 from .shares import Partials
@@ -70,6 +70,7 @@ class Attention:
         landing = self.products if self.cube.on_chip else self.softmax.product_slices
         merge_rows = self.partials.merge(self.softmax, landing, self.output, self.shares.whole[1])
         self.declare_tiling_data(merge_rows)
+        add_habits(self.k, self.sizes)
 
     def describe_tasks(self, kept: KeptKeys | None, when: d.Expr) -> None:
         k, softmax, is_whole = self.k, self.softmax, self.work.kv_split.eq(1)
@@ -77,11 +78,9 @@ class Attention:
             self.attend(task, kept)
             with k.cut(task.mine, softmax.update_rows) as rows:
                 softmax.store(rows, rows.inner, self.output)
-            drain(k, task)
         with self.open_phase(when & ~is_whole, is_split=True) as (task, share):
             self.attend(task, kept)
             self.partials.store(task, share, softmax)
-            drain(k, task)
 
     @contextmanager
     def open_phase(self, when: d.Expr, is_split: bool) -> Iterator[tuple[Task, d.Expr]]:

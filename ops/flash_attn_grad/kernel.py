@@ -4,7 +4,7 @@ from functools import partial
 
 from tiler import describe as d
 
-from ..flash_attn.common import STAT_LANES, Masks, declare_block_fields, declare_inputs, drain
+from ..flash_attn.common import STAT_LANES, Masks, add_habits, declare_block_fields, declare_inputs
 from ..flash_attn.cube import CUBE_TILE, Cube
 from ..flash_attn.sizes import Sizes
 from ..flash_attn.task import Task, make_task
@@ -50,6 +50,7 @@ class Backward:
             self.run_task(make_task(k, sizes, work, head, work.blocks))
         self.stream(clearing=False)
         self.declare_tiling_data()
+        add_habits(k, sizes)
 
     def declare_tensors(self) -> None:
         k, inputs, shape = self.k, self.inputs, self.inputs.q.shape
@@ -113,7 +114,6 @@ class Backward:
             cube.multiply_transposed(task, p, do, block, to_dv)
             cube.multiply_transposed(task, ds, q, block, to_dk)
             cube.multiply_values(task, ds, inputs.key, block, to_dq)
-        drain(k, task)
 
     def load_stats(self, task: Task) -> d.View:
         """Each row's log sum, and its sum of dO × O."""

@@ -19,7 +19,7 @@ class GroupedMatmul(Matmul):
         k = self.k
         self.trans_a, self.may_split, self.batch = False, False, d.as_expr(1)
         self.matrices = self.bias_rows = k.size("groups")
-        k.kernel.start_up_us = k.chip.overheads.groups_start_us
+        k.add_habit(k.chip.overheads.groups_start_us)
         self.listed = k.lengths("group_rows")
         self.used_matrices = d.minimum(self.matrices, self.m)
         if self.listed:

@@ -70,6 +70,8 @@ class Matmul:
         self.declare_buffers()
         self.multiply(outer="A", when=self.block_ka >= self.block_kb)
         self.multiply(outer="B", when=self.block_ka < self.block_kb)
+        if any("vector" in phase.units for phase in self.k.kernel.phases):
+            self.k.add_habit(self.k.chip.overheads.mixed_launch_us)
         if self.may_split:
             self.run_length = add_partial_sums(self.k, self.split_k, self.partial, self.c)
         self.declare_tiling_data()
@@ -251,7 +253,13 @@ class Matmul:
         # What NZ weights gain has been measured for quantised products alone.
         streamed = k.flag("b_nz") and not self.precision.is_plain
         b = k.tensor(
-            "B", "input", self.precision.b, (self.matrices, *b_sides), [b_reuse], streamed=streamed
+            "B",
+            "input",
+            self.precision.b,
+            (self.matrices, *b_sides),
+            [b_reuse],
+            stored=True,
+            streamed=streamed,
         )
         self.b = work.leave_out_unused(k, b)
         self.c = k.tensor("C", "output", self.out, (batch, m, n))

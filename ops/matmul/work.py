@@ -31,7 +31,9 @@ class Work:
         self, k: d.Builder, name: str, dtype: d.DType, *sides: d.Value
     ) -> d.Tensor:
         """An input with a part for each matrix of B."""
-        return self.leave_out_unused(k, k.tensor(name, "input", dtype, (self.matrices, *sides)))
+        return self.leave_out_unused(
+            k, k.tensor(name, "input", dtype, (self.matrices, *sides), stored=True)
+        )
 
     def leave_out_unused(self, k: d.Builder, tensor: d.Tensor) -> d.Tensor:
         """The parts for empty groups are never read."""

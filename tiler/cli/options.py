@@ -51,8 +51,9 @@ Cache = Annotated[
     str | None,
     typer.Option(
         "--cache",
-        metavar="cold|warm",
-        help="Inputs start in memory (cold, the default), or in L2 if they fit.",
+        metavar="cold|warm|model",
+        help="Inputs start in memory (cold, the default), in L2 if they fit (warm), or as inside "
+        "a model, whose weights are cold.",
     ),
 ]
 Reserve = Annotated[

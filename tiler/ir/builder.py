@@ -105,6 +105,10 @@ class Builder(StepBuilder):
         """
         self.kernel.notes.append((as_expr(when), text))
 
+    def add_habit(self, us: Value) -> None:
+        """Time that the vendor's kernel takes whatever the tiling; see `Kernel.habits_us`."""
+        self.kernel.habits_us += us
+
     def figures(self, **figures: Value) -> None:
         """Numbers to report with a plan."""
         self.kernel.figures.update({name: as_expr(value) for name, value in figures.items()})
@@ -133,10 +137,11 @@ class Builder(StepBuilder):
         reuse: Sequence[Reuse] = (),
         *,
         streamed: bool = False,
+        stored: Value = False,
     ) -> Tensor:
         dims = tuple(map(as_expr, shape))
         size = dtype.count_bytes(product(dims))
-        tensor = Tensor(name, role, dtype, size, tuple(reuse), dims, streamed)
+        tensor = Tensor(name, role, dtype, size, tuple(reuse), dims, streamed, stored)
         self.kernel.tensors.append(tensor)
         return tensor
 

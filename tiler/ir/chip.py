@@ -92,6 +92,9 @@ class Bandwidth:
     queueing: float = 0.0
     """A copy takes the longer of its time alone and its time at a fair share of the bandwidth,
     plus this much of the shorter."""
+    model_misses: float = 0.0
+    """Inside a model: the share of an activation that has left L2, and of a result that pushes out
+    data which must be written back."""
     stream_gain: float = 1.0
     """How many times `memory_tbps` the reads of a `streamed` tensor reach."""
 
@@ -124,6 +127,11 @@ class Vector:
     arithmetic, and a lone instruction cannot."""
 
 
+HABITS = ("mixed_launch_us", "fused_start_us", "groups_start_us", "row_setup_cycles")
+"""The overheads that belong to the vendor's kernels, and not to the chip. Only built-in operators
+pay them."""
+
+
 @dataclass(frozen=True)
 class Overheads:
     launch_us: float
@@ -138,13 +146,14 @@ class Overheads:
     cube_launch_us: float = 0.0
     """Added to the launch of a kernel that uses the cube."""
     mixed_launch_us: float = 0.0
-    """Added again if it uses the vector units too."""
+    """This and the next three are HABITS. The vendor's kernels that use both cube and vector cores
+    take so much longer to start."""
     fused_start_us: float = 0.0
-    """Added to the launch of a fused row kernel, which has much code and set-up before it loads."""
+    """The same for its fused row kernels, which have much set-up before they load."""
     groups_start_us: float = 0.0
-    """Added to the launch of a kernel that must read its groups' sizes before its first load."""
+    """The same for its grouped matmuls, which read the groups' sizes before their first load."""
     row_setup_cycles: float = 0.0
-    """The stall, for each of its rows, after a task that drains its pipeline."""
+    """Its attention stalls after each task, for so long a row."""
     scalar_cycles: int = 0
     """For the scalar unit to read or write one value in UB, with the code around it. If it is 0,
     such accesses are named as having no cost."""

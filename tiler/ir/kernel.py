@@ -91,8 +91,9 @@ class Kernel:
     """The vendor's operator whose kernel it describes, which knows no other tiling keys."""
     flops: Expr = field(default_factory=lambda: as_expr(0))
     """The cube work that the result needs, without padding or masked blocks."""
-    start_up_us: float = 0.0
-    """What it takes before its first step, beyond the launch."""
+    habits_us: Expr = field(default_factory=lambda: as_expr(0.0))
+    """What the vendor's kernels of its family take, beyond what the chip needs. It depends on no
+    tiling parameter, so that it decides nothing."""
     held_back: int = 0
     """Bytes of UB that the kernel keeps clear of buffers."""
     reserves: dict[str, Expr] = field(default_factory=dict)

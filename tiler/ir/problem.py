@@ -13,7 +13,7 @@ from tiler.ir.kernel import LARGEST_PARAM, Kernel, Param
 from tiler.ir.operator import Operator, Shape, option_flag
 from tiler.ir.sizes import parse_size
 
-CACHE_STATES = ("cold", "warm")
+CACHE_STATES = ("cold", "warm", "model")
 SETTINGS = ("cache", "reserve", "policy")
 LARGEST_TENSOR = 1 << 44
 """16 TiB: more than any device holds, and it keeps every count within 64 bits."""

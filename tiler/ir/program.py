@@ -37,6 +37,8 @@ class Tensor:
     shape: tuple[Expr, ...] = ()
     streamed: bool = False
     """Whether it is laid out for its tiles, so that the cores read it in long runs."""
+    stored: Value = False
+    """Whether a model keeps it from pass to pass, as it does weights, so that it is never in L2."""
 
     def __getitem__(self, indices: Index | tuple[Index, ...]) -> View:
         return View.of(self, self.shape)[indices]

@@ -167,7 +167,7 @@ def _plan_calls(found: Match, calls: list[Call], chip: Chip) -> CallGroup | str:
     for shape in found.shapes:
         try:
             plan = find_plan(
-                open_target(found.op).overridden(chip, shape, settings={"cache": "warm"})
+                open_target(found.op).overridden(chip, shape, settings={"cache": "model"})
             )
         except NoTilingError:
             return f"no tiling of {found.op} fits {chip.name}"

@@ -34,11 +34,16 @@ def miss_name(tensor: Tensor) -> str:
 
 
 def price_launch(chip: Chip, blocks: Value, uses_cube: bool, uses_vector: Value) -> Expr:
-    """In microseconds."""
+    """In microseconds. Each core that is started counts as a block."""
     costs = chip.overheads
     us = as_expr(costs.launch_us) + costs.block_us * blocks
     if uses_cube:
-        us = us + costs.cube_launch_us + where(uses_vector, costs.mixed_launch_us, 0.0)
+        vector_cores = chip.vectors_per_core if chip.split else 0
+        us = (
+            us
+            + costs.cube_launch_us
+            + where(uses_vector, costs.block_us * vector_cores, 0.0) * blocks
+        )
     return us
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tiler.ir.chip import Chip
-from tiler.ir.expr import Expr, let, maximum, minimum, product, total, where
+from tiler.ir.expr import Expr, Value, as_expr, let, maximum, minimum, product, total, where
 from tiler.ir.kernel import Kernel
 from tiler.ir.program import Tensor
 from tiler.ir.tape import Tape
@@ -51,6 +51,11 @@ class Rates:
         return sharers * (slowed / self.memory_rate + (1 - miss) / self.l2_rate)
 
 
+def find_misses(chip: Chip, cache: str) -> float:
+    """The share of an input that is not in L2 at the start, if all of them fit there."""
+    return {"cold": 1.0, "warm": 0.0, "model": chip.bandwidth.model_misses}[cache]
+
+
 class MemorySystem(Rates):
     def __init__(self, kernel: Kernel, cache: str) -> None:
         super().__init__(kernel.chip)
@@ -60,8 +65,11 @@ class MemorySystem(Rates):
         self._kernel_workspace = kernel.workspace
         self.data = total(t.bytes for t in kernel.tensors if t.role != "workspace")
         """The bytes that any kernel for this problem must move."""
-        self._warm = cache == "warm"
-        self._evicted = let("evicted", maximum(1 - self.room / maximum(self.data, 1), 0))
+        self._cache, self._missed = cache, find_misses(kernel.chip, cache)
+        self._pushed_out = self._missed if cache == "model" else 0
+        self._evicted = let(
+            "evicted", maximum(1 - self.room / maximum(self.data, 1), self._pushed_out)
+        )
         """The share of what is written that L2 must pass on before the kernel ends."""
         self.least = total(
             self._weigh(t, self._count_first_misses(t))
@@ -78,7 +86,14 @@ class MemorySystem(Rates):
     def _count_first_misses(self, tensor: Tensor) -> Expr:
         if tensor.role == "output":
             return tensor.bytes * self._evicted
-        return where((self.data <= self.room) & self._warm, 0.0, 1.0 * tensor.bytes)
+        return self._find_miss(tensor, self.data, 1) * tensor.bytes
+
+    def _find_miss(self, tensor: Tensor, footprint: Expr, passes: Value) -> Expr:
+        """How many times over an input comes from memory."""
+        if self._cache == "cold":
+            return 1.0 * as_expr(passes)
+        is_stored = tensor.stored if self._cache == "model" else False
+        return where((footprint <= self.room) & ~as_expr(is_stored), self._missed, 1.0 * passes)
 
     def miss_bytes(self, tensor: Tensor) -> Expr:
         """The most of its traffic that can miss L2."""
@@ -92,10 +107,11 @@ class MemorySystem(Rates):
             for reuse in tensor.reuse
         )
         if tensor.role == "output":
-            crowded = maximum(1 - self.room / maximum(self.data + self._workspace, 1), 0)
+            crowded = maximum(
+                1 - self.room / maximum(self.data + self._workspace, 1), self._pushed_out
+            )
             return tensor.bytes * let("evicted", crowded)
-        stays = (self.data + self._workspace <= self.room) & self._warm
-        return where(stays, 0.0, 1.0 * tensor.bytes * passes)
+        return self._find_miss(tensor, self.data + self._workspace, passes) * tensor.bytes
 
     def serve(self, traffic: Mapping[Tensor, Expr]) -> Flow:
         """Where the traffic goes, given the bytes copied to or from each tensor."""

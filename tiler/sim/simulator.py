@@ -51,7 +51,7 @@ def launch_cycles(kernel: Kernel) -> Expr:
     uses_cube = any("cube" in phase.units for phase in kernel.phases)
     vector_phases = (phase.when for phase in kernel.phases if "vector" in phase.units)
     uses_vector = reduce(Expr.__or__, vector_phases, as_expr(False))
-    us = price_launch(kernel.chip, kernel.block_dim, uses_cube, uses_vector) + kernel.start_up_us
+    us = price_launch(kernel.chip, kernel.block_dim, uses_cube, uses_vector) + kernel.habits_us
     barriers = maximum(total(where(phase.when, 1, 0) for phase in kernel.phases) - 1, 0)
     us = us + costs.barrier_us * let("barriers", barriers)
     return us * kernel.chip.clock_mhz

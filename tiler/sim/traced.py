@@ -13,7 +13,7 @@ from tiler.ir.expr import as_expr, var
 from tiler.ir.program import Buffer, Compute, Copy, Instruction, Mmad, Place, Tensor
 from tiler.ir.tape import Tape
 from tiler.sim.costs import miss_name, price_launch, price_step, share_name
-from tiler.sim.memory import Rates
+from tiler.sim.memory import Rates, find_misses
 
 _TENSOR = Tensor("traced", "input", INT8, as_expr(0))
 _CUBE_DTYPES = {8: INT8, 16: FP16, 32: FP32}
@@ -102,8 +102,10 @@ class Pricer:
     def __init__(self, census: Census, chip: Chip, cache: str) -> None:
         self._census, self._chip, self._rates = census, chip, Rates(chip)
         fits = census.footprint <= self._rates.room
-        self._is_warm = fits and cache == "warm"
+        self._missed = find_misses(chip, cache) if fits else 1.0
         self._evicted = 0.0 if fits else 1 - self._rates.room / census.footprint
+        if cache == "model":  # a dry run cannot tell weights, so all count as activations
+            self._evicted = max(self._evicted, chip.bandwidth.model_misses)
         self.l2_bytes = read = written = 0.0
         for work in census.works:
             if isinstance(work.task, Copied) and is_global(work.task):
@@ -164,7 +166,7 @@ class Pricer:
         placed = min(work.missed_bytes / max(copy.size * work.count_run, 1), 1.0)
         if copy.target == "gm":
             return placed * self._evicted
-        return 0.0 if self._is_warm else placed
+        return self._missed * placed
 
 
 def _make_place(memory: str) -> Place:

@@ -128,7 +128,10 @@ def _find_nearest(wanted: Scheme, forward: Forward, chip: Chip) -> Scheme | None
 def _list_layer_jobs(made: Pass, base: Request, layer: Layer, calls: int, file: str) -> list[Job]:
     """A kernel that the chip lacks is left out. If it is a plain one, the options are wrong."""
     own = (Given(name, value, file) for name, value in layer.options)
-    request = replace(base, chip=Given("chip", made.chip), shape=(*own, *base.shape))
+    settings = {"cache": Given("cache", "model"), **base.settings}
+    request = replace(
+        base, chip=Given("chip", made.chip), shape=(*own, *base.shape), settings=settings
+    )
     try:
         problems = list(list_problems(request))
     except InputError:
