@@ -78,11 +78,12 @@ paths:
 
 bandwidth:
   memory_tbps: {value: 0.135, source: "fitted: to published times of two copies on a 310P3; the datasheet says 0.2048"}
-  core_memory_rate: {value: 40, source: "assumed: as on the 910B"}
+  core_memory_rate: {value: 40, source: "assumed: near what one core of the 910B reaches"}
   l2_tbps: {value: 0.5, source: "fitted: to the published time of one copy on a 310P3"}
   l2_bytes: {value: 16777216, source: INI}
   l2_usable: {value: 0.8, source: "assumed: hits end abruptly, somewhat below the capacity"}
-  queueing: {value: 0.06, source: "assumed: as on the 910B"}
+  queueing: {value: 0.06, source: "assumed: no figure is published"}
+  model_misses: {value: 0.2, source: "assumed: as on the 910B"}
   atomic_cost: {value: 2, source: "assumed: no figure is published; an atomic add reads a line and writes it"}
 
 cube:

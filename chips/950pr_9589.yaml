@@ -101,11 +101,12 @@ paths:
 
 bandwidth:
   memory_tbps: {value: 1.35, source: "fitted: to published times on a 950PR, where a plain copy reaches 1.62"}
-  core_memory_rate: {value: 40, source: "assumed: as on the 910B"}
+  core_memory_rate: {value: 40, source: "assumed: near what one core of the 910B reaches"}
   l2_tbps: {value: 5.2, source: "COPY reads on a 32-core 950PR"}
   l2_bytes: {value: 134217728, source: INI}
   l2_usable: {value: 0.8, source: "assumed: hits end abruptly, somewhat below the capacity"}
-  queueing: {value: 0.06, source: "assumed: as on the 910B"}
+  queueing: {value: 0.06, source: "assumed: no figure is published"}
+  model_misses: {value: 0.2, source: "assumed: as on the 910B"}
   atomic_cost: {value: 2, source: "assumed: no figure is published; an atomic add reads a line and writes it"}
 
 cube:

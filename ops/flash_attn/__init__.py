@@ -11,7 +11,7 @@ from . import catlass, profiled, profiled_serving, pto
 from .formula import FORMULA
 from .gpu import describe as describe_gpu
 from .kernel import describe
-from .sizes import imply_sizes
+from .sizes import imply_sizes, name_kind
 
 OPERATOR = d.Operator(
     name="flash-attn",
@@ -39,6 +39,7 @@ OPERATOR = d.Operator(
         d.Lengths("kv_lens", "each sequence's keys, if not as many as its queries"),
     ),
     imply=imply_sizes,
+    kind=name_kind,
     dtypes=(d.FP16, d.BF16, d.FP32),
     describe=describe,
     describe_gpu=describe_gpu,

@@ -10,6 +10,8 @@ SERVING_OPTIONS = ("v_dim", "latent", "page_size", "window", "seq_lens", "kv_len
 LARGEST_PIECE = 128
 """Of the keys that one copy takes from a page."""
 
+SERVING_OPTIONS = ("v_dim", "latent", "page_size", "window", "seq_lens", "kv_lens")
+
 
 def imply_sizes(lists: Mapping[str, tuple[int, ...]]) -> dict[str, int]:
     """With lists, `seq` and `kv_seq` are the longest."""
@@ -25,6 +27,11 @@ def imply_sizes(lists: Mapping[str, tuple[int, ...]]) -> dict[str, int]:
     if not any(map(min, queries, keys)):
         raise d.InputError("no sequence has both queries and keys. Check --seq-lens and --kv-lens.")
     return {"batch": len(keys), "seq": max(queries), "kv_seq": max(keys)}
+
+
+def name_kind(shape: d.Shape) -> str:
+    """The kernels of inference servers have their error measured apart."""
+    return "serving" if any(map(shape.get, SERVING_OPTIONS)) else ""
 
 
 class Sizes:

@@ -258,7 +258,7 @@ class Matmul:
             self.precision.b,
             (self.matrices, *b_sides),
             [b_reuse],
-            stored=True,
+            stored=False if self.trans_a else batch.eq(1),  # else B is an activation too
             streamed=streamed,
         )
         self.b = work.leave_out_unused(k, b)

@@ -4,7 +4,7 @@ import os
 from copy import copy
 from functools import cache
 from importlib import import_module
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tiler.inputs.chip_names import list_spellings, spelling, suggest_chip, warn_if_ambiguous
 from tiler.inputs.chip_settings import Settings, build_chip, override, read_settings
@@ -30,6 +30,7 @@ class ChipProfile(NamedTuple):
     accuracy: dict[str, dict[str, float]]
     """Its own: other constants would have other errors."""
     bases: tuple[str, ...]
+    covered: dict[str, dict[str, list[Any]]]
 
 
 def load_chip(name_or_path: str | int | os.PathLike[str] | Chip, place: str = "") -> Chip:
@@ -135,9 +136,8 @@ def _bundled_chip(name: str) -> Chip:
 
 
 def _chip(profile: ChipProfile, place: str, file: str | None) -> Chip:
-    about = {
-        key: getattr(profile, key) for key in ("name", "title", "aliases", "accuracy", "bases")
-    }
+    keys = ("name", "title", "aliases", "accuracy", "bases", "covered")
+    about = {key: getattr(profile, key) for key in keys}
     return build_chip(profile.settings, place, file=file, **about)
 
 
@@ -153,7 +153,7 @@ def _read(file: str, chain: tuple[str, ...]) -> ChipProfile:
     parent = _bundled_profile(base.name)
     settings = override(parent.settings, platform.settings(base))
     title = f"{platform.soc} (based on {base.name})"
-    return ChipProfile(platform.soc, title, (), settings, parent.references, {}, (base.name,))
+    return ChipProfile(platform.soc, title, (), settings, parent.references, {}, (base.name,), {})
 
 
 def _document(file: str) -> YamlMap:
@@ -177,13 +177,20 @@ def _resolve(document: YamlMap, chain: tuple[str, ...]) -> ChipProfile:
         parent = _parent(document, (*chain, document.file))
         title = f"{name} (based on {parent.name})"
     else:
-        parent = ChipProfile("", "", (), {}, {}, {}, ())
+        parent = ChipProfile("", "", (), {}, {}, {}, (), {})
         title = name
     references = parent.references | _references(document)
     settings = override(parent.settings, read_settings(document, references))
     title, bases = _text(document, "title") or title, (parent.name, *parent.bases)
     return ChipProfile(
-        name, title, _aliases(document), settings, references, _accuracy(document), bases
+        name,
+        title,
+        _aliases(document),
+        settings,
+        references,
+        _accuracy(document),
+        bases,
+        _read_covered(document),
     )
 
 
@@ -231,6 +238,23 @@ def _accuracy(document: YamlMap) -> dict[str, dict[str, float]]:
             f"{document.place('accuracy')}: accuracy must give each operator's {', '.join(keys)}."
         )
     return {op: {key: score[key] for key in keys} for op, score in stated.items()}
+
+
+def _read_covered(document: YamlMap) -> dict[str, dict[str, list[Any]]]:
+    """What the measurements behind each stated error cover, where the profile says."""
+    stated = document.get("accuracy") or {}
+    covered = {op: score["covers"] for op, score in stated.items() if "covers" in score}
+    for op, options in covered.items():
+        if not isinstance(options, dict) or not all(map(_is_one_kind, options.values())):
+            raise InputError(
+                f"{document.place('accuracy')}: the `covers` of {op} must give a list for each "
+                "option, as in: covers: {m: [1, 4096], dtype: [fp16, bf16]}"
+            )
+    return covered
+
+
+def _is_one_kind(values: object) -> bool:
+    return isinstance(values, list) and len(set(map(type, values))) == 1
 
 
 def _references(document: YamlMap) -> dict[str, str]:

@@ -36,16 +36,22 @@ HEADER = ("format", "extends", "references", "name", "title", "aliases", "accura
 """The keys of a profile that are not constants."""
 DEFAULT_SOURCE = "assumed: the default"
 
-_NOT_CONSTANTS = (*HEADER, "sources", "bases", "file")
+_NOT_CONSTANTS = (*HEADER, "sources", "bases", "file", "covered")
 _TABLE_KEYS = {"memories": MEMORIES, "paths": PATHS, "vector.cycles": INSTRUCTIONS}
 _REMOVABLE = ("memories", "paths", "cube.cycles")
 _MAY_BE_ZERO = re.compile(
-    r"overheads\..*|.*\.(head|latency|request_cycles|queueing|row_overhead|ragged_cycles)"
+    r"overheads\..*|.*\.(head|latency|request_cycles|queueing|model_misses|row_overhead|ragged_cycles)"
     r"|vector\.(dequant|load)_cycles|system_workspace"
 )
 # Wide enough for any chip, narrow enough that cycle and byte counts stay within 64 bits.
 _SMALLEST = 1e-3
-_LARGEST = {"cores": 1024, "vectors_per_core": 8, "l2_usable": 1, "l2_bytes": 1 << 40}
+_LARGEST = {
+    "cores": 1024,
+    "vectors_per_core": 8,
+    "l2_usable": 1,
+    "model_misses": 1,
+    "l2_bytes": 1 << 40,
+}
 _LARGEST_OTHERWISE = 1 << 30
 
 

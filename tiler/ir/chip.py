@@ -1,7 +1,8 @@
 """A chip, as the rules and the simulator see it. A profile's keys are these fields' names."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from tiler.ir.dtypes import parse_dtype
 from tiler.ir.errors import InputError
@@ -63,7 +64,9 @@ class Path:
     head: int = 0
     """Cycles that each instruction holds the pipe, whatever its size."""
     latency: int = 0
-    """Cycles from the end of a copy until its data can be used. The pipe is free meanwhile."""
+    """Cycles from the end of a copy until its data can be used."""
+    drains: bool = False
+    """Whether the pipe stands still for that latency when a flag follows the copy."""
     request_bytes: int = 512
     """A strided row moves in naturally aligned requests of at most this size."""
     request_cycles: float = 0.0
@@ -92,6 +95,8 @@ class Bandwidth:
     queueing: float = 0.0
     """A copy takes the longer of its time alone and its time at a fair share of the bandwidth,
     plus this much of the shorter."""
+    l2_write_cost: float = 1.0
+    """How many bytes of `l2_tbps` each byte takes that is written to a new line of L2."""
     model_misses: float = 0.0
     """Inside a model: the share of an activation that has left L2, and of a result that pushes out
     data which must be written back."""
@@ -225,6 +230,9 @@ class Chip:
     aliases: tuple[str, ...] = ()
     sources: Mapping[str, str] = field(default_factory=dict)
     """Where each constant comes from, by dotted key (`memories.ub.capacity`)."""
+    covered: Mapping[str, Mapping[str, Sequence[Any]]] = field(default_factory=dict)
+    """For each key of `accuracy`: the least and greatest of each size that was measured, and the
+    values of each other option."""
     accuracy: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     """For each operator with measurements: `rows`, `median_error` and `p90_error`."""
     bases: tuple[str, ...] = ()

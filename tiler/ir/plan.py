@@ -71,14 +71,18 @@ class Timing:
     """Each pipe of the slowest core."""
     l2_bytes: float
     memory_bytes: float
+    habits: float = 0.0
+    """What the vendor's kernels of this family take beyond the chip's time, at any tiling."""
 
     @property
     def cycles(self) -> float:
+        """The chip's time alone, by which tilings are chosen."""
         return self.launch + max(self.core, self.l2, self.memory)
 
     @property
     def us(self) -> float:
-        return self.cycles / self.clock_mhz
+        """The whole time, with the habits."""
+        return (self.cycles + self.habits) / self.clock_mhz
 
     @property
     def bottleneck(self) -> str:
@@ -139,6 +143,10 @@ class Plan:
     bandwidth: Any = None
     accuracy: dict[str, float] | None = None
     """`rows`, `median_error` and `p90_error` for this operator and chip, if any were measured."""
+    unmeasured: list[str] = field(default_factory=list)
+    """The options whose values lie outside the measurements that `accuracy` comes from."""
+    habits_us: float = 0.0
+    """The part of `time_us` that the vendor's kernels take, but that the chip does not need."""
 
     @cached_property
     def bottleneck(self) -> Any:

@@ -62,6 +62,22 @@ class Problem:
         kind = self.operator.kind(self.shape) if self.operator.kind else ""
         return f"{kind} {self.operator.name}".strip()
 
+    def list_unmeasured(self) -> list[str]:
+        """The options with a value that the measurements behind the chip's stated error lack."""
+        covered = self.chip.covered.get(self.measured_as)
+        if covered is None:
+            return []
+        outside = []
+        for name, value in self.shape.items():
+            seen = covered.get(name, ())
+            if type(value) is int and seen and type(seen[0]) is int:
+                is_covered = seen[0] <= value <= seen[-1]
+            else:
+                is_covered = not value or value in seen
+            if not is_covered:
+                outside.append(name)
+        return outside
+
     def check_shape(self) -> None:
         """Raises InputError if the shape is no valid one to plan for."""
         shape = self.shape

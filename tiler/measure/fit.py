@@ -66,7 +66,7 @@ def scale_chip(chip: Chip, factors: Mapping[str, float]) -> Chip:
             return float(f"{record * factor:.4g}")
         name, *rest = names
         if isinstance(record, Mapping):
-            return {**record, name: change(record[name], rest, factor)}
+            return {k: change(v, rest, factor) if k == name else v for k, v in record.items()}
         value = change(getattr(record, name), rest, factor)
         whole = type(record).__annotations__[name] is int
         return replace(record, **{name: round(value) if whole else value})

@@ -24,8 +24,8 @@ PIPE_COLUMNS = {
 ABOUT = ("op", "chip", "time_us", "source", "group", "reason", *PIPE_COLUMNS)
 PREDICTED = ("predicted_us", "error", "bottleneck", "not_modelled")
 """What `tiler validate -o` adds to each row."""
-UNKNOWN_CACHE = "warm"
-"""Most kernels run on what the one before has just written."""
+UNKNOWN_CACHE = "model"
+"""Most kernels are timed where they run, on cold weights and on what the one before has written."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -38,6 +38,19 @@ def summarise_errors(relative: Any) -> dict[str, float]:
     }
 
 
+def find_covered(rows: Sequence[Prediction]) -> dict[str, list[Any]]:
+    """The least and greatest of each size in the rows, and the values of each other option."""
+    seen = defaultdict(set)
+    for row in rows:
+        for name, value in row.problem.shape.items():
+            if value:
+                seen[name].add(value)
+    return {
+        name: [min(values), max(values)] if type(min(values)) is int else sorted(values)
+        for name, values in seen.items()
+    }
+
+
 def fit_roofline(predictions: Sequence[Prediction]) -> dict[Prediction, float]:
     """Each row's error under a roofline that is fitted to the rows of its file and operator.
 

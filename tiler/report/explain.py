@@ -63,6 +63,7 @@ def timeline_json(line: Timeline) -> dict[str, Any]:
     }
     return {
         "launch_us": line.us(timing.launch),
+        "habits_us": line.us(timing.habits),
         "span_us": line.us(timing.core),
         "l2_us": line.us(timing.l2),
         "memory_us": line.us(timing.memory),

@@ -223,8 +223,23 @@ def describe_prediction(plan: Plan) -> list[str]:
     return [
         f"{duration(plan.time_us)}, {', '.join(rates)} (roofline {duration(plan.roofline_us)})",
         f"{plan.bound}-bound: {lead} {limit}",
+        *_describe_habits(plan),
         describe_error(plan.accuracy),
+        *_describe_unmeasured(plan),
     ]
+
+
+def _describe_habits(plan: Plan) -> list[str]:
+    if not plan.habits_us:
+        return []
+    return [f"{duration(plan.habits_us)} of it is set-up that the vendor's kernels have"]
+
+
+def _describe_unmeasured(plan: Plan) -> list[str]:
+    if not plan.unmeasured:
+        return []
+    options = " ".join(pairs({name: plan.shape[name] for name in plan.unmeasured}))
+    return [f"outside those measurements: {options}"]
 
 
 def describe_error(accuracy: Mapping[str, float] | None) -> str:

@@ -47,19 +47,22 @@ def price_launch(chip: Chip, blocks: Value, uses_cube: bool, uses_vector: Value)
     return us
 
 
-def price_step(step: Step, chip: Chip, issuers: int, sharing: Expr | None = None) -> Expr:
+def price_step(
+    step: Step, chip: Chip, issuers: int, sharing: Expr | None = None, drains: bool = False
+) -> Expr:
     """The cycles for which a step holds its pipe.
 
     `issuers` is how many cores run this step for each core that the phase counts.
     `sharing` stretches the work on a core that several blocks share. Heads and latencies stay as
     they are, which is how resident blocks hide them.
+    A copy that `drains` holds its pipe until its data has arrived.
     """
 
     def stretch(work: Value) -> Expr:
         return as_expr(work if sharing is None else work * sharing)
 
     if isinstance(step, Copy):
-        cycles = _price_copy(step, chip, issuers, stretch)
+        cycles = _price_copy(step, chip, issuers, stretch, drains)
     elif isinstance(step, Mmad):
         cycles = chip.cube.head + stretch(_price_mmad(step, chip))
     else:
@@ -67,7 +70,9 @@ def price_step(step: Step, chip: Chip, issuers: int, sharing: Expr | None = None
     return apply("ceil", cycles)
 
 
-def _price_copy(copy: Copy, chip: Chip, issuers: int, stretch: Callable[[Value], Expr]) -> Expr:
+def _price_copy(
+    copy: Copy, chip: Chip, issuers: int, stretch: Callable[[Value], Expr], drains: bool
+) -> Expr:
     path = chip.path(*copy.route)
     size = copy.rows * copy.row_bytes
     if copy.tensor is None:
@@ -84,6 +89,8 @@ def _price_copy(copy: Copy, chip: Chip, issuers: int, stretch: Callable[[Value],
     if copy.strides and path.row_overhead:
         shared = let("shared", shared * (1 + path.row_overhead / copy.row_bytes))
     cycles = size * (maximum(alone, shared) + chip.bandwidth.queueing * minimum(alone, shared))
+    if drains:  # while one core waits, the others take its share of the bandwidth
+        cycles = maximum(cycles, size * alone + path.latency)
     if copy.atomic:
         cycles = cycles * chip.bandwidth.atomic_cost
     if not copy.strides:
@@ -91,7 +98,7 @@ def _price_copy(copy: Copy, chip: Chip, issuers: int, stretch: Callable[[Value],
     per_row = count_requests_per_row(copy, path) * path.request_cycles * slowdown
     if path.ragged_cycles:
         per_row = maximum(per_row, where(copy.row_bytes % BLOCK_BYTES > 0, path.ragged_cycles, 0))
-    by_request = copy.rows * per_row
+    by_request = copy.rows * per_row + (path.latency if drains else 0)
     return path.head * ceil_div(copy.rows, chip.limits.copy_rows) + maximum(cycles, by_request)
 
 

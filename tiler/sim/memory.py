@@ -43,12 +43,18 @@ class Rates:
         bytes_per_cycle = 1e6 / chip.clock_mhz
         self.memory_rate = chip.bandwidth.memory_tbps * bytes_per_cycle
         self.l2_rate = max(chip.bandwidth.l2_tbps * bytes_per_cycle, self.memory_rate)
+        self.write_cost = chip.bandwidth.l2_write_cost
         self.room = int(chip.bandwidth.l2_bytes * chip.bandwidth.l2_usable)
 
-    def share(self, miss: Any, sharers: Any, crowding: Any = None) -> Any:
+    def share(self, miss: Any, sharers: Any, crowding: Any = None, l2_cost: float = 1.0) -> Any:
         """A core's cycles for each byte, while `sharers` cores draw on the bandwidth."""
         slowed = miss if crowding is None else miss * crowding
-        return sharers * (slowed / self.memory_rate + (1 - miss) / self.l2_rate)
+        hit_rate = max(self.l2_rate / l2_cost, self.memory_rate)
+        return sharers * (slowed / self.memory_rate + (1 - miss) / hit_rate)
+
+    def find_l2_cost(self, tensor: Tensor) -> float:
+        """How much of L2's bandwidth a byte takes. A workspace reuses the lines that it has."""
+        return self.write_cost if tensor.role == "output" else 1.0
 
 
 def find_misses(chip: Chip, cache: str) -> float:
@@ -66,11 +72,6 @@ class MemorySystem(Rates):
         self.data = total(t.bytes for t in kernel.tensors if t.role != "workspace")
         """The bytes that any kernel for this problem must move."""
         self._cache, self._missed = cache, find_misses(kernel.chip, cache)
-        self._pushed_out = self._missed if cache == "model" else 0
-        self._evicted = let(
-            "evicted", maximum(1 - self.room / maximum(self.data, 1), self._pushed_out)
-        )
-        """The share of what is written that L2 must pass on before the kernel ends."""
         self.least = total(
             self._weigh(t, self._count_first_misses(t))
             for t in kernel.tensors
@@ -85,8 +86,15 @@ class MemorySystem(Rates):
 
     def _count_first_misses(self, tensor: Tensor) -> Expr:
         if tensor.role == "output":
-            return tensor.bytes * self._evicted
+            return tensor.bytes * self._find_evicted(tensor, self.data)
         return self._find_miss(tensor, self.data, 1) * tensor.bytes
+
+    def _find_evicted(self, output: Tensor, footprint: Expr) -> Expr:
+        """The share of what is written that L2 must pass on before the kernel ends."""
+        evicted = maximum(1 - self.room / maximum(footprint, 1), 0)
+        if self._cache == "model":
+            evicted = maximum(evicted, where(output.stored, 1.0, self._missed))
+        return let("evicted", evicted)
 
     def _find_miss(self, tensor: Tensor, footprint: Expr, passes: Value) -> Expr:
         """How many times over an input comes from memory."""
@@ -107,10 +115,7 @@ class MemorySystem(Rates):
             for reuse in tensor.reuse
         )
         if tensor.role == "output":
-            crowded = maximum(
-                1 - self.room / maximum(self.data + self._workspace, 1), self._pushed_out
-            )
-            return tensor.bytes * let("evicted", crowded)
+            return tensor.bytes * self._find_evicted(tensor, self.data + self._workspace)
         return self._find_miss(tensor, self.data + self._workspace, passes) * tensor.bytes
 
     def serve(self, traffic: Mapping[Tensor, Expr]) -> Flow:
@@ -135,12 +140,13 @@ class MemorySystem(Rates):
         )
         l2_bytes, memory_bytes = (sum(traffic.values()), sum(missed)) if traffic else (0.0, 0.0)
         weighed = sum(map(self._weigh, traffic, missed)) if traffic else 0.0
+        l2_load = sum((self.find_l2_cost(t) * moved for t, moved in traffic.items()), 0.0)
         return Flow(
             misses,
             math.let("crowding", 1 + math.minimum(written / math.maximum(read, 1.0), 1)),
             l2_bytes,
             memory_bytes,
-            math.let("l2 floor", l2_bytes / self.l2_rate),
+            math.let("l2 floor", l2_load / self.l2_rate),
             math.let("memory floor", weighed / self.memory_rate),
         )
 
@@ -152,5 +158,7 @@ class MemorySystem(Rates):
         for tensor, miss in misses.items():
             values[miss_name(tensor)] = miss
             slowing = self._weigh(tensor, crowding) if tensor.role == "input" else None
-            values[share_name(tensor)] = self.share(miss, sharers, slowing)
+            values[share_name(tensor)] = self.share(
+                miss, sharers, slowing, self.find_l2_cost(tensor)
+            )
         return values

@@ -51,7 +51,7 @@ def launch_cycles(kernel: Kernel) -> Expr:
     uses_cube = any("cube" in phase.units for phase in kernel.phases)
     vector_phases = (phase.when for phase in kernel.phases if "vector" in phase.units)
     uses_vector = reduce(Expr.__or__, vector_phases, as_expr(False))
-    us = price_launch(kernel.chip, kernel.block_dim, uses_cube, uses_vector) + kernel.habits_us
+    us = price_launch(kernel.chip, kernel.block_dim, uses_cube, uses_vector)
     barriers = maximum(total(where(phase.when, 1, 0) for phase in kernel.phases) - 1, 0)
     us = us + costs.barrier_us * let("barriers", barriers)
     return us * kernel.chip.clock_mhz
@@ -64,7 +64,7 @@ class _Model:
         self.kernel = kernel
         self.memory = MemorySystem(kernel, cache)
         self.runs = Tape(phase.when for phase in kernel.phases)
-        self.launch = Tape([launch_cycles(kernel)])
+        self.launch = Tape([launch_cycles(kernel), kernel.habits_us * kernel.chip.clock_mhz])
         self._stages: dict[int, Stage] = {}
 
     def stage(self, index: int) -> Stage:
@@ -161,7 +161,8 @@ class Batch:
         self.l2_floor = np.broadcast_to(flow.l2_floor, length)
         self.memory_floor = np.broadcast_to(flow.memory_floor, length)
         self.floor = np.maximum(self.l2_floor, self.memory_floor)
-        self.launch = np.broadcast_to(model.launch.on_arrays(values)[0], length)
+        launch, habits = model.launch.on_arrays(values)
+        self.launch, self.habits = np.broadcast_to(launch, length), np.broadcast_to(habits, length)
 
     def _add_part(self, stage: Stage, rows: Any, traffic: dict[Tensor, Any]) -> None:
         values = self._values
@@ -205,7 +206,7 @@ class Batch:
 
     def least_us(self) -> Any:
         """A close lower bound on the whole time, in microseconds."""
-        cycles = self.launch + np.maximum(self.longest_path(), self.floor)
+        cycles = self.launch + self.habits + np.maximum(self.longest_path(), self.floor)
         return cycles / self._simulator.model.kernel.chip.clock_mhz
 
     def phases(self, row: int) -> list[tuple[Stage, dict[str, Any]]]:
@@ -241,4 +242,5 @@ class Batch:
             busy=busy,
             l2_bytes=self.l2_bytes.item(row),
             memory_bytes=self.memory_bytes.item(row),
+            habits=self.habits.item(row),
         )

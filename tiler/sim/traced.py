@@ -17,9 +17,6 @@ from tiler.sim.memory import Rates, find_misses
 
 _TENSOR = Tensor("traced", "input", INT8, as_expr(0))
 _CUBE_DTYPES = {8: INT8, 16: FP16, 32: FP32}
-_FUSED_KINDS = 3
-"""A kernel with this many kinds of arithmetic starts as slowly as the vendor's fused kernels."""
-_NO_ARITHMETIC = {"cast", "broadcast"}
 
 
 class Copied(NamedTuple):
@@ -90,6 +87,8 @@ class Price(NamedTuple):
     cycles: int
     """For which it holds its pipe."""
     latency: int = 0
+    drains: bool = False
+    """Whether a flag after it holds the pipe for its latency too."""
 
 
 def is_global(task: Task | None) -> bool:
@@ -106,26 +105,23 @@ class Pricer:
         self._evicted = 0.0 if fits else 1 - self._rates.room / census.footprint
         if cache == "model":  # a dry run cannot tell weights, so all count as activations
             self._evicted = max(self._evicted, chip.bandwidth.model_misses)
-        self.l2_bytes = read = written = 0.0
+        self.l2_bytes = l2_load = read = written = 0.0
         for work in census.works:
             if isinstance(work.task, Copied) and is_global(work.task):
                 moved = work.task.size * work.count_run
                 self.l2_bytes += moved
+                l2_load += moved * self._find_l2_cost(work)
                 missed = moved * self._find_miss(work.task, work)
                 read += missed * (work.task.source == "gm")
                 written += missed * (work.task.target == "gm")
         self.memory_bytes = read + written
         self._crowding = 1 + min(written / max(read, 1), 1)
-        self.l2_floor = self.l2_bytes / self._rates.l2_rate
+        self.l2_floor = l2_load / self._rates.l2_rate
         self.memory_floor = self.memory_bytes / self._rates.memory_rate
 
     def price_launch(self, blocks: int | None = None) -> float:
         census = self._census
         us = price_launch(self._chip, blocks or census.blocks, census.uses_cube, census.uses_vector)
-        tasks = (work.task for work in census.works)
-        kinds = {task.instruction for task in tasks if isinstance(task, Computed)} - _NO_ARITHMETIC
-        if len(kinds) >= _FUSED_KINDS and not census.uses_cube:
-            us = us + self._chip.overheads.fused_start_us
         return float(us.at({})) * self._chip.clock_mhz
 
     def price(self, work: Work) -> Price | None:
@@ -151,22 +147,37 @@ class Pricer:
             return None
         miss = self._find_miss(work.task, work) if isinstance(work.task, Copied) else 1.0
         crowding = self._crowding if copy.source == "gm" else 1.0
+        share = self._rates.share(miss, self._census.sharers, crowding, self._find_l2_cost(work))
         values = {
             **copy._asdict(),
             miss_name(_TENSOR): miss,
-            share_name(_TENSOR): self._rates.share(miss, self._census.sharers, crowding),
+            share_name(_TENSOR): share,
         }
         tape = _lower_copy(self._chip, copy.source, copy.target, copy.pitch > 0, copy.is_atomic)
-        return Price(int(tape(values)[0]), self._chip.path(copy.source, copy.target).latency)
+        cycles, drained = map(int, tape(values))
+        path = self._chip.path(copy.source, copy.target)
+        return Price(cycles, drained - cycles if path.drains else path.latency, path.drains)
+
+    def _find_l2_cost(self, work: Work) -> float:
+        """How much of L2's bandwidth a byte takes."""
+        copy = work.task
+        if not isinstance(copy, Copied) or copy.target != "gm":
+            return 1.0
+        return 1 + _find_placed(copy, work) * (self._rates.write_cost - 1)
 
     def _find_miss(self, copy: Copied, work: Work) -> float:
         """Writes land in L2, and reach memory only as they are pushed out."""
         if copy.bypasses_l2:
             return 1.0
-        placed = min(work.missed_bytes / max(copy.size * work.count_run, 1), 1.0)
+        placed = _find_placed(copy, work)
         if copy.target == "gm":
             return placed * self._evicted
         return self._missed * placed
+
+
+def _find_placed(copy: Copied, work: Work) -> float:
+    """The share of a copy's bytes that had no line in L2."""
+    return min(work.missed_bytes / max(copy.size * work.count_run, 1), 1.0)
 
 
 def _make_place(memory: str) -> Place:
@@ -180,7 +191,7 @@ def _lower_copy(chip: Chip, source: str, target: str, is_strided: bool, is_atomi
     strides = (var("pitch"), var("alignment")) if is_strided else ()
     ends = _make_place(source), _make_place(target)
     step = Copy(*ends, var("rows"), var("row_bytes"), strides, is_atomic)
-    return Tape([price_step(step, chip, issuers=1)])
+    return Tape(price_step(step, chip, issuers=1, drains=drains) for drains in (False, True))
 
 
 @lru_cache(maxsize=256)

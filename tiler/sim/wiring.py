@@ -94,6 +94,8 @@ class Wiring:
         """The core that each pipe is on."""
         self.queues: list[Queue] = []
         self._uses = Counter(tile for step in _list_steps(phase.body) for tile in step.tiles)
+        self._drained: set[Step] = set()
+        """The last of each run of loads on a path that drains. Its cycles include its latency."""
         self.body, _ = self._wire(phase.body, [])
         self.slots = Tape(queue.buffer.count if queue.is_free else 0 for queue in self.queues)
 
@@ -128,6 +130,7 @@ class Wiring:
 
     def _wire(self, early: list[Step | Loop], late: list[Step | Loop]) -> tuple[Routine, Routine]:
         body = early + late
+        self._drained.update(self._find_drained(body))
         # Each child becomes: the flags before it, itself, the flags after it.
         slots: list[list[Op | Nest]] = [[self._make_node(child)] for child in body]
         users: dict[Tile, list[tuple[int, Step]]] = {}
@@ -141,6 +144,12 @@ class Wiring:
                 self._pass_on(tile, uses, slots)
         return _make_routine(slots[: len(early)]), _make_routine(slots[len(early) :])
 
+    def _find_drained(self, body: list[Step | Loop]) -> Iterator[Step]:
+        for route, run in groupby(body, lambda child: isinstance(child, Copy) and child.route):
+            *_, last = run
+            if isinstance(last, Copy) and route and self.chip.path(*route).drains:
+                yield last
+
     def _make_node(self, child: Step | Loop) -> Op | Nest:
         if not isinstance(child, Loop):
             return self._make_op(child)
@@ -153,7 +162,7 @@ class Wiring:
         op = Op(self.pipe_of(step), step)
         if self.units[op.pipe] == "vector":
             op.issuers = self.chip.vectors_per_core
-        op.cycles = price_step(step, self.chip, op.issuers, self._sharing)
+        op.cycles = price_step(step, self.chip, op.issuers, self._sharing, step in self._drained)
         if isinstance(step, Copy) and step.tensor:
             op.tensor, op.bytes = step.tensor, step.rows * step.row_bytes * float(op.issuers)
         return op
@@ -174,7 +183,8 @@ class Wiring:
                 self.queues.append(Queue(following, tile.buffer))
             queue = len(self.queues) - 1 if handed_on else free
             delay = 0
-            if isinstance(final_step, Copy) and (final_step.target is tile or handed_on):
+            is_awaited = isinstance(final_step, Copy) and (final_step.target is tile or handed_on)
+            if isinstance(final_step, Copy) and is_awaited and final_step not in self._drained:
                 delay += self.chip.path(*final_step.route).latency
             if self.units[pipe] != self.units[following]:
                 delay += self.chip.overheads.flag_cycles

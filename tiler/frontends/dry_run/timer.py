@@ -125,8 +125,8 @@ class Timer:
         costs, slowest = self.chip.overheads, watched.slowest if watched else {}
         words = [costs.issue_cycles, costs.flag_cycles, costs.barrier_us * self.chip.clock_mhz]
         words += [slowest[kind].number if kind in slowest else -1 for kind in (False, True)]
-        for pairs in (windows, prices or self.prices):
-            words += [len(pairs), *(number for pair in pairs for number in pair)]
+        for records in (windows, prices or self.prices):
+            words += [len(records), *(int(number) for record in records for number in record)]
         ran = self._run(_CLOCKS, *words)
         if not ran.is_whole:
             return None

@@ -79,7 +79,8 @@ class _Adviser:
             if copy.row_bytes < LONG_COPY_BYTES and joined * copy.rows > 1:
                 longer = copy._replace(rows=1, row_bytes=copy.size * joined, pitch=0)
                 if price := timer.pricer.price_copy(longer, entry.work):
-                    prices[number] = Price(price.cycles // joined, price.latency // joined)
+                    cycles, latency = price.cycles // joined, price.latency // joined
+                    prices[number] = Price(cycles, latency, price.drains)
         if prices:
             worst = self._find_costliest(list(prices))
             assert isinstance(worst.work.task, Copied)

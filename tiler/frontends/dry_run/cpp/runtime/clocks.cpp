@@ -109,6 +109,7 @@ void StartClocks(Request& request)
     for (size_t number = 0; number < std::min(priced, timer.entries.size()); ++number) {
         timer.entries[number].cycles = request.Integer();
         timer.entries[number].latency = request.Integer();
+        timer.entries[number].drains = request.Integer() != 0;
     }
 }
 
@@ -163,11 +164,27 @@ size_t Spend(const Work& work)
     Record(number, free, free + entry.cycles);
     free += entry.cycles;
     clocks.lastCycles = entry.cycles;
+    clocks.latest[Index(work.pipe)] = number;
     clocks.arrived[Index(work.pipe)] = free + entry.latency;
     if (work.pipe == Pipe::S) {
         NoteScalarHeld(work.call, Cause::ISSUE);
     }
     return number;
+}
+
+void DrainPipe(Pipe pipe)
+{
+    if (timer.mode != Timer::CLOCKS) {
+        return;
+    }
+    Clocks& clocks = core->clocks;
+    const int64_t arrived = clocks.arrived[Index(pipe)];
+    const size_t latest = clocks.latest[Index(pipe)];
+    int64_t& free = clocks.free[Index(pipe)];
+    if (arrived > free && timer.entries[latest].drains) {
+        Record(latest, free, arrived);
+        free = arrived;
+    }
 }
 
 // A store frees its buffer as it ends. Only the scalar unit waits for the data to arrive.
