@@ -2,23 +2,18 @@
 
     python benchmarks/accuracy.py FOLDER [--write]
 
-With --write, it also renews the plot in the docs and the errors that the profiles state.
+With --write, it also renews the plot in the docs.
 """
 
-import re
 import sys
-from collections.abc import Sequence
 from math import log10
 from pathlib import Path
 
 from timing import Targets
 
-from tiler.inputs.chip_profile import bundled_chips
-from tiler.measure.calibrate import name_stated_error
 from tiler.measure.measurements import read_measurements
 from tiler.measure.predict import Prediction, predict
 from tiler.measure.scores import group_by, scorecard, summarise_errors
-from tiler.search.project.result import ACCURACY_KEY
 
 ROOT = Path(__file__).parent.parent
 TARGETS = {
@@ -27,10 +22,12 @@ TARGETS = {
     "time-vector": (12, 40, 20),
     "time-fused": (15, 40, 25),
     "time-quantised": (15, 40, 25),
+    "time-serving-attention": (15, 40, 25),
+    "time-more-sources": (12, 35, 20),
 }
 """In percent: the median error, the 90th percentile, and the median of any large source."""
-COLOURS = ("#2f7ed8", "#e8710a", "#1a9c5b", "#9c3fb5", "#c9302c", "#7a6a00")
-LARGE_SOURCE, STATED_FROM = 15, 3
+COLOURS = ("#2f7ed8", "#e8710a", "#1a9c5b", "#9c3fb5", "#c9302c", "#7a6a00", "#008b99")
+LARGE_SOURCE = 15
 
 
 def plot(files: dict[str, list[Prediction]]) -> str:
@@ -59,24 +56,6 @@ def plot(files: dict[str, list[Prediction]]) -> str:
     return "\n".join([f'{top} font-family="sans-serif" font-size="12">', *parts, "</svg>", ""])
 
 
-def state_errors(predictions: Sequence[Prediction]) -> None:
-    by_chip = group_by(predictions, lambda row: row.problem.chip.name)
-    for chip in bundled_chips():
-        file = ROOT / "chips" / f"{chip.name}.yaml"
-        lines = []
-        for op, rows in sorted(group_by(by_chip[chip.name], name_stated_error).items()):
-            median, p90, _ = summarise_errors([row.error for row in rows]).values()
-            if len(rows) >= STATED_FROM:
-                lines.append(
-                    f"  {op}: {{rows: {len(rows)}, median_error: {median:.2f}, "
-                    f"p90_error: {p90:.2f}}}\n"
-                )
-        # The error on projects comes from other rows.
-        lines += re.findall(rf"(?m)^  {ACCURACY_KEY}: {{rows.*\n", file.read_text())
-        text = re.sub(r"\naccuracy:\n(  .*\n)*", "", file.read_text())
-        file.write_text(text + "".join(["\naccuracy:\n", *lines] if lines else []))
-
-
 def main() -> int:
     folder, targets, files = Path(sys.argv[1]), Targets(), {}
     for name, (median, p90, most) in TARGETS.items():
@@ -89,13 +68,12 @@ def main() -> int:
             if len(rows) >= LARGE_SOURCE:
                 error = summarise_errors([row.error for row in rows])["median_error"]
                 targets.at_most(f"  median for {source}, {len(rows)} rows", 100 * error, most, "%")
-    card = scorecard(*predict(read_measurements([str(folder / "rank-matmul.csv")])))
-    targets.at_most("rank-matmul: mean regret", 100 * card["regret"], 5, "%")
+    ranked = [str(folder / f"rank-{name}.csv") for name in ("matmul", "more-sources")]
+    card = scorecard(*predict(read_measurements(ranked)))
+    targets.at_most(f"mean regret in {card['groups']} groups", 100 * card["regret"], 3, "%")
     print(f"  best of the top three {card['top3_regret']:.1%}, random {card['random_regret']:.0%}")
     if "--write" in sys.argv:
         (ROOT / "docs/accuracy.svg").write_text(plot(files), encoding="utf-8")
-        on_gpus, _ = predict(read_measurements([str(folder / "rank-gpu.csv")]))
-        state_errors([row for rows in (*files.values(), on_gpus) for row in rows])
     return targets.missed
 
 

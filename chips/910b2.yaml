@@ -53,12 +53,12 @@ paths:
     request_bytes: {value: 512, source: ARCH}
     request_cycles: {value: 4.5, source: "fitted: to published matmul tiling sweeps on the 910B3"}
     alias_cost: {value: 1.4, source: "fitted: to published times of matmuls with rows of 32 KiB"}
-    row_overhead: {value: 68, source: "fitted: to published decode times; the vendor's copies of 128 B and 512 B rows imply 60"}
+    row_overhead: {value: 74, source: "fitted: to published decode times; the vendor's copies of 128 B and 512 B rows imply 60"}
   gm_to_ub:
     pipe: {value: mte2, source: APX}
     rate: {value: 126, source: "KPP slope of time against size, 910B3"}
     head: {value: 13, source: "COPY 21 cycles a 128 B copy on a 910B1, less its bytes"}
-    latency: {value: 520, source: "fitted: to published times of exp at several tile sizes; a lone copy takes 200 cycles"}
+    latency: {value: 540, source: "fitted: to published times of exp at several tile sizes; a lone copy takes 200 cycles"}
     drains: {value: true, source: "assumed: a flag is set in order, once the data has arrived; published MTE2 times include the wait"}
     request_bytes: {value: 512, source: ARCH}
     request_cycles: {value: 4, source: "assumed: a full request at the nominal 128 B a cycle"}
@@ -96,13 +96,14 @@ paths:
 
 bandwidth:
   memory_tbps: {value: 1.45, source: "fitted: to published times on the 910B2; a plain copy on the 910B1 reaches 1.49"}
-  core_memory_rate: {value: 55, source: "MODEL one core reads 101 GB/s on a 910B1"}
-  l2_tbps: {value: 5.2, source: "COPY plain reads that hit L2, on all cores of a 910B1"}
+  core_memory_rate: {value: 50, source: "fitted: to published times on the 910B2"}
+  l2_tbps: {value: 4.95, source: "fitted: to published times on the 910B2; plain reads on the 910B1 reach 5.2"}
   l2_bytes: {value: 201326592, source: INI}
   l2_usable: {value: 0.7, source: "fitted: to published times on the 910B; hits end abruptly"}
-  l2_write_cost: {value: 2.3, source: "fitted: to published times of warm elementwise kernels on the 910B"}
-  model_misses: {value: 0.2, source: "fitted: to kernels profiled inside training steps on the 910B"}
-  stream_gain: {value: 1.12, source: "fitted: to published W8A8 decode times on the 910B2, whose NZ weights come at 1.63 TB/s"}
+  queueing: {value: 0.06, source: "fitted: to published times on the 910B2"}
+  l2_write_cost: {value: 1.8, source: "fitted: to published times of warm elementwise kernels on the 910B"}
+  model_misses: {value: 0.1, source: "fitted: to kernels profiled inside training steps on the 910B"}
+  stream_gain: {value: 1.15, source: "fitted: to published W8A8 decode times on the 910B2, whose NZ weights come at 1.63 TB/s"}
   atomic_cost: {value: 2, source: "assumed: no figure is published; an atomic add reads a line and writes it"}
 
 cube:
@@ -137,13 +138,13 @@ vector:
     reduce: {value: 7, source: APX}
 
 overheads:
-  launch_us: {value: 1.8, source: "fitted: to published times of small vector kernels on the 910B"}
+  launch_us: {value: 1.7, source: "fitted: to published times of small vector kernels on the 910B"}
   block_us: {value: 0.05, source: "TRACE the least time of a kernel, by its blocks"}
-  cube_launch_us: {value: 4, source: "fitted: to published times of small matmuls on the 910B2"}
+  cube_launch_us: {value: 3.7, source: "fitted: to published times of small matmuls on the 910B2"}
   mixed_launch_us: {value: 11, source: "fitted: to published times of attention, and of matmuls that could split K, on the 910B2"}
   fused_start_us: {value: 6, source: "fitted: to published times of small quantisations and SwiGLUs on the 910B2, from a cold cache"}
   groups_start_us: {value: 1.2, source: "fitted: to published times of small grouped matmuls on the 910B2"}
-  row_setup_cycles: {value: 26, source: "fitted: to published times of short prefills on the 910B2"}
+  row_setup_cycles: {value: 23, source: "fitted: to published times of short prefills on the 910B2"}
   barrier_us: {value: 1.5, source: "assumed: no published measurement"}
   flag_cycles: {value: 220, source: "assumed: the least in the vendor's models, which use 220 to 1000"}
   issue_cycles: {value: 19, source: "MM 57 scalar cycles for the three steps of a K tile, 910B1"}
@@ -168,7 +169,6 @@ references:
   PROF: Ascend/msopprof @ d6c29dfa, csrc/op_profiling/profiling/device/
   KPP: Ascend/mskpp @ 065b75cc, csrc/prof_data/resource910b.cpp
   PTO: hicann/pto-isa @ dd3cb0fb, include/pto/costmodel/
-  MODEL: https://pypi.org/project/msopmodeling/1.0.9/
   TRACE: Ascend/msinsight @ 4e16fca1, test/st/level2/rank_0_ascend_pt/ASCEND_PROFILER_OUTPUT/kernel_details.csv
   ATT: mirror-cann/graph-autofusion @ 8d0b4fbc, autofuse/att/gen_model_info/api_perf_register/v1/
 

@@ -106,7 +106,7 @@ bandwidth:
   l2_bytes: {value: 134217728, source: INI}
   l2_usable: {value: 0.8, source: "assumed: hits end abruptly, somewhat below the capacity"}
   queueing: {value: 0.06, source: "assumed: no figure is published"}
-  model_misses: {value: 0.2, source: "assumed: as on the 910B"}
+  model_misses: {value: 0.1, source: "assumed: as on the 910B"}
   atomic_cost: {value: 2, source: "assumed: no figure is published; an atomic add reads a line and writes it"}
 
 cube:

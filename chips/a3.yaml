@@ -8,3 +8,4 @@ clock_mhz: {value: 1850, source: INI}
 
 bandwidth:
   memory_tbps: {value: 1.49, source: "COPY which gives one result for A2 and A3"}
+  l2_tbps: {value: 5.1, source: "assumed: the 910B2's, scaled by the vendor's 8 / 7.78"}

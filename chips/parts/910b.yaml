@@ -2,7 +2,8 @@
 
 - names: [910b4-1]
   extends: 910b3
+  references: {MODEL: "https://pypi.org/project/msopmodeling/1.0.9/"}
   clock_mhz: {value: 1650, source: "MODEL the vendor's cost model, where the .ini says 1500"}
   bandwidth.l2_bytes: {value: 201326592, source: "MODEL the vendor's cost model, where the .ini says 168 MiB"}
   bandwidth.memory_tbps: {value: 1.45, source: "assumed: as on the 910B3, which also has 64 GB"}
-  bandwidth.l2_tbps: {value: 4.4, source: "assumed: as on the 910B4, which has the same cores and clock"}
+  bandwidth.l2_tbps: {value: 4.54, source: "assumed: the 910B3's, scaled by clock"}

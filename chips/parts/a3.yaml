@@ -3,6 +3,7 @@
 - names: ["910_9381", "910_9382"]
   extends: a3
   clock_mhz: {value: 1800, source: INI}
+  bandwidth.l2_tbps: {value: 4.95, source: "assumed: as on the 910B2, which has the same clock"}
 
 - names: ["910_9372"]
   extends: "910_9382"
@@ -12,7 +13,7 @@
   extends: "910_9372"
   clock_mhz: {value: 1500, source: INI}
   bandwidth.l2_bytes: {value: 176160768, source: INI}
-  bandwidth.l2_tbps: {value: 4.33, source: "assumed: the 910B3's, scaled by clock"}
+  bandwidth.l2_tbps: {value: 4.13, source: "assumed: the 910B3's, scaled by clock"}
 
 - names: ["910_9363"]
   extends: "910_9362"

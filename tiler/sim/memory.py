@@ -46,11 +46,10 @@ class Rates:
         self.write_cost = chip.bandwidth.l2_write_cost
         self.room = int(chip.bandwidth.l2_bytes * chip.bandwidth.l2_usable)
 
-    def share(self, miss: Any, sharers: Any, crowding: Any = None, l2_cost: float = 1.0) -> Any:
+    def share(self, miss: Any, sharers: Any, crowding: Any = None) -> Any:
         """A core's cycles for each byte, while `sharers` cores draw on the bandwidth."""
         slowed = miss if crowding is None else miss * crowding
-        hit_rate = max(self.l2_rate / l2_cost, self.memory_rate)
-        return sharers * (slowed / self.memory_rate + (1 - miss) / hit_rate)
+        return sharers * (slowed / self.memory_rate + (1 - miss) / self.l2_rate)
 
     def find_l2_cost(self, tensor: Tensor) -> float:
         """How much of L2's bandwidth a byte takes. A workspace reuses the lines that it has."""
@@ -158,7 +157,5 @@ class MemorySystem(Rates):
         for tensor, miss in misses.items():
             values[miss_name(tensor)] = miss
             slowing = self._weigh(tensor, crowding) if tensor.role == "input" else None
-            values[share_name(tensor)] = self.share(
-                miss, sharers, slowing, self.find_l2_cost(tensor)
-            )
+            values[share_name(tensor)] = self.share(miss, sharers, slowing)
         return values

@@ -147,11 +147,10 @@ class Pricer:
             return None
         miss = self._find_miss(work.task, work) if isinstance(work.task, Copied) else 1.0
         crowding = self._crowding if copy.source == "gm" else 1.0
-        share = self._rates.share(miss, self._census.sharers, crowding, self._find_l2_cost(work))
         values = {
             **copy._asdict(),
             miss_name(_TENSOR): miss,
-            share_name(_TENSOR): share,
+            share_name(_TENSOR): self._rates.share(miss, self._census.sharers, crowding),
         }
         tape = _lower_copy(self._chip, copy.source, copy.target, copy.pitch > 0, copy.is_atomic)
         cycles, drained = map(int, tape(values))
