@@ -8,7 +8,7 @@ clock_mhz: {value: 1650, source: "TRACE cycles over time on a 20-core part, wher
 
 bandwidth:
   memory_tbps: {value: 0.63, source: "fitted: to published times on the 910B4; the vendor's figure for the 32 GB card is 0.8"}
-  l2_tbps: {value: 3.6, source: "fitted: to published times on the 910B4"}
+  l2_tbps: {value: 4.0, source: "fitted: to published times on the 910B4"}
   l2_bytes: {value: 100663296, source: INI}
 
 accuracy:

@@ -19,7 +19,7 @@ from tiler.measure.fit import CONSTANTS, fit, scale_chip, scale_rows
 from tiler.measure.measurements import Measurement, list_ignored
 from tiler.measure.predict import Prediction, predict
 from tiler.measure.projects import ProjectRun
-from tiler.measure.scores import group_by, summarise_errors
+from tiler.measure.scores import find_covered, group_by, summarise_errors
 from tiler.search.project.result import ACCURACY_KEY
 
 HELD_OUT = 3
@@ -43,7 +43,7 @@ class Calibration:
     after: dict[str, float]
     """Errors on the rows that were held out."""
     operators: dict[str, dict[str, Any]]
-    """The same for each operator: `rows`, `before` and `after`."""
+    """The same for each operator: `rows`, `before` and `after`; and what all its rows cover."""
     ignored_columns: list[dict[str, Any]]
 
 
@@ -82,7 +82,14 @@ def calibrate(rows: Sequence[Measurement], chip: Chip, keys: Sequence[str] = ())
         before=_score(held),
         after=_score(after),
         operators={
-            op: {"rows": len(each), "before": _score(each), "after": _score(by_op[1][op])}
+            op: {
+                "rows": len(each),
+                "before": _score(each),
+                "after": _score(by_op[1][op]),
+                "covers": find_covered(
+                    [row for row in predictions if name_stated_error(row) == op]
+                ),
+            }
             for op, each in sorted(by_op[0].items())
         },
         ignored_columns=list_ignored([noted.get(id(row.row), row) for row in rows]),
@@ -135,6 +142,7 @@ def profile_yaml(result: Calibration, chip: Chip, files: Sequence[str], path: st
             op: {
                 "rows": score["rows"],
                 **{k: round(score["after"][k], 3) for k in ("median_error", "p90_error")},
+                "covers": score["covers"],
             }
             for op, score in result.operators.items()
         },

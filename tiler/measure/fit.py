@@ -34,6 +34,7 @@ CONSTANTS = {
     "overheads.cube_launch_us": (0.1, 10),
     "paths.gm_to_l1.rate": (0.5, 2),
     "paths.gm_to_l1.request_cycles": (0.3, 3),
+    "bandwidth.model_misses": (0.1, 10),
     "overheads.block_us": (0.2, 5),
     "overheads.mixed_launch_us": (0.1, 5),
     "overheads.fused_start_us": (0.05, 5),

@@ -87,6 +87,7 @@ def find_regrets(
 ) -> dict[str, float] | None:
     """How much slower the predicted best of a group ran than its true best, on average.
 
+    Where a bandwidth makes times equal, the one whose cores end first is picked, as in the search.
     A row that cannot be modelled may be the best, but is never picked.
     """
     unpicked = group_by(
@@ -94,7 +95,8 @@ def find_regrets(
     )
     lost = []
     for key, rows in group_by(predictions, lambda p: p.measurement.group).items():
-        times = [p.measurement.time_us for p in sorted(rows, key=lambda p: p.timing.us)]
+        ranked = sorted(rows, key=lambda p: (p.timing.us, p.timing.core))
+        times = [p.measurement.time_us for p in ranked]
         others = (
             unpicked.get((*key[:2], rows[0].measurement.row.values.get("chip")), ()) if key else ()
         )
