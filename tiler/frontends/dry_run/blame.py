@@ -66,11 +66,18 @@ def _blame(error: BuildError) -> str:
         if unknown := pattern.search(message):
             return _blame_name(unknown["name"], unknown.groupdict().get("scope"), suggestion)
     first_error = "error: ".join(error.output.split("error: ")[:2])
-    if "tiler::Field<" in message or re.search(r"conflicting types.*Field<", first_error):
+    if "tiler::Field<" in message or re.search(
+        r"(conflicting types|conversion:).*Field<", first_error
+    ):
         return (
             "tiler wraps the fields of the vendor's parameter structs, to see values that are "
             "narrowed; that is no fault of your code. Copy this field into a variable first"
         )
+    # g++ may take a template that it does not know for a slip of syntax, and only show its line.
+    shown = re.search(r"(?m)^ *\d+ \| (.*)", first_error)
+    templates = re.findall(r"(\w+)\s*<", shown[1]) if shown else []
+    if message.startswith("expected") and any(map(_is_vendors, templates)):
+        return _OURS
     is_in_stand_in = error.raised_at is not None and is_own(error.raised_at.file)
     if is_in_stand_in or _names_stand_in_candidate(first_error):
         return f"if the vendor's compiler takes this call, {_OURS}"
