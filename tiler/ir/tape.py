@@ -72,7 +72,7 @@ class Tape:
             seen[node] = slots[key]
         self._outputs = [seen[root] for root in roots]
         self._reuse_slots()
-        self.length = len(self._code)
+        self.length, self.outputs = len(self._code), len(roots)
         self.names = tuple(name for _, name in self._inputs)
 
     def _append(self, node: Expr, args: tuple[int, ...]) -> int:

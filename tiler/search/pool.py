@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tiler.ir.plan import Timing
-from tiler.search.space import Tilings
+from tiler.search.space import Tilings, list_distinct
 from tiler.sim.simulator import Batch, Simulator
 
 CLOSE = 0.02
@@ -29,6 +29,8 @@ MOST_SLACK = 1.05
 """The most that a guess adds to a bound."""
 CHEAP_EFFORT = 100
 """Until simulations have cost this much, no bound is guessed at."""
+LOOK_AHEAD = 16
+"""How many tilings are lined up for simulating at a time."""
 
 Bar: TypeAlias = Callable[[Tilings, Any], Any]
 """Given tilings and their ranks: the score that each must beat to matter."""
@@ -100,22 +102,31 @@ class Pool:
         Gives up, and returns False, once so much effort has left the choice as it was.
         """
         in_vain = 0
-        while in_vain < patience:
-            hopefuls = []
-            for group in self.groups:
-                bars = bar(group.tilings, group.ranks)
-                rows = np.flatnonzero(group.waiting & (group.bounds < bars))
-                if len(rows):
-                    promises = promise(group.bounds[rows], group.ranks[rows])
-                    row = int(rows[promises.argmin()])
-                    hopefuls.append((promises.min(), group, row, bars[row]))
-            if not hopefuls:
-                return True
-            before, effort = self.choice, self._simulator.effort
-            self._simulate(*min(hopefuls, key=lambda hopeful: hopeful[0])[1:])
-            spent = min(LEAST_EFFORT + self._simulator.effort - effort, MOST_EFFORT)
-            in_vain = in_vain + spent if self.choice is before else 0
-        return False
+        while hopefuls := self._list_hopefuls(bar):
+            timed = len(self.timed)
+            for hopeful in hopefuls:
+                before, effort = self.choice, self._simulator.effort
+                self._simulate(*hopeful)
+                spent = min(LEAST_EFFORT + self._simulator.effort - effort, MOST_EFFORT)
+                in_vain = in_vain + spent if self.choice is before else 0
+                if in_vain >= patience:
+                    return False
+                if len(self.timed) > timed:  # only a new time can move the bar
+                    break
+        return True
+
+    def _list_hopefuls(self, bar: Bar) -> list[tuple[Group, int, float]]:
+        """The most promising of the tilings that could pass the bar, in order, with their bars."""
+        found = []
+        for group in self.groups:
+            bars = bar(group.tilings, group.ranks)
+            rows = np.flatnonzero(group.waiting & (group.bounds < bars))
+            if len(rows):
+                promises = promise(group.bounds[rows], group.ranks[rows])
+                for at in promises.argsort(kind="stable")[:LOOK_AHEAD].tolist():
+                    found.append((promises.item(at), group, rows.item(at), bars))
+        found.sort(key=lambda each: each[0])
+        return [(group, row, bars.item(row)) for _, group, row, bars in found[:LOOK_AHEAD]]
 
     def _simulate(self, group: Group, row: int, bar: float) -> None:
         give_up = bar - group.batch.launch[row]
@@ -139,5 +150,6 @@ class Pool:
 
 def promise(bounds: Any, ranks: Any) -> Any:
     """Lower is better. Plain tilings go early, since one that is close spares simulating others."""
-    levels, level = np.unique(ranks, return_inverse=True)
+    levels = list_distinct(ranks)
+    level = levels.searchsorted(ranks)
     return bounds * (1 + CLOSE * level / len(levels))

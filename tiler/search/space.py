@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, reduce
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,6 +19,7 @@ from tiler.ir.expr import align_up
 from tiler.ir.kernel import Kernel, Param
 from tiler.ir.problem import Problem
 from tiler.ir.tape import Tape
+from tiler.sim.tables import tabulate
 
 _Result = TypeVar("_Result")
 
@@ -137,8 +138,9 @@ class Space:
         self._known = {**problem.sizes, **{p.name: p.least for p in kernel.params}, **problem.pins}
         self._start = Tilings({}, 1)
         if fixed:
-            verdicts = _holds(tuple(self._at_once)).on_arrays({**self._known, **fixed.columns})
-            legal = np.flatnonzero(reduce(np.logical_and, verdicts, np.ones(fixed.length, bool)))
+            values = {**self._known, **fixed.columns}
+            verdicts = tabulate(_holds(tuple(self._at_once)), values, fixed.length)
+            legal = np.flatnonzero(verdicts.all(axis=0))
             if not len(legal):
                 raise NothingFitsError(problem, self._at_once, {**self._known, **fixed.row(0)})
             self._start = fixed.take(legal)
@@ -173,8 +175,8 @@ class Space:
         """
         tilings = tilings.take(parents)
         tilings.columns[step.param.name] = chosen
-        verdicts = step.holds.on_arrays({**self._known, **tilings.columns})
-        legal = np.flatnonzero(reduce(np.logical_and, verdicts, np.ones(tilings.length, bool)))
+        verdicts = tabulate(step.holds, {**self._known, **tilings.columns}, tilings.length)
+        legal = np.flatnonzero(verdicts.all(axis=0))
         if not len(legal):
             raise self._nearest_miss(tilings, step, verdicts)
         if keep := step.param.keep:
@@ -211,8 +213,8 @@ class Space:
             parents, chosen = distinct(table, param)
             tilings = tilings.take(parents)
             tilings.columns[param.name] = chosen
-            verdicts = step.holds.on_arrays({**self._known, **tilings.columns})
-            legal = np.flatnonzero(reduce(np.logical_and, verdicts, np.ones(len(chosen), bool)))
+            verdicts = tabulate(step.holds, {**self._known, **tilings.columns}, tilings.length)
+            legal = np.flatnonzero(verdicts.all(axis=0))
             distance = abs(np.log((chosen[legal] + 0.5) / (goal[parents[legal]] + 0.5)))
             order = legal[np.lexsort((distance, parents[legal]))]
             tilings = tilings.take(order[np.unique(parents[order], return_index=True)[1]])
@@ -232,8 +234,8 @@ class Space:
             top += height
         return table
 
-    def _nearest_miss(self, tilings: Tilings, step: Decision, verdicts: list[Any]) -> Exception:
-        passes = sum(np.broadcast_to(each, tilings.length).astype(int) for each in verdicts)
+    def _nearest_miss(self, tilings: Tilings, step: Decision, verdicts: Any) -> Exception:
+        passes = verdicts.sum(axis=0)
         values: Values = {**self._known, **tilings.row(int(np.argmax(passes)))}
         return NothingFitsError(self._problem, [*self._at_once, *step.checks], values)
 
@@ -255,3 +257,9 @@ def distinct(table: Any, param: Param) -> tuple[Any, Any]:
     fresh = np.ones(table.shape, bool)
     fresh[:, 1:] = table[:, 1:] != table[:, :-1]
     return fresh.nonzero()[0], table[fresh]
+
+
+def list_distinct(values: Any) -> Any:
+    """As `np.unique`, whose first call takes as long as a search, to import masked arrays."""
+    values = np.sort(values)
+    return np.append(values[:1], values[1:][values[1:] != values[:-1]])

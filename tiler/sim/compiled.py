@@ -1,6 +1,7 @@
-"""Calls the compiled twin of `pieces.py`, which the install builds if it finds a C++ compiler.
+"""Calls the compiled twins of `pieces`, `sums`, `bound` and `Tape`.
 
-The two give the same results, so a plan does not depend on which one ran.
+The install builds them if it finds a C++ compiler. They give the same results as Python, so a plan
+does not depend on which one ran. Where they cannot, each call raises UnsuitedError.
 """
 
 from __future__ import annotations
@@ -8,128 +9,125 @@ from __future__ import annotations
 import ctypes
 import weakref
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from importlib.util import find_spec
 from typing import Any
 
+import numpy as np
+
+from tiler.ir.program import Tensor
 from tiler.ir.tape import Tape
+from tiler.sim.encoding import Encoding, UnsuitedError, encode_share
 from tiler.sim.pieces import Share
-from tiler.sim.wiring import Nest, Routine, Wiring
+from tiler.sim.sums import Values
+from tiler.sim.wiring import Wiring
 
-FORMAT = 1
+FORMAT = 2
 """Of the numbers that pass. A checkout's library may be older than its Python."""
-OPERATIONS = (
-    *("+", "-", "*", "/", "//", "%", "<", "<=", ">", ">=", "==", "!=", "and", "or", "shown"),
-    *("min", "max", "ceil", "ceil_div", "align_up", "align_down", "low_bit", "where", "nonzero"),
-)
-_CODES = {name: code for code, name in enumerate(OPERATIONS)}
-
-
-class UnsuitedError(Exception):
-    """There is no library, or the kernel needs what only Python's numbers can do."""
 
 
 @cache
 def load_library() -> ctypes.CDLL | None:
+    """Its calls hold Python's lock, since a tape keeps its working values."""
     spec = find_spec("tiler.sim._pieces")
     try:
-        library = ctypes.CDLL(spec.origin) if spec else None
+        library = ctypes.PyDLL(spec.origin) if spec else None
     except OSError:
         return None
     if library is None or library.tiler_format() != FORMAT:
         return None
-    library.tiler_open.restype = ctypes.c_void_p
-    library.tiler_open.argtypes = library.tiler_close.argtypes = [ctypes.c_void_p]
-    library.tiler_run_core.argtypes = [ctypes.c_void_p] * 4
+    pointer = ctypes.c_void_p
+    for kind in ("tape", "wiring", "pieces"):
+        opener, closer = (getattr(library, f"tiler_{verb}_{kind}") for verb in ("open", "close"))
+        opener.restype, opener.argtypes, closer.argtypes = pointer, [pointer], [pointer]
+    for name in ("run_tape", "sum_traffic", "sum_busy", "find_longest_paths"):
+        getattr(library, f"tiler_{name}").argtypes = [pointer] * 3
+    library.tiler_run_core.argtypes = [pointer] * 4
     return library
 
 
-class _Encoding:
-    """A wiring as numbers, in the order that `cpp/pieces.cpp` reads them."""
+class _Twin:
+    """A tape or a wiring, within the library."""
 
-    def __init__(self, wiring: Wiring) -> None:
-        self.variables: dict[str, int] = {}
-        self._numbers: list[float] = []
-        self._add_list(queue.waiter for queue in wiring.queues)
-        self._add_tape(wiring.slots)
-        self._add_routine(wiring.body)
-        self.numbers = array("d", [len(wiring.pipes), len(self.variables), *self._numbers])
+    def __init__(self, library: ctypes.CDLL, source: Tape | Wiring) -> None:
+        encoding, kind = Encoding(source), "tape" if isinstance(source, Tape) else "wiring"
+        self.library, self.variables, self.tensors = library, encoding.variables, encoding.tensors
+        self.handle = getattr(library, f"tiler_open_{kind}")(_locate(encoding.numbers))
+        _close_with(self, getattr(library, f"tiler_close_{kind}"), self.handle)
 
-    def _number_variable(self, name: str) -> int:
-        return self.variables.setdefault(name, len(self.variables))
-
-    def _add_list(self, numbers: Iterable[float]) -> None:
-        listed = list(numbers)
-        self._numbers += [len(listed), *listed]
-
-    def _add_tape(self, tape: Tape) -> None:
-        start, inputs, code, outputs = tape.export()
-        if not all(op in _CODES for _, op, _ in code):
+    def fill_table(self, name: str, rows: int, length: int, counts: Any, values: Values) -> Any:
+        """Calls a function that takes what `cpp/tasks.h` describes."""
+        columns = [counts, *[values.get(name, 0) for name in self.variables]]
+        sizes = [length, len(columns), *[getattr(column, "size", 1) for column in columns]]
+        numbers = np.concatenate([sizes, *columns], axis=None, dtype=float, casting="unsafe")
+        table = np.zeros((rows, length))
+        if not getattr(self.library, name)(self.handle, numbers.ctypes.data, table.ctypes.data):
             raise UnsuitedError
-        self._add_list(value if isinstance(value, int | float) else 0 for value in start)
-        self._add_list(slot for slot, _ in inputs)
-        self._add_list(self._number_variable(name) for _, name in inputs)
-        self._add_list(n for slot, op, args in code for n in (slot, _CODES[op], *args, 0, 0)[:5])
-        self._add_list(outputs)
-
-    def _add_routine(self, routine: Routine) -> None:
-        self._add_list(map(self._number_variable, routine.names))
-        self._add_tape(routine.cycles)
-        self._numbers.append(len(routine.nodes))
-        for node in routine.nodes:
-            if isinstance(node, Nest):
-                self._numbers += [len(node.parts), self._number_variable(node.size)]
-                self._add_tape(node.bounds)
-                for part in node.parts:
-                    self._add_routine(part)
-            else:
-                self._numbers += [0, node.pipe, node.step is not None]
-                self._add_list(node.waits)
-                self._add_list(queue for queue, _ in node.posts)
-                self._add_list(delay for _, delay in node.posts)
+        return table
 
 
-_encode = lru_cache(maxsize=256)(_Encoding)
+@lru_cache(maxsize=2048)
+def _make_twin(library: ctypes.CDLL | None, source: Tape | Wiring) -> _Twin | None:
+    try:
+        return _Twin(library, source) if library else None
+    except UnsuitedError:
+        return None
+
+
+def _find_twin(source: Tape | Wiring) -> _Twin:
+    twin = _make_twin(load_library(), source)
+    if twin is None:
+        raise UnsuitedError
+    return twin
+
+
+def _close_with(owner: object, close: Any, handle: int) -> None:
+    weakref.finalize(owner, close, handle).atexit = False
 
 
 def _locate(numbers: array[float]) -> int:
     return numbers.buffer_info()[0]
 
 
+def run_tape(tape: Tape, values: Values, length: int) -> Any:
+    return _find_twin(tape).fill_table("tiler_run_tape", tape.outputs, length, 1, values)
+
+
+def sum_traffic(wiring: Wiring, counts: Any, values: Values) -> dict[Tensor, Any]:
+    twin, length = _find_twin(wiring), counts.shape[1]
+    table = twin.fill_table("tiler_sum_traffic", len(twin.tensors), length, counts, values)
+    return dict(zip(twin.tensors, table, strict=True))
+
+
+def sum_busy(wiring: Wiring, counts: Any, values: Values) -> Any:
+    rows, length = len(wiring.pipes), counts.shape[1]
+    return _find_twin(wiring).fill_table("tiler_sum_busy", rows, length, counts, values)
+
+
+def find_longest_path(wiring: Wiring, counts: Any, values: Values) -> Any:
+    twin, length = _find_twin(wiring), counts.shape[1]
+    return twin.fill_table("tiler_find_longest_paths", 1, length, counts, values)[0]
+
+
 class CompiledPieces:
     def __init__(self, wiring: Wiring) -> None:
-        library = load_library()
-        if library is None:
-            raise UnsuitedError
-        encoding = _encode(wiring)
-        self._run, self._variables = library.tiler_run_core, encoding.variables
-        self._handle = library.tiler_open(_locate(encoding.numbers))
-        weakref.finalize(self, library.tiler_close, self._handle)
+        self._twin = twin = _find_twin(wiring)
+        self._handle = twin.library.tiler_open_pieces(twin.handle)
+        _close_with(self, twin.library.tiler_close_pieces, self._handle)
         self._results = array("d", [0] * (2 + 2 * len(wiring.pipes)))
         self._shares: dict[Share, array[float]] = {}
         self.effort = 0
 
     def run_core(self, values: Mapping[str, Any], share: Share) -> tuple[float, Sequence[float]]:
         """As that of `Pieces`."""
+        twin = self._twin
         if share not in self._shares:
-            self._shares[share] = self._encode_share(share)
-        numbers = array("d", [values.get(name, 0) for name in self._variables])
+            self._shares[share] = encode_share(share, twin.variables)
+        numbers = array("d", [values.get(name, 0) for name in twin.variables])
         arrays = (numbers, self._shares[share], self._results)
-        if not self._run(self._handle, *map(_locate, arrays)):
+        if not twin.library.tiler_run_core(self._handle, *map(_locate, arrays)):
             raise UnsuitedError
         end, lowered, *work = self._results
         self.effort = int(lowered)
         return end, work
-
-    def _encode_share(self, share: Share) -> array[float]:
-        numbers = [len(share.parts)]
-        for items, total in share.parts:
-            numbers += [total, len(items)]
-            for item in items:
-                numbers.append(len(item))
-                for task in item:
-                    names = [name for name in task if name in self._variables]
-                    numbers += [len(names), *map(self._variables.__getitem__, names)]
-                    numbers += map(task.__getitem__, names)
-        return array("d", numbers)

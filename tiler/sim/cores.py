@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tiler.sim.compiled import CompiledPieces, UnsuitedError
+from tiler.sim.compiled import CompiledPieces
 from tiler.sim.dealing import Dealing
+from tiler.sim.encoding import UnsuitedError
 from tiler.sim.pieces import Pieces, Share, Task
 from tiler.sim.sampling import suspects
 from tiler.sim.wiring import Wiring
@@ -20,13 +21,29 @@ class CoreTime:
     """Cycles of work on each pipe."""
 
 
+class _Shares:
+    """Those of the cores that may be the slowest, each dealt when it is first needed."""
+
+    def __init__(self, shares: Iterator[Share]) -> None:
+        self._known: list[Share] = []
+        self._others = shares
+        self.last_slowest = 0
+
+    def __iter__(self) -> Iterator[tuple[int, Share]]:
+        """Each with its place. The last to be slowest goes first, as it may end the search."""
+        yield from sorted(enumerate(self._known), key=lambda each: each[0] != self.last_slowest)
+        for share in self._others:
+            self._known.append(share)
+            yield len(self._known) - 1, share
+
+
 class Cores:
     """For one problem, whose tilings share much of the work."""
 
     def __init__(self, wiring: Wiring, dealing: Dealing) -> None:
         self._wiring = wiring
         self._dealing = dealing
-        self._shares: dict[tuple[Any, ...], tuple[list[Share], Iterator[Share]]] = {}
+        self._shares: dict[tuple[Any, ...], _Shares] = {}
         self._pieces: Pieces | CompiledPieces
         try:
             self._pieces = CompiledPieces(wiring)
@@ -40,15 +57,21 @@ class Cores:
 
     def slowest(self, values: Mapping[str, Any], give_up: float) -> CoreTime:
         """Stops at the first core that takes `give_up` cycles or more."""
-        pipes, worst = self._wiring.pipes, CoreTime(0, {})
-        for share in self._list_shares(values):
+        key = tuple([values[name] for name in self._dealing.names])
+        if key not in self._shares:  # tilings that deal alike have the same
+            self._shares[key] = _Shares(self._deal(values))
+        shares, pipes = self._shares[key], self._wiring.pipes
+        worst, worst_place = CoreTime(0, {}), 0
+        for place, share in shares:
             end, work = self._run_core(values, share)
             issuing = max(self._wiring.issue_cycles(work[len(pipes) :])) * share.scale
-            if (cycles := max(end * share.scale, issuing)) > worst.cycles:
+            cycles = max(end * share.scale, issuing)
+            if (cycles, worst_place) > (worst.cycles, place):
                 busy = {pipe: each * share.scale for pipe, each in zip(pipes, work, strict=False)}
-                worst = CoreTime(cycles, {**busy, "scalar": issuing})
+                worst, worst_place = CoreTime(cycles, {**busy, "scalar": issuing}), place
                 if cycles >= give_up:
                     break
+        shares.last_slowest = worst_place
         return worst
 
     def _run_core(self, values: Mapping[str, Any], share: Share) -> tuple[float, Sequence[float]]:
@@ -57,17 +80,6 @@ class Cores:
         except UnsuitedError:
             self._pieces = Pieces(self._wiring)
             return self._pieces.run_core(values, share)
-
-    def _list_shares(self, values: Mapping[str, Any]) -> Iterator[Share]:
-        """Those of the cores that may be the slowest. Tilings that deal alike have the same."""
-        key = tuple([values[name] for name in self._dealing.names])
-        if key not in self._shares:
-            self._shares[key] = [], self._deal(values)
-        known, others = self._shares[key]
-        yield from known
-        for share in others:
-            known.append(share)
-            yield share
 
     def _deal(self, values: Mapping[str, Any]) -> Iterator[Share]:
         items: dict[tuple[int, int], list[Task]] = {}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
 from typing import Any
 
@@ -15,13 +15,12 @@ from tiler.ir.kernel import Kernel
 from tiler.ir.plan import Timing
 from tiler.ir.program import Phase, Tensor
 from tiler.ir.tape import Tape
-from tiler.sim import sums
-from tiler.sim.bound import longest_path
 from tiler.sim.cores import Cores
 from tiler.sim.costs import price_launch
 from tiler.sim.dealing import Dealing
 from tiler.sim.memory import MemorySystem
-from tiler.sim.sums import TaskMix, Values
+from tiler.sim.sums import Values
+from tiler.sim.tables import TaskMix, Tasks
 from tiler.sim.wiring import Wiring
 
 SAMPLES = 4
@@ -36,14 +35,14 @@ class Stage:
         self.wiring = Wiring(phase, kernel.chip, kernel.sharing)
         self.dealing = Dealing(phase)
         self.steps = [step for step, _ in phase.steps()]
-        self.first_core = TaskMix(self.dealing.first_core())
-        self.everything = TaskMix(self.dealing.everything(SAMPLES))
+        self.first_core = TaskMix(self.wiring, self.dealing.first_core())
+        self.everything = TaskMix(self.wiring, self.dealing.everything(SAMPLES))
 
-    def area(self, counts: Any, values: Values) -> Any:
+    def area(self, tasks: Tasks) -> Any:
         axes = self.phase.axes
         others = (column.variable for axis in axes for column in axis.columns[1:])
-        sizes = (values[each.value] for each in (*(axis.size for axis in axes), *others))
-        return reduce(np.multiply, sizes, counts).sum(axis=0)
+        sizes = (tasks.values[each.value] for each in (*(axis.size for axis in axes), *others))
+        return reduce(np.multiply, sizes, tasks.counts).sum(axis=0)
 
 
 def launch_cycles(kernel: Kernel) -> Expr:
@@ -82,8 +81,7 @@ class _Part:
 
     stage: Stage
     rows: Any
-    counts: Any
-    values: Values
+    tasks: Tasks
     sharers: Any
     """How many cores draw on the chip's bandwidth, on average over the phase."""
 
@@ -168,18 +166,18 @@ class Batch:
         values = self._values
         if len(rows) < self._length:
             values = {n: v[rows] if isinstance(v, np.ndarray) else v for n, v in values.items()}
-        counts, tasks = stage.everything.stack(values, len(rows))
-        for tensor, moved in sums.traffic(stage.wiring.body, tasks).items():
-            assert isinstance(tensor, Tensor)
-            traffic.setdefault(tensor, np.zeros(self._length))[rows] += (counts * moved).sum(axis=0)
-        my_counts, mine = stage.first_core.stack(values, len(rows))
-        sharers = np.maximum(stage.area(counts, tasks) / stage.area(my_counts, mine), 1.0)
-        self._parts.append(_Part(stage, rows, my_counts, mine, sharers))
+        every = stage.everything.stack(values, len(rows))
+        for tensor, moved in every.sum_traffic().items():
+            traffic.setdefault(tensor, np.zeros(self._length))[rows] += moved
+        mine = stage.first_core.stack(values, len(rows))
+        sharers = np.maximum(stage.area(every) / stage.area(mine), 1.0)
+        self._parts.append(_Part(stage, rows, mine, sharers))
 
-    def _add_shares(self, part: _Part) -> Values:
+    def _add_shares(self, part: _Part) -> Tasks:
         misses = {tensor: miss[part.rows] for tensor, miss in self._misses.items()}
         memory, crowding = self._simulator.model.memory, self._crowding[part.rows]
-        return {**part.values, **memory.variables(misses, part.sharers, crowding)}
+        shares = memory.variables(misses, part.sharers, crowding)
+        return replace(part.tasks, values={**part.tasks.values, **shares})
 
     def steps(self) -> Any:
         """How many steps are written in the phases that each tiling runs."""
@@ -192,16 +190,14 @@ class Batch:
         """A lower bound on core time that finer loops and other depths can only raise."""
         cycles = np.zeros(self._length)
         for part in self._parts:
-            busy = sums.busy(part.stage.wiring.body, self._add_shares(part)).values()
-            cycles[part.rows] += reduce(np.maximum, ((part.counts * b).sum(axis=0) for b in busy))
+            cycles[part.rows] += self._add_shares(part).sum_busiest_pipe()
         return cycles
 
     def longest_path(self) -> Any:
         """A close lower bound on core time."""
         cycles = np.zeros(self._length)
         for part in self._parts:
-            values = self._add_shares(part)
-            cycles[part.rows] += longest_path(part.stage.wiring, part.counts, values)
+            cycles[part.rows] += self._add_shares(part).find_longest_path()
         return cycles
 
     def least_us(self) -> Any:

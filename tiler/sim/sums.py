@@ -12,8 +12,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tiler.ir.expr import Expr
-from tiler.ir.tape import Tape
 from tiler.sim.wiring import Nest, Op, Routine
 
 Values: TypeAlias = Mapping[str, Any]
@@ -45,27 +43,6 @@ class Iterations:
 
     def last(self, value: Any) -> Any:
         return value[-1] if getattr(value, "ndim", 0) > self.outer_dims else value
-
-
-class TaskMix:
-    """Kinds of task and how many there are of each, stacked on a first axis."""
-
-    def __init__(self, tasks: list[tuple[Expr, dict[str, Expr]]]) -> None:
-        self._names = tuple(tasks[0][1])
-        self._tape = Tape(x for count, task in tasks for x in (count, *task.values()))
-
-    def stack(self, values: Values, length: int) -> tuple[Any, Values]:
-        """The counts and the variables, leaving out kinds that no tiling has."""
-        flat = self._tape.on_arrays(values)
-        width = 1 + len(self._names)
-        kinds = [flat[i : i + width] for i in range(0, len(flat), width) if np.any(flat[i])]
-        counts = np.empty((len(kinds), length))
-        sizes = np.empty((len(self._names), len(kinds), length), np.int64)
-        for index, (count, *task) in enumerate(kinds):
-            counts[index] = count
-            for axis, size in enumerate(task):
-                sizes[axis, index] = size
-        return counts, {**values, **dict(zip(self._names, sizes, strict=True))}
 
 
 def traffic(routine: Routine, values: Values) -> Sums:

@@ -4,21 +4,18 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <memory_resource>
 #include <stdexcept>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "wiring.h"
+
 namespace tiler {
 
 constexpr int64_t INLINE_OPS = 64;
 constexpr int64_t SETTLE = 6;
-
-struct Op {
-    int pipe = 0;
-    bool isStep = false;
-    std::vector<int> waits, posts, delays;
-};
 
 // The times at which a queue's flags arrive, in order.
 class Flags {
@@ -58,9 +55,14 @@ struct Core {
     std::vector<int> waiters;  // the pipe that waits on each queue
 };
 
+// What is lowered for one problem is freed all at once, with its arena.
+using Arena = std::pmr::monotonic_buffer_resource;
+template <typename Element>
+using List = std::pmr::vector<Element>;
+
 struct HashNumbers {
     template <typename Number>
-    size_t operator()(const std::vector<Number>& numbers) const
+    size_t operator()(const List<Number>& numbers) const
     {
         uint64_t hash = 0;
         for (const Number& number : numbers) {
@@ -81,15 +83,27 @@ struct Item {
     int64_t amount;
 };
 
-inline void Play(const std::vector<Item>& items, Core& core);
+inline void Play(const List<Item>& items, Core& core);
 
 class Block {
 public:
-    std::vector<Item> items;
-    std::vector<double> work;  // cycles for each pipe, and then steps for each pipe
+    List<Item> items;
+    List<double> work;  // cycles for each pipe, and then steps for each pipe
+
+    Block(Arena& arena, int pipeCount)
+        : items(&arena),
+          work(2 * pipeCount, &arena),
+          usesPipe(&arena),
+          pipes(&arena),
+          queues(&arena),
+          states(&arena),
+          scratch(&arena),
+          history(&arena)
+    {
+    }
 
     // Adds the items that run it so many times.
-    void AppendTo(std::vector<Item>& others, int64_t count)
+    void AppendTo(List<Item>& others, int64_t count)
     {
         if (count * static_cast<int64_t>(items.size()) > INLINE_OPS) {
             others.push_back({nullptr, this, count});
@@ -104,7 +118,7 @@ public:
     {
         Survey(core);
         Moment now = Save(core);
-        std::vector<Moment> history{now};
+        history.assign({now});
         bool isCurrent = true;  // whether the core is in the state of `now`
         const int64_t run = ++runs;
         now.state->second.Visit(run, 0);
@@ -136,7 +150,7 @@ public:
                 break;
             }
             history.push_back(now);
-            if (done % 4 == 0 && count - done > 2 * SETTLE && Drift(history, count - done, core)) {
+            if (done % 4 == 0 && count - done > 2 * SETTLE && Drift(count - done, core)) {
                 return;
             }
         }
@@ -147,7 +161,7 @@ public:
 
 private:
     // The length of each queue, then the pipes' clocks, and then the queues' flags.
-    using Snapshot = std::vector<int64_t>;
+    using Snapshot = List<int64_t>;
     struct Known;
     using State = std::pair<const Snapshot, Known>;
     struct Known {
@@ -176,8 +190,8 @@ private:
             return;
         }
         usesPipe.resize(core.clocks.size());
-        std::vector<char> usesQueue(core.flags.size());
-        const auto mark = [](const std::vector<int>& numbers, std::vector<char>& marks) {
+        List<char> usesQueue(core.flags.size(), items.get_allocator());
+        const auto mark = [](const auto& numbers, List<char>& marks) {
             for (const int number : numbers) {
                 marks[number] = true;
             }
@@ -193,19 +207,19 @@ private:
                 mark(item.block->queues, usesQueue);
             }
         }
-        pipes = ListMarked(usesPipe);
-        queues = ListMarked(usesQueue);
+        ListMarked(usesPipe, pipes);
+        ListMarked(usesQueue, queues);
+        scratch.reserve(pipes.size() + 3 * queues.size());
     }
 
-    static std::vector<int> ListMarked(const std::vector<char>& marks)
+    static void ListMarked(const List<char>& marks, List<int>& numbers)
     {
-        std::vector<int> numbers;
+        numbers.reserve(std::count(marks.begin(), marks.end(), true));
         for (size_t number = 0; number < marks.size(); ++number) {
             if (marks[number]) {
                 numbers.push_back(static_cast<int>(number));
             }
         }
-        return numbers;
     }
 
     Moment Save(const Core& core)
@@ -246,7 +260,7 @@ private:
     }
 
     // Finishes the run, if over some period every clock has twice moved by the same amount.
-    bool Drift(const std::vector<Moment>& history, int64_t left, Core& core)
+    bool Drift(int64_t left, Core& core)
     {
         const auto last = static_cast<int64_t>(history.size()) - 1;
         for (int64_t period = 1; period <= std::min(SETTLE, last / 2); ++period) {
@@ -278,14 +292,15 @@ private:
         return true;
     }
 
-    std::vector<char> usesPipe;
-    std::vector<int> pipes, queues;
-    std::unordered_map<Snapshot, Known, HashNumbers> states;  // its entries never move
+    List<char> usesPipe;
+    List<int> pipes, queues;
+    std::pmr::unordered_map<Snapshot, Known, HashNumbers> states;  // its entries never move
     Snapshot scratch;
+    List<Moment> history;  // of the present run
     int64_t runs = 0;
 };
 
-inline void Play(const std::vector<Item>& items, Core& core)
+inline void Play(const List<Item>& items, Core& core)
 {
     for (const Item& item : items) {
         if (item.op == nullptr) {

@@ -5,7 +5,10 @@
 #include <cmath>
 #include <cstdint>
 #include <stdexcept>
+#include <utility>
 #include <vector>
+
+#include "lanes.h"
 
 namespace tiler {
 
@@ -16,6 +19,7 @@ public:
     double Number() { return *next++; }
     int64_t Integer() { return static_cast<int64_t>(*next++); }
     int Index() { return static_cast<int>(*next++); }
+    const double* Skip(size_t count) { return (next += count) - count; }
     std::vector<int> Indices()
     {
         std::vector<int> indices(Index());
@@ -29,46 +33,110 @@ private:
     const double* next;
 };
 
+constexpr double EXACT = 9007199254740992.0;
+
+// Also false for what a division by zero gives.
+inline bool IsExact(double value) { return std::abs(value) < EXACT; }
+
+// The same, in a form that compilers can vectorise. Magnitudes are in the order of their bits.
+inline bool AreExact(const double* values, size_t count)
+{
+    constexpr uint64_t SIGN = uint64_t{1} << 63, EXACT_BITS = uint64_t{1023 + 53} << 52;
+    uint64_t carries = 0;
+    for (size_t at = 0; at < count; ++at) {
+        uint64_t bits;
+        std::memcpy(&bits, values + at, sizeof bits);
+        carries |= (bits & ~SIGN) + (SIGN - EXACT_BITS);
+    }
+    return (carries & SIGN) == 0;
+}
+
+inline void RequireExact(bool isExact)
+{
+    if (!isExact) {
+        throw std::range_error("a number that a double may not hold exactly");
+    }
+}
+
 class Tape {
 public:
     Tape() = default;
-    explicit Tape(Reader& reader) : start(reader.Index())
+    explicit Tape(Reader& reader) : slots(reader.Index())
     {
-        for (double& value : start) {
+        for (double& value : slots) {
             value = reader.Number();
         }
         inputSlots = reader.Indices();
         inputVariables = reader.Indices();
-        code = reader.Indices();
+        code.resize(reader.Index());
+        for (Instruction& each : code) {
+            each = {reader.Index(), static_cast<Operation>(reader.Index()), reader.Index(),
+                    reader.Index(), reader.Index()};
+        }
         outputs = reader.Indices();
+        SeparateSlots();
     }
 
-    // Its results must be whole numbers.
-    std::vector<int64_t> Evaluate(const std::vector<double>& variables) const
+    size_t CountOutputs() const { return outputs.size(); }
+
+    // For one set of values. `Whole` then gives the results.
+    void Run(const std::vector<double>& variables)
     {
-        std::vector<double> slots = start;
         for (size_t at = 0; at < inputSlots.size(); ++at) {
             slots[inputSlots[at]] = variables[inputVariables[at]];
         }
-        for (size_t at = 0; at < code.size(); at += 5) {
-            slots[code[at]] = Apply(static_cast<Operation>(code[at + 1]), slots[code[at + 2]],
-                                    slots[code[at + 3]], slots[code[at + 4]]);
-        }
-        std::vector<int64_t> results;
-        results.reserve(outputs.size());
-        for (const int output : outputs) {
-            const double result = slots[output];
-            if (!(std::abs(result) < EXACT) || result != std::floor(result)) {
-                throw std::range_error("a result is no exact whole number");
+        bool isExact = true;
+        CallWide([&] {
+            for (const Instruction& each : code) {
+                Dispatch(each.operation, [&](auto function, bool mayRound) {
+                    slots[each.result] = function(slots[each.a], slots[each.b], slots[each.c]);
+                    isExact &= !mayRound || IsExact(slots[each.result]);
+                });
             }
-            results.push_back(static_cast<int64_t>(result));
-        }
-        return results;
+        });
+        RequireExact(isExact);
     }
 
-private:
-    static constexpr double EXACT = 9007199254740992.0;
+    int64_t Whole(size_t output) const
+    {
+        const double result = slots[outputs[output]];
+        RequireExact(IsExact(result) && result == static_cast<double>(Truncate(result)));
+        return Truncate(result);
+    }
 
+    // For a set of values in each lane. `Output` then gives the results. Whatever depends on no
+    // changed variable is kept from the last run.
+    void Run(const std::vector<Lanes>& variables)
+    {
+        if (wide.empty()) {
+            wide.assign(slots.begin(), slots.end());
+        }
+        uint64_t changed = std::exchange(isCurrent, false) ? 0 : ~uint64_t{0};
+        for (size_t at = 0; at < inputSlots.size(); ++at) {
+            if (!(wide[inputSlots[at]] == variables[inputVariables[at]])) {
+                wide[inputSlots[at]] = variables[inputVariables[at]];
+                changed |= MarkInput(at);
+            }
+        }
+        bool isExact = true;
+        CallWide([&] {
+            for (const Instruction& each : code) {
+                if (each.inputs & changed) {
+                    Dispatch(each.operation, [&](auto function, bool mayRound) {
+                        Lanes& result = wide[each.result];
+                        MapHere(result, function, wide[each.a], wide[each.b], wide[each.c]);
+                        isExact &= !mayRound || AreExact(result.at, LANES);
+                    });
+                }
+            }
+        });
+        RequireExact(isExact);
+        isCurrent = true;
+    }
+
+    const Lanes& Output(size_t output) const { return wide[outputs[output]]; }
+
+private:
     // In the order of OPERATIONS in compiled.py.
     // clang-format off
     enum class Operation {
@@ -78,66 +146,103 @@ private:
     };
     // clang-format on
 
-    static double Divide(double a, double b)
+    struct Instruction {
+        int result;
+        Operation operation;
+        int a, b, c;
+        uint64_t inputs = 0;  // a bit for each that it depends on
+    };
+
+    static uint64_t MarkInput(size_t input) { return uint64_t{1} << input % 64; }
+
+    // Python lets results share slots. Here each gets its own, so that it can be kept.
+    void SeparateSlots()
     {
-        if (b == 0) {
-            throw std::range_error("a division by zero");
+        std::vector<double> separate;
+        std::vector<int> places(slots.size(), -1);
+        std::vector<uint64_t> inputs;
+        const auto add = [&](int slot, uint64_t marks) {
+            separate.push_back(slots[slot]);
+            inputs.push_back(marks);
+            return places[slot] = static_cast<int>(inputs.size()) - 1;
+        };
+        const auto find = [&](int slot) { return places[slot] < 0 ? add(slot, 0) : places[slot]; };
+        for (size_t at = 0; at < inputSlots.size(); ++at) {
+            inputSlots[at] = add(inputSlots[at], MarkInput(at));
         }
-        return a / b;
+        for (Instruction& each : code) {
+            for (int* operand : {&each.a, &each.b, &each.c}) {
+                *operand = find(*operand);
+                each.inputs |= inputs[*operand];
+            }
+            each.inputs |= each.inputs == 0;  // so that the first run does not skip it
+            each.result = add(each.result, each.inputs);
+        }
+        std::transform(outputs.begin(), outputs.end(), outputs.begin(), find);
+        slots = std::move(separate);
     }
 
     // As Python's, also where the rounded quotient is a whole number and the true one is not.
     static double FloorDivide(double a, double b)
     {
-        const double quotient = Divide(a, b), below = std::floor(quotient);
-        const bool wasRoundedUp = below == quotient && std::fma(below, b, -a) * b > 0;
-        return wasRoundedUp ? below - 1 : below;
+        const double below = std::floor(a / b);
+        return below - (std::fma(below, b, -a) * b > 0 ? 1.0 : 0.0);
     }
 
     static int64_t Truncate(double value)
     {
-        if (!(std::abs(value) < EXACT)) {
-            throw std::range_error("an operand is no exact whole number");
-        }
-        return static_cast<int64_t>(value);
+        return IsExact(value) ? static_cast<int64_t>(value) : 0;
     }
 
-    static double Apply(Operation operation, double a, double b, double c)
+    static double FindLowBit(double value)
     {
-        // clang-format off
-        switch (operation) {
-            case Operation::ADD: return a + b;
-            case Operation::SUBTRACT: return a - b;
-            case Operation::MULTIPLY: return a * b;
-            case Operation::DIVIDE: return Divide(a, b);
-            case Operation::FLOOR_DIVIDE: return FloorDivide(a, b);
-            case Operation::REMAINDER: return a - FloorDivide(a, b) * b;
-            case Operation::LESS: return a < b;
-            case Operation::AT_MOST: return a <= b;
-            case Operation::MORE: return a > b;
-            case Operation::AT_LEAST: return a >= b;
-            case Operation::EQUAL: return a == b;
-            case Operation::UNEQUAL: return a != b;
-            case Operation::AND: return static_cast<double>(Truncate(a) & Truncate(b));
-            case Operation::OR: return static_cast<double>(Truncate(a) | Truncate(b));
-            case Operation::SHOWN: return b;
-            case Operation::MIN: return std::min(a, b);
-            case Operation::MAX: return std::max(a, b);
-            case Operation::CEIL: return std::ceil(a);
-            case Operation::CEIL_DIV: return -FloorDivide(-a, b);
-            case Operation::ALIGN_UP: return -FloorDivide(-a, b) * b;
-            case Operation::ALIGN_DOWN: return FloorDivide(a, b) * b;
-            case Operation::LOW_BIT: return static_cast<double>(Truncate(a) & -Truncate(a));
-            case Operation::WHERE: return a != 0 ? b : c;
-            case Operation::NONZERO: return a != 0 ? a : 1;
-        }
-        // clang-format on
-        throw std::range_error("an unknown operation");
+        return IsExact(value) ? static_cast<double>(Truncate(value) & -Truncate(value)) : value;
     }
 
-    std::vector<double> start;
+    // Gives `use` the operation as a function, and whether its result may have been rounded.
+    template <typename Use>
+    static void Dispatch(Operation operation, Use use)
+    {
+#define TILER_CASE(name, mayRound, formula)                                     \
+    case Operation::name:                                                       \
+        return use([]([[maybe_unused]] double a, [[maybe_unused]] double b,     \
+                      [[maybe_unused]] double c) -> double { return formula; }, \
+                   mayRound)
+
+        switch (operation) {
+            TILER_CASE(ADD, true, a + b);
+            TILER_CASE(SUBTRACT, true, a - b);
+            TILER_CASE(MULTIPLY, true, a * b);
+            TILER_CASE(DIVIDE, true, a / b);
+            TILER_CASE(FLOOR_DIVIDE, true, FloorDivide(a, b));
+            TILER_CASE(REMAINDER, true, a - FloorDivide(a, b) * b);
+            TILER_CASE(LESS, false, a < b ? 1.0 : 0.0);
+            TILER_CASE(AT_MOST, false, a <= b ? 1.0 : 0.0);
+            TILER_CASE(MORE, false, a > b ? 1.0 : 0.0);
+            TILER_CASE(AT_LEAST, false, a >= b ? 1.0 : 0.0);
+            TILER_CASE(EQUAL, false, a == b ? 1.0 : 0.0);
+            TILER_CASE(UNEQUAL, false, a != b ? 1.0 : 0.0);
+            TILER_CASE(AND, false, std::min(a, b));  // of conditions, which are 0 or 1
+            TILER_CASE(OR, false, std::max(a, b));
+            TILER_CASE(SHOWN, false, b);
+            TILER_CASE(MIN, false, std::min(a, b));
+            TILER_CASE(MAX, false, std::max(a, b));
+            TILER_CASE(CEIL, false, std::ceil(a));
+            TILER_CASE(CEIL_DIV, true, -FloorDivide(-a, b));
+            TILER_CASE(ALIGN_UP, true, -FloorDivide(-a, b) * b);
+            TILER_CASE(ALIGN_DOWN, true, FloorDivide(a, b) * b);
+            TILER_CASE(LOW_BIT, true, FindLowBit(a));
+            TILER_CASE(WHERE, false, a != 0 ? b : c);
+            TILER_CASE(NONZERO, false, a != 0 ? a : 1.0);
+        }
+#undef TILER_CASE
+    }
+
+    std::vector<double> slots;
+    std::vector<Lanes> wide;
+    bool isCurrent = false;  // whether the results in `wide` are those of its inputs
     std::vector<int> inputSlots, inputVariables, outputs;
-    std::vector<int> code;  // five numbers for each operation: result, kind and three operands
+    std::vector<Instruction> code;
 };
 
 }  // namespace tiler
