@@ -6,7 +6,7 @@ ARGS ?= flash-attn --seq 32768 --chip 910b
 BENCHMARKS ?= peers speed checking projects project_tuning tuning hosts triton_kernels models
 
 VENV := .venv
-PEER := .venv-zigzag
+PEER := .venv-peer
 BIN := $(VENV)/bin
 BUILT_FROM := pyproject.toml setup.py $(wildcard tiler/sim/cpp/*)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
@@ -46,9 +46,9 @@ $(VENV)/.installed-dev: $(BUILT_FROM) | $(BIN)/pip
 	@$(INSTALL) '.[dev,triton]' >&2
 	@touch $(VENV)/.installed $@
 
-# ZigZag is large and needs Python 3.11, so it stays out of tiler's environment.
+# msopmodeling pins its own NumPy and SciPy, so it stays out of tiler's environment.
 $(PEER)/.installed:
-	@echo "Installing ZigZag into $(PEER) ..." >&2
+	@echo "Installing msopmodeling into $(PEER) ..." >&2
 	@$(PYTHON) -m venv $(PEER)
-	@$(PEER)/bin/python -m pip install --quiet --disable-pip-version-check zigzag-dse==3.10.0 >&2
+	@$(PEER)/bin/python -m pip install --quiet --disable-pip-version-check msopmodeling==1.0.9 >&2
 	@touch $@

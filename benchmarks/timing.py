@@ -21,10 +21,10 @@ class Cost:
     cpu_seconds: float
 
 
-def run(command: Sequence[str]) -> Cost:
+def run(command: Sequence[str], folder: str | None = None) -> Cost:
     """One whole process. Exit status 1 is a result, such as a failed check."""
     start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=folder)
     _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - start
     process.returncode = os.waitstatus_to_exitcode(status)
@@ -34,9 +34,14 @@ def run(command: Sequence[str]) -> Cost:
     return Cost(seconds, megabytes, usage.ru_utime + usage.ru_stime)
 
 
-def race(commands: Mapping[str, Sequence[str]], rounds: int = 9) -> dict[str, Cost]:
+def race(
+    commands: Mapping[str, Sequence[str]], rounds: int = 9, folder: str | None = None
+) -> dict[str, Cost]:
     """Median time and peak memory. The commands take turns, so that noise hits them alike."""
-    laps = [{name: run(command) for name, command in commands.items()} for _ in range(rounds + 1)]
+    laps = [
+        {name: run(command, folder) for name, command in commands.items()}
+        for _ in range(rounds + 1)
+    ]
     return {
         name: Cost(
             statistics.median(lap[name].seconds for lap in laps[1:]),
@@ -51,6 +56,12 @@ def seconds(call: Callable[[], object]) -> float:
     start = time.perf_counter()
     call()
     return time.perf_counter() - start
+
+
+def cpu_seconds(call: Callable[[], object]) -> float:
+    start = time.thread_time()
+    call()
+    return time.thread_time() - start
 
 
 class Targets:
