@@ -48,7 +48,8 @@ def plain_time_us(simulator: Simulator, tiling: Mapping[str, int]) -> float:
     for stage, values in batch.phases(0):
         cores, _, _ = stage.dealing.counts(values)
         cycles += max(_time_core(stage, values, core) for core in range(cores))
-    longest: float = batch.launch.item(0) + max(cycles, batch.floor.item(0))
+    fixed: float = batch.launch.item(0) + batch.habits.item(0)
+    longest: float = fixed + max(cycles, batch.floor.item(0))
     return longest / simulator.model.kernel.chip.clock_mhz
 
 
