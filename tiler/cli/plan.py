@@ -23,7 +23,6 @@ from tiler.emit.guard import Outputs, same_file
 from tiler.emit.plan_file import plan_yaml, read_comments
 from tiler.frontends.triton_file.reader import TritonFile
 from tiler.inputs.request import Request
-from tiler.inputs.shape_list import read_shapes
 from tiler.ir.errors import InputError, TilerError
 from tiler.ir.plan import Plan
 from tiler.report.plan import describe_taker, plan_json, plan_screen, plan_table
@@ -115,6 +114,7 @@ def _refreshes(request: Request, output: str) -> bool:
 
 def _plan_rows(base: Request, file: str, as_json: bool) -> int:
     """A row that fails does not stop the rest. Returns the worst exit status."""
+    from tiler.inputs.shape_list import read_shapes
     from tiler.search.plan import find_plan
 
     status = 0

@@ -181,14 +181,12 @@ class Expr:
         """Its exact value. To evaluate it many times, or on arrays, use a `Tape`."""
         known: dict[Expr, Any] = {}
         for node in walk([self]):
-            if node.op == "var":
-                known[node] = values[node.value]
+            if not node.args:
+                known[node] = values[node.value] if node.op == "var" else node.value
             elif node.op == "let":
                 known[node] = known[node.args[0]]
-            elif node.args:
-                known[node] = SCALAR_OPS[node.op](*[known[arg] for arg in node.args])
             else:
-                known[node] = node.value
+                known[node] = SCALAR_OPS[node.op](*map(known.__getitem__, node.args))
         return known[self]
 
     def given(self, values: Mapping[str, Value]) -> Expr:
@@ -222,15 +220,18 @@ def substitute(expr: Expr, nodes: Mapping[Expr, Expr]) -> Expr:
 def walk(roots: Iterable[Expr]) -> Iterator[Expr]:
     """Every node once, each after its arguments."""
     seen: set[Expr] = set()
-    stack = [(root, False) for root in roots][::-1]
+    stack: list[tuple[Expr | None, Iterator[Expr]]] = [(None, iter(roots))]
     while stack:
-        node, ready = stack.pop()
-        if ready:
-            yield node
-        elif node not in seen:
-            seen.add(node)
-            stack.append((node, True))
-            stack += [(arg, False) for arg in reversed(node.args) if arg not in seen]
+        for node in stack[-1][1]:
+            if node not in seen:
+                seen.add(node)
+                if node.args:
+                    stack.append((node, iter(node.args)))
+                    break
+                yield node
+        else:
+            if (finished := stack.pop()[0]) is not None:
+                yield finished
 
 
 def signature(value: Value) -> int:
@@ -263,6 +264,8 @@ def as_expr(value: Value) -> Expr:
 def apply(op: str, *values: Value) -> Expr:
     """The node for `op`, with constants folded so that formulas print without `× 1`."""
     args = tuple(map(as_expr, values))
+    if args[0].op != "const" and (op not in _NEUTRAL or args[1].op != "const"):
+        return Expr(op, args)
     known = [arg.value if arg.op == "const" else None for arg in args]
     if None not in known:
         return as_expr(SCALAR_OPS[op](*known))

@@ -1,6 +1,7 @@
 """Expressions flattened for fast evaluation, on numbers or on arrays of candidates."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -65,13 +66,15 @@ class Tape:
         seen: dict[Expr, int] = {}
         roots = [as_expr(output) for output in outputs]
         for node in walk(roots):
-            args = tuple([seen[arg] for arg in node.args])
-            key = (node.op, args, type(node.value), node.value)
-            if key not in slots:
-                slots[key] = args[0] if node.op == "let" else self._append(node, args)
-            seen[node] = slots[key]
+            if node.op == "let":
+                seen[node] = seen[node.args[0]]
+                continue
+            args = tuple(map(seen.__getitem__, node.args))
+            key = (node.op, args or (type(node.value), node.value))
+            if (slot := slots.get(key)) is None:
+                slot = slots[key] = self._append(node, args)
+            seen[node] = slot
         self._outputs = [seen[root] for root in roots]
-        self._reuse_slots()
         self.length, self.outputs = len(self._code), len(roots)
         self.names = tuple(name for _, name in self._inputs)
 
@@ -84,19 +87,22 @@ class Tape:
             self._code.append((index, node.op, args))
         return index
 
-    def _reuse_slots(self) -> None:
-        """Lets each result replace one that is no longer needed, so that few arrays stay alive."""
+    @cached_property
+    def _for_arrays(self) -> tuple[list[Operation], list[int]]:
+        """The code and the outputs, where each result replaces one that is no longer needed, so
+        that few arrays stay alive."""
         last_use = {arg: index for index, _, args in self._code for arg in args}
         for output in self._outputs:
             last_use.pop(output, None)
         places: dict[int, int] = {}
         free: list[int] = []
-        for at, (index, op, args) in enumerate(self._code):
+        code = []
+        for index, op, args in self._code:
             operands = tuple([places.get(arg, arg) for arg in args])
             free += [places[a] for a in set(args) if a in places and last_use.get(a) == index]
             places[index] = free.pop() if free else index
-            self._code[at] = (places[index], op, operands)
-        self._outputs = [places.get(output, output) for output in self._outputs]
+            code.append((places[index], op, operands))
+        return code, [places.get(output, output) for output in self._outputs]
 
     def export(self) -> tuple[list[Any], list[tuple[int, str]], list[Operation], list[int]]:
         """For another evaluator: the slots' first values, the inputs, the code and the outputs."""
@@ -104,19 +110,20 @@ class Tape:
 
     def __call__(self, values: Mapping[str, Any]) -> list[Any]:
         """Exact results, for plain numbers."""
-        return self._run(values, SCALAR_OPS)
+        return self._run(values, SCALAR_OPS, self._code, self._outputs)
 
     def on_arrays(self, values: Mapping[str, Any]) -> list[Any]:
         """Results for any mix of numbers and arrays that broadcast together."""
-        return self._run(values, _ARRAY_OPS)
+        return self._run(values, _ARRAY_OPS, *self._for_arrays)
 
     def exactly(self, values: Mapping[str, Any]) -> list[Any]:
         """As `on_arrays`, for whole numbers, and no result wraps around."""
         slots = self._start.copy()
         for index, name in self._inputs:
             slots[index] = values[name]
+        code, outputs = self._for_arrays
         sizes = [0 if slot is None else _magnitude(slot) for slot in slots]
-        for index, op, args in self._code:
+        for index, op, args in code:
             operands = [slots[arg] for arg in args]
             if np.ndarray not in map(type, operands):
                 slots[index] = SCALAR_OPS[op](*operands)
@@ -127,17 +134,23 @@ class Tape:
                 size = bound_magnitude(op, *map(_magnitude, operands))
             slots[index] = _ARRAY_OPS[op](*operands) if size < _ROOM else _unbounded(op, operands)
             sizes[index] = size if size < _ROOM else _magnitude(slots[index])
-        return [slots[index] for index in self._outputs]
+        return [slots[index] for index in outputs]
 
-    def _run(self, values: Mapping[str, Any], ops: dict[str, Callable[..., Any]]) -> list[Any]:
+    def _run(
+        self,
+        values: Mapping[str, Any],
+        ops: dict[str, Callable[..., Any]],
+        code: list[Operation],
+        outputs: list[int],
+    ) -> list[Any]:
         slots = self._start.copy()
         for index, name in self._inputs:
             slots[index] = values[name]
-        for index, op, args in self._code:
+        for index, op, args in code:
             if len(args) == 2:
                 slots[index] = ops[op](slots[args[0]], slots[args[1]])
             elif len(args) == 3:
                 slots[index] = ops[op](slots[args[0]], slots[args[1]], slots[args[2]])
             else:
                 slots[index] = ops[op](*[slots[arg] for arg in args])
-        return [slots[index] for index in self._outputs]
+        return [slots[index] for index in outputs]

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -40,8 +39,7 @@ def score(launch: Any, core: Any, floor: Any) -> Any:
     return launch + np.maximum(core, floor) + HEADROOM * core
 
 
-@dataclass(frozen=True)
-class Timed:
+class Timed(NamedTuple):
     tiling: dict[str, int]
     """The parameters that are not pinned."""
     timing: Timing
@@ -49,8 +47,7 @@ class Timed:
     rank: int
 
 
-@dataclass(frozen=True)
-class Group:
+class Group(NamedTuple):
     tilings: Tilings
     batch: Batch
     ranks: Any

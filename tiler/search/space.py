@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from tiler.ir.expr import align_up
 from tiler.ir.kernel import Kernel, Param
 from tiler.ir.problem import Problem
 from tiler.ir.tape import Tape
-from tiler.sim.tables import tabulate
+from tiler.sim.tables import spread, tabulate
 
 _Result = TypeVar("_Result")
 
@@ -78,8 +78,7 @@ def state_refusal(problem: Problem, pins: Mapping[str, object]) -> str:
     return text
 
 
-@dataclass(frozen=True, eq=False)
-class Decision:
+class Decision(NamedTuple):
     """Choosing one parameter, and the checks that can be made once it is chosen."""
 
     param: Param
@@ -106,14 +105,19 @@ def _choices(
     steps = []
     for index, param in enumerate(free):
         due = tuple(c for c in decidable(free[index + 1 :]) if param.name in c.holds.names)
-        if param.follows in pinned:
-            param = replace(param, choices=param.choices[:1], upto=None)
-        upto = Tape([0 if param.upto is None else align_up(param.upto, param.step)])
-        steps.append(Decision(param, Tape(param.choices), upto, due, Tape(c.holds for c in due)))
+        steps.append(Decision(*_lower_param(param, param.follows in pinned), due, _holds(due)))
     return list(decidable(free)), steps
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
+def _lower_param(param: Param, follows_pin: bool) -> tuple[Param, Tape, Tape]:
+    if follows_pin:
+        param = replace(param, choices=param.choices[:1], upto=None)
+    upto = 0 if param.upto is None else align_up(param.upto, param.step)
+    return param, Tape(param.choices), Tape([upto])
+
+
+@lru_cache(maxsize=1024)
 def _holds(checks: tuple[Check, ...]) -> Tape:
     return Tape(check.holds for check in checks)
 
@@ -188,7 +192,7 @@ class Space:
     def upto(self, tilings: Tilings, step: Decision) -> Any:
         """For each tiling, the largest value worth trying beyond the listed ones, or else 0."""
         upto = step.upto.on_arrays({**self._known, **tilings.columns})[0]
-        return np.broadcast_to(upto, tilings.length)
+        return spread(upto, tilings.length)
 
     @property
     def params(self) -> list[Param]:
@@ -226,7 +230,7 @@ class Space:
     def table(self, tilings: Tilings, step: Decision) -> Any:
         """A row of choices for each tiling."""
         options = step.choices.on_arrays({**self._known, **tilings.columns})
-        heights = [len(option) if np.ndim(option) == 2 else 1 for option in options]
+        heights = [len(option) if getattr(option, "ndim", 0) == 2 else 1 for option in options]
         table = np.empty((tilings.length, sum(heights)), np.int64)
         top = 0
         for option, height in zip(options, heights, strict=True):

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from tiler.ir.kernel import Param
-from tiler.search.space import Decision, NothingFitsError, Space, Tilings, distinct
+from tiler.search.space import Decision, NothingFitsError, Space, Tilings, distinct, list_distinct
 
 VARIED, CENTRE = "_varied", "_centre"
 """Columns for the position of the parameter that is on its line, and for that of the centre."""
@@ -61,7 +61,7 @@ class Surroundings:
         parts = [Tilings.of(starts)] if starts else []
         if outer is not None and outer.length and most:
             varied, places = outer.columns[VARIED], np.zeros(outer.length, np.int64)
-            for line in np.unique(varied):
+            for line in list_distinct(varied):
                 places[varied == line] = np.arange(np.count_nonzero(varied == line))
             parts.append(outer.take(np.argsort(places, kind="stable")[:most]))
         tilings = self._extend(Tilings.joined(parts), self._inner, centres) if parts else None
@@ -76,20 +76,24 @@ class Surroundings:
     def _extend(self, tilings: Tilings, steps: list[Decision], centres: Centres) -> Tilings | None:
         for step in steps:
             values = np.array([centre[step.param.name] for centre in centres])
-            parents, chosen, on_line = self._values(tilings, step, values[tilings.columns[CENTRE]])
+            parents, chosen, on_line = self._values(tilings, step, values)
             try:
                 tilings = self._space.decide(tilings, step, parents, chosen, keep_all=on_line)
             except NothingFitsError:
                 return None
         return tilings
 
-    def _values(self, tilings: Tilings, step: Decision, value: Any) -> tuple[Any, Any, Any]:
-        """As `distinct`, given each row's value at its centre; then which rows are on the line."""
-        param, table = step.param, self._space.table(tilings, step)
-        upto = self._space.upto(tilings, step)
+    def _values(self, tilings: Tilings, step: Decision, centres: Any) -> tuple[Any, Any, Any]:
+        """As `distinct`, given the value at each centre; then which rows are on the line."""
+        param, centre = step.param, tilings.columns[CENTRE]
+        value, upto = centres[centre], self._space.upto(tilings, step)
         on_line = (tilings.columns[VARIED] == self._space.steps.index(step)) & (upto > 0)
-        if param.outer:
-            table = _closest(table, value)
+        if not param.outer:
+            table = self._space.table(tilings, step)
+        elif tilings.columns.keys().isdisjoint(step.choices.names):  # all rows have the same
+            table = _closest(self._space.table(Tilings({}, len(centres)), step), centres)[centre]
+        else:
+            table = _closest(self._space.table(tilings, step), value)
         if param.upto is not None and not param.follows:
             own = np.where(upto > 0, np.minimum(value, upto), table[:, 0])
             table = np.hstack([table, own[:, None]])
@@ -130,6 +134,8 @@ class _Seen:
 
 def _line(param: Param, value: Any, upto: Any) -> Any:
     """For each present value: small sizes, near ones, round ones and even cuts of `upto`."""
+    if upto.max() <= FIRST[-1] * param.step and param.least >= param.step:
+        return np.minimum(FIRST[: upto.max() // param.step] * param.step, upto)
     parts = [
         FIRST * param.step + 0 * value,
         value + STEPS * param.step,

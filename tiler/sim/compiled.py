@@ -62,7 +62,8 @@ class _Twin:
         sizes = [length, len(columns), *[getattr(column, "size", 1) for column in columns]]
         numbers = np.concatenate([sizes, *columns], axis=None, dtype=float, casting="unsafe")
         table = np.zeros((rows, length))
-        if not getattr(self.library, name)(self.handle, numbers.ctypes.data, table.ctypes.data):
+        function = getattr(self.library, name)
+        if table.size and not function(self.handle, _locate(numbers), _locate(table)):
             raise UnsuitedError
         return table
 
@@ -86,8 +87,8 @@ def _close_with(owner: object, close: Any, handle: int) -> None:
     weakref.finalize(owner, close, handle).atexit = False
 
 
-def _locate(numbers: array[float]) -> int:
-    return numbers.buffer_info()[0]
+def _locate(numbers: Any) -> int:
+    return ctypes.addressof(ctypes.c_char.from_buffer(numbers))
 
 
 def run_tape(tape: Tape, values: Values, length: int) -> Any:
@@ -124,7 +125,7 @@ class CompiledPieces:
         twin = self._twin
         if share not in self._shares:
             self._shares[share] = encode_share(share, twin.variables)
-        numbers = array("d", [values.get(name, 0) for name in twin.variables])
+        numbers = array("d", [values.get(name, 0) for name in twin.variables] or [0])
         arrays = (numbers, self._shares[share], self._results)
         if not twin.library.tiler_run_core(self._handle, *map(_locate, arrays)):
             raise UnsuitedError

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from tiler.sim.compiled import CompiledPieces
 from tiler.sim.dealing import Dealing
@@ -14,8 +13,7 @@ from tiler.sim.sampling import suspects
 from tiler.sim.wiring import Wiring
 
 
-@dataclass(frozen=True)
-class CoreTime:
+class CoreTime(NamedTuple):
     cycles: float
     busy: dict[str, float]
     """Cycles of work on each pipe."""

@@ -1,9 +1,8 @@
 """Which cores need simulating to find the slowest, and which of their tasks."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from math import gcd
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,8 +20,7 @@ SPREAD = (np.arange(WEIGHED_ITEMS) * 0.6180339887 + 0.5) % 1
 """Fractions from 0 to 1. However few are taken, they are evenly spread, and follow no period."""
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(NamedTuple):
     """A core goes round these items of one group until it has run `total`."""
 
     group: int

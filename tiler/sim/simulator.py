@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from tiler.ir.chip import Chip
 from tiler.ir.expr import Expr, as_expr, let, maximum, total, where
 from tiler.ir.kernel import Kernel
 from tiler.ir.plan import Timing
@@ -20,29 +20,37 @@ from tiler.sim.costs import price_launch
 from tiler.sim.dealing import Dealing
 from tiler.sim.memory import MemorySystem
 from tiler.sim.sums import Values
-from tiler.sim.tables import TaskMix, Tasks
+from tiler.sim.tables import TaskMix, Tasks, spread, tabulate
 from tiler.sim.wiring import Wiring
 
 SAMPLES = 4
 """Where tasks differ, sums take this many. Bounds take one, as mirrored pairs are all alike."""
 
 
+@lru_cache(maxsize=256)
+def _deal(phase: Phase) -> tuple[Dealing, TaskMix, TaskMix]:
+    dealing = Dealing(phase)
+    return dealing, TaskMix(dealing.first_core()), TaskMix(dealing.everything(SAMPLES))
+
+
 class Stage:
     """A phase, made ready to simulate."""
 
-    def __init__(self, phase: Phase, kernel: Kernel) -> None:
+    def __init__(self, phase: Phase, chip: Chip, sharing: Expr | None) -> None:
         self.phase = phase
-        self.wiring = Wiring(phase, kernel.chip, kernel.sharing)
-        self.dealing = Dealing(phase)
-        self.steps = [step for step, _ in phase.steps()]
-        self.first_core = TaskMix(self.wiring, self.dealing.first_core())
-        self.everything = TaskMix(self.wiring, self.dealing.everything(SAMPLES))
+        self.wiring = Wiring(phase, chip, sharing)
+        self.dealing, self.first_core, self.everything = _deal(phase)
+        self.steps = self.wiring.steps
 
     def area(self, tasks: Tasks) -> Any:
         axes = self.phase.axes
         others = (column.variable for axis in axes for column in axis.columns[1:])
-        sizes = (tasks.values[each.value] for each in (*(axis.size for axis in axes), *others))
+        sizes = (tasks.sizes[each.value] for each in (*(axis.size for axis in axes), *others))
         return reduce(np.multiply, sizes, tasks.counts).sum(axis=0)
+
+
+_make_stage = lru_cache(maxsize=256)(Stage)
+"""A kernel that is held to a library's rules shares its phases with the original."""
 
 
 def launch_cycles(kernel: Kernel) -> Expr:
@@ -68,15 +76,15 @@ class _Model:
 
     def stage(self, index: int) -> Stage:
         if index not in self._stages:
-            self._stages[index] = Stage(self.kernel.phases[index], self.kernel)
+            kernel = self.kernel
+            self._stages[index] = _make_stage(kernel.phases[index], kernel.chip, kernel.sharing)
         return self._stages[index]
 
 
 _model = lru_cache(maxsize=128)(_Model)
 
 
-@dataclass
-class _Part:
+class _Part(NamedTuple):
     """The tilings of a batch that run one phase, and their first core's tasks."""
 
     stage: Stage
@@ -147,29 +155,30 @@ class Batch:
         model = simulator.model
         self._parts: list[_Part] = []
         traffic: dict[Tensor, Any] = {}
-        for index, runs in enumerate(model.runs.on_arrays(values)):
-            rows = np.flatnonzero(np.broadcast_to(runs, length))
+        for index, runs in enumerate(tabulate(model.runs, values, length)):
+            rows = np.flatnonzero(runs)
             if len(rows):
                 self._add_part(model.stage(index), rows, traffic)
         flow = model.memory.serve_numbers(traffic, {**values, **stored})
         self._misses = flow.misses
-        self._crowding = np.broadcast_to(flow.crowding, length)
-        self.l2_bytes = np.broadcast_to(flow.l2_bytes, length)
-        self.memory_bytes = np.broadcast_to(flow.memory_bytes, length)
-        self.l2_floor = np.broadcast_to(flow.l2_floor, length)
-        self.memory_floor = np.broadcast_to(flow.memory_floor, length)
+        self._crowding = spread(flow.crowding, length)
+        self.l2_bytes = spread(flow.l2_bytes, length)
+        self.memory_bytes = spread(flow.memory_bytes, length)
+        self.l2_floor = spread(flow.l2_floor, length)
+        self.memory_floor = spread(flow.memory_floor, length)
         self.floor = np.maximum(self.l2_floor, self.memory_floor)
-        launch, habits = model.launch.on_arrays(values)
-        self.launch, self.habits = np.broadcast_to(launch, length), np.broadcast_to(habits, length)
+        self.launch, self.habits = tabulate(model.launch, values, length)
 
     def _add_part(self, stage: Stage, rows: Any, traffic: dict[Tensor, Any]) -> None:
         values = self._values
         if len(rows) < self._length:
             values = {n: v[rows] if isinstance(v, np.ndarray) else v for n, v in values.items()}
-        every = stage.everything.stack(values, len(rows))
+        every = stage.everything.stack(stage.wiring, values, len(rows))
         for tensor, moved in every.sum_traffic().items():
-            traffic.setdefault(tensor, np.zeros(self._length))[rows] += moved
-        mine = stage.first_core.stack(values, len(rows))
+            if len(rows) < self._length:
+                moved = np.bincount(rows, moved, self._length)
+            traffic[tensor] = traffic[tensor] + moved if tensor in traffic else moved
+        mine = stage.first_core.stack(stage.wiring, values, len(rows))
         sharers = np.maximum(stage.area(every) / stage.area(mine), 1.0)
         self._parts.append(_Part(stage, rows, mine, sharers))
 
@@ -177,7 +186,7 @@ class Batch:
         misses = {tensor: miss[part.rows] for tensor, miss in self._misses.items()}
         memory, crowding = self._simulator.model.memory, self._crowding[part.rows]
         shares = memory.variables(misses, part.sharers, crowding)
-        return replace(part.tasks, values={**part.tasks.values, **shares})
+        return part.tasks._replace(others={**part.tasks.others, **shares})
 
     def steps(self) -> Any:
         """How many steps are written in the phases that each tiling runs."""

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from tiler.ir.chip import Chip
 from tiler.ir.expr import Expr, as_expr, ceil_div, minimum, tail
@@ -73,8 +73,7 @@ class Routine:
         return bool(self.moves) or any(part.moves_any for nest in nests for part in nest.parts)
 
 
-@dataclass(frozen=True)
-class Queue:
+class Queue(NamedTuple):
     waiter: int
     """The pipe that waits for its flags."""
     buffer: Buffer
@@ -93,7 +92,8 @@ class Wiring:
         self.units: list[str] = []
         """The core that each pipe is on."""
         self.queues: list[Queue] = []
-        self._uses = Counter(tile for step in _list_steps(phase.body) for tile in step.tiles)
+        self.steps = list(_list_steps(phase.body))
+        self._uses = Counter(tile for step in self.steps for tile in step.tiles)
         self._drained: set[Step] = set()
         """The last of each run of loads on a path that drains. Its cycles include its latency."""
         self.body, _ = self._wire(phase.body, [])

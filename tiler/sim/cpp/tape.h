@@ -74,7 +74,7 @@ public:
                     reader.Index(), reader.Index()};
         }
         outputs = reader.Indices();
-        SeparateSlots();
+        TraceInputs();
     }
 
     size_t CountOutputs() const { return outputs.size(); }
@@ -155,31 +155,16 @@ private:
 
     static uint64_t MarkInput(size_t input) { return uint64_t{1} << input % 64; }
 
-    // Python lets results share slots. Here each gets its own, so that it can be kept.
-    void SeparateSlots()
+    void TraceInputs()
     {
-        std::vector<double> separate;
-        std::vector<int> places(slots.size(), -1);
-        std::vector<uint64_t> inputs;
-        const auto add = [&](int slot, uint64_t marks) {
-            separate.push_back(slots[slot]);
-            inputs.push_back(marks);
-            return places[slot] = static_cast<int>(inputs.size()) - 1;
-        };
-        const auto find = [&](int slot) { return places[slot] < 0 ? add(slot, 0) : places[slot]; };
+        std::vector<uint64_t> inputs(slots.size());
         for (size_t at = 0; at < inputSlots.size(); ++at) {
-            inputSlots[at] = add(inputSlots[at], MarkInput(at));
+            inputs[inputSlots[at]] = MarkInput(at);
         }
         for (Instruction& each : code) {
-            for (int* operand : {&each.a, &each.b, &each.c}) {
-                *operand = find(*operand);
-                each.inputs |= inputs[*operand];
-            }
-            each.inputs |= each.inputs == 0;  // so that the first run does not skip it
-            each.result = add(each.result, each.inputs);
+            const uint64_t marks = inputs[each.a] | inputs[each.b] | inputs[each.c];
+            inputs[each.result] = each.inputs = marks ? marks : 1;  // the first run skips nothing
         }
-        std::transform(outputs.begin(), outputs.end(), outputs.begin(), find);
-        slots = std::move(separate);
     }
 
     // As Python's, also where the rounded quotient is a whole number and the true one is not.
@@ -238,7 +223,7 @@ private:
 #undef TILER_CASE
     }
 
-    std::vector<double> slots;
+    std::vector<double> slots;  // each input, constant and result has its own
     std::vector<Lanes> wide;
     bool isCurrent = false;  // whether the results in `wide` are those of its inputs
     std::vector<int> inputSlots, inputVariables, outputs;
