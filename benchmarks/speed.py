@@ -25,6 +25,11 @@ def random_shape(operator: Operator, rng: random.Random) -> dict[str, Any]:
     return {size.name: size.round_up(int(2 ** rng.uniform(4, 15))) for size in required}
 
 
+def list_causal_lengths() -> list[int]:
+    """Evenly spaced in their logarithm, from 256 to 32,768. Most are not round."""
+    return [round(2 ** (8 + 7 * step / (SHAPES - 1))) for step in range(SHAPES)]
+
+
 def list_serving_shapes() -> dict[str, list[dict[str, Any]]]:
     """Decode, of 256 sequences with up to 8,192 keys each."""
     rng = random.Random(0)
@@ -69,14 +74,20 @@ def main() -> int:
     costs = race({"numpy": IMPORT_NUMPY, "32k": headline("32768"), "1M": headline("1M")})
     unit, short, long = (cost.seconds for cost in costs.values())
     print(f"import numpy: {unit * 1e3:.0f} ms")
-    targets.at_most("headline command, over import numpy", short / unit, 4)
+    targets.at_most("headline command, over import numpy", short / unit, 3)
     targets.at_most("headline command, peak memory", costs["32k"].megabytes, 150, "MB")
     targets.at_most("the same at a length of 1M, over the headline", long / short, 1.5)
+
+    causal = partial(tiler.plan, "flash-attn", chip="910b", causal=True)
+    causal(seq=100)  # the first call imports NumPy, reads the chip and describes the kernel
+    times = [seconds(partial(causal, seq=seq)) for seq in list_causal_lengths()]
+    targets.at_most("in process, causal attention, median", statistics.median(times) / unit, 0.5)
+    targets.at_most(f"  slowest of {SHAPES} lengths", max(times) / unit, 2)
 
     cases: list[tuple[str, dict[str, Any]]] = [(name, {}) for name in all_operators()]
     cases += [(name, {"out_dtype": "int8"}) for name in ("add-rms-norm", "layer-norm", "swiglu")]
     cases += [("rope", {"heads": 32}), ("elementwise", {"fn": "adamw"})]
-    for name, flags in [*cases, ("flash-attn", {"causal": True})]:
+    for name, flags in cases:
         rng = random.Random(0)
         shapes = [random_shape(all_operators()[name], rng) for _ in range(SHAPES)]
         times = [seconds(partial(tiler.plan, name, chip="910b", **s, **flags)) for s in shapes]

@@ -104,28 +104,33 @@ class Lookup:
         if np.ndarray not in map(type, numbers):
             found = self._read(index, [int(each) for each in numbers])
             return found if isinstance(found, np.ndarray) else int(found)
-        index, *spread = np.broadcast_arrays(index, *numbers)
-        rows = np.stack([each.ravel() for each in spread], axis=1).astype(np.int64)
-        distinct, which = _group_rows(rows.tobytes(), len(numbers))
-        if not index.any():
-            found = np.array([self._read(0, each) for each in distinct], np.int64)[which]
-            return found.reshape(index.shape)
+        distinct, which = _group_rows(tuple(map(_freeze, numbers)))
+        if not isinstance(index, np.ndarray):
+            return np.array([self._read(index, each) for each in distinct], np.int64)[which]
+        index, which = np.broadcast_arrays(index, which)
+        which = which.ravel()
         found = np.empty(index.size, np.int64)
         for number, each in enumerate(distinct):
             found[which == number] = self._read(index.ravel()[which == number], each)
         return found.reshape(index.shape)
 
 
-@lru_cache(maxsize=4)
-def _group_rows(data: bytes, width: int) -> tuple[list[list[int]], Any]:
-    """The distinct rows, and which each row is. All the lookups of one tape ask the same."""
-    rows = np.frombuffer(data, np.int64).reshape(-1, width)
-    which = np.zeros(len(rows), np.int64)
-    for column in rows.T:
+def _freeze(number: Any) -> tuple[tuple[int, ...], bytes]:
+    array = np.asarray(number, np.int64)
+    return array.shape, array.tobytes()
+
+
+@lru_cache(maxsize=8)
+def _group_rows(frozen: tuple[tuple[tuple[int, ...], bytes], ...]) -> tuple[list[list[int]], Any]:
+    """The distinct rows of some columns, and which each row is. A tape's lookups ask the same."""
+    columns = [np.frombuffer(data, np.int64).reshape(shape) for shape, data in frozen]
+    which = np.zeros((), np.int64)
+    for column in (column for column in columns if column.ndim):
         values, codes = np.unique(column, return_inverse=True)
-        which = which * len(values) + codes
-    _, firsts, which = np.unique(which, return_index=True, return_inverse=True)
-    return rows[firsts].tolist(), which
+        which = which * len(values) + codes.reshape(column.shape)
+    _, firsts, places = np.unique(which, return_index=True, return_inverse=True)
+    rows = np.stack([np.broadcast_to(column, which.shape).flat[firsts] for column in columns], 1)
+    return rows.tolist(), places.reshape(which.shape)
 
 
 def computed(name: str, function: Callable[..., Any], *numbers: Value) -> Expr:
