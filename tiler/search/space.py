@@ -58,7 +58,7 @@ class NothingFitsError(NoTilingError):
 
     def __init__(self, problem: Problem, checks: Sequence[Check], values: Values) -> None:
         self.checks, self.values = checks, values
-        self.breaches = breaches(checks, values)
+        self.breaches = breaches(list_failing(checks, values), values)
         params = problem.kernel.params
         pins = {p.name: p.show(problem.pins[p.name]) for p in params if p.name in problem.pins}
         lines = [f"{state_refusal(problem, pins)}."]

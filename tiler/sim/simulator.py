@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from functools import lru_cache, reduce
+from collections.abc import Callable, Mapping
+from functools import cached_property, lru_cache, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -182,11 +182,21 @@ class Batch:
         sharers = np.maximum(stage.area(every) / stage.area(mine), 1.0)
         self._parts.append(_Part(stage, rows, mine, sharers))
 
-    def _add_shares(self, part: _Part) -> Tasks:
-        misses = {tensor: miss[part.rows] for tensor, miss in self._misses.items()}
-        memory, crowding = self._simulator.model.memory, self._crowding[part.rows]
-        shares = memory.variables(misses, part.sharers, crowding)
-        return part.tasks._replace(others={**part.tasks.others, **shares})
+    @cached_property
+    def _shares(self) -> list[dict[str, Any]]:
+        """For each part, the variables that the cost of a copy depends on."""
+        memory, shares = self._simulator.model.memory, []
+        for part in self._parts:
+            misses = {tensor: miss[part.rows] for tensor, miss in self._misses.items()}
+            shares.append(memory.variables(misses, part.sharers, self._crowding[part.rows]))
+        return shares
+
+    def _add_up(self, measure: Callable[[Tasks], Any]) -> Any:
+        """Of the first core's tasks, over each tiling's phases."""
+        cycles = np.zeros(self._length)
+        for (_, rows, tasks, _), shares in zip(self._parts, self._shares, strict=True):
+            cycles[rows] += measure(tasks._replace(others={**tasks.others, **shares}))
+        return cycles
 
     def steps(self) -> Any:
         """How many steps are written in the phases that each tiling runs."""
@@ -197,17 +207,11 @@ class Batch:
 
     def busiest_pipe(self) -> Any:
         """A lower bound on core time that finer loops and other depths can only raise."""
-        cycles = np.zeros(self._length)
-        for part in self._parts:
-            cycles[part.rows] += self._add_shares(part).sum_busiest_pipe()
-        return cycles
+        return self._add_up(Tasks.sum_busiest_pipe)
 
     def longest_path(self) -> Any:
         """A close lower bound on core time."""
-        cycles = np.zeros(self._length)
-        for part in self._parts:
-            cycles[part.rows] += self._add_shares(part).find_longest_path()
-        return cycles
+        return self._add_up(Tasks.find_longest_path)
 
     def least_us(self) -> Any:
         """A close lower bound on the whole time, in microseconds."""
@@ -220,13 +224,11 @@ class Batch:
             n: v.item(row) if isinstance(v, np.ndarray) else v for n, v in self._values.items()
         }
         phases = []
-        for part in self._parts:
+        for part, shares in zip(self._parts, self._shares, strict=True):
             at = part.rows.searchsorted(row)
             if at < len(part.rows) and part.rows[at] == row:
-                misses = {tensor: miss.item(row) for tensor, miss in self._misses.items()}
-                memory, crowding = self._simulator.model.memory, self._crowding.item(row)
-                shares = memory.variables(misses, part.sharers.item(at), crowding)
-                phases.append((part.stage, {**tiling, **shares}))
+                own = {name: share.item(at) for name, share in shares.items()}
+                phases.append((part.stage, {**tiling, **own}))
         return phases
 
     def simulate(self, row: int, give_up: float = math.inf) -> Timing:
