@@ -7,7 +7,7 @@ from functools import partial
 
 from tiler.ir.errors import TilerError
 from tiler.ir.plan import Advice, Plan
-from tiler.search.solve import solve
+from tiler.search.solve import solve_rival
 
 MULTIPLES = (16, 64, 256)
 NEAR = 1 / 8
@@ -28,7 +28,7 @@ def advise_on_shape(plan: Plan) -> list[Advice]:
 
 def _planned(plan: Plan, kind: str, change: dict[str, int]) -> Advice | None:
     try:
-        other = solve(replace(plan.basis.problem, shape={**plan.shape, **change}))
+        other = solve_rival(replace(plan.basis.problem, shape={**plan.shape, **change}))
     except TilerError:
         return None
     return Advice(kind, change, other.time_us, 1 - other.time_us / plan.time_us)
@@ -44,8 +44,8 @@ def _other_kernels(plan: Plan) -> Iterator[Advice]:
         shape = {**plan.shape, **change}
         try:
             kernel = problem.operator.kernel(problem.chip, shape, problem.policy)
-            other = solve(replace(problem, kernel=kernel, shape=shape))
-            own = solve(problem) if plan.basis.problem.pins else plan
+            other = solve_rival(replace(problem, kernel=kernel, shape=shape))
+            own = solve_rival(problem) if plan.basis.problem.pins else plan
         except TilerError:
             continue
         if other.time_us <= min(own.time_us, plan.time_us) * (1 - WORTH):

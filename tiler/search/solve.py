@@ -25,8 +25,21 @@ def solve(problem: Problem) -> Plan:
     return make_plan(problem, *search(problem))
 
 
+def solve_rival(problem: Problem) -> Plan:
+    """For a comparison: the same plan, but without its memory and its TilingData."""
+    problem.check_shape()
+    return _outline_plan(problem, *search(problem))
+
+
 def make_plan(problem: Problem, tiling: dict[str, int], timing: Timing | None) -> Plan:
     """Build the plan for a tiling, after checking every rule once more in exact arithmetic."""
+    plan = _outline_plan(problem, tiling, timing)
+    kernel, values = problem.kernel, plan.basis.values
+    memory = _describe_memory(kernel, values, problem.reserve)
+    return replace(plan, memory=memory, tiling_data=kernel.tiling_data(values))
+
+
+def _outline_plan(problem: Problem, tiling: dict[str, int], timing: Timing | None) -> Plan:
     kernel, values = problem.kernel, {**problem.sizes, **tiling}
     checks = all_checks(kernel, problem.reserve)
     found = breaches(list_failing(checks, values), values)
@@ -44,8 +57,8 @@ def make_plan(problem: Problem, tiling: dict[str, int], timing: Timing | None) -
         block_dim=kernel.block_dim.at(values),
         tiling_key=kernel.tiling_key.at(values),
         workspace_bytes=kernel.chip.system_workspace + kernel.workspace.at(values),
-        memory=_describe_memory(kernel, values, problem.reserve),
-        tiling_data=kernel.tiling_data(values),
+        memory={},
+        tiling_data={},
         cache=problem.cache,
         policy=problem.policy,
         warnings=[{"rule": c.rule, "message": b.message, "fix": b.fix} for c, b in found],
@@ -197,7 +210,7 @@ def _try_next_larger(plan: Plan) -> Iterator[Neighbour]:
 
 def _try_neighbour(plan: Plan, change: dict[str, int], problem: Problem) -> Neighbour:
     try:
-        other = solve(problem)
+        other = solve_rival(problem)
     except NothingFitsError as error:
         breach = error.breaches[0][1]
         return Neighbour(change, None, breach.brief or breach.message)

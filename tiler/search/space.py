@@ -6,7 +6,7 @@ Parameters are chosen one at a time, on arrays, and each rule is applied as soon
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
@@ -31,8 +31,7 @@ LADDER = np.array(
 """Multiples of a wanted size to try, in case it is not legal."""
 
 
-@dataclass(frozen=True)
-class Tilings:
+class Tilings(NamedTuple):
     columns: dict[str, Any]
     """An array for each parameter that has been chosen."""
     length: int

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tiler.ir.errors import TilerError
 from tiler.ir.plan import Plan, Taker
 from tiler.search.narrow import narrow_to_form
-from tiler.search.solve import TIE, solve
+from tiler.search.solve import TIE, solve_rival
 
 
 def find_taker(plan: Plan) -> Taker | None:
@@ -40,7 +40,7 @@ def _list_takers(plan: Plan) -> Iterator[Taker]:
             held = narrow_to_form(problem, form)
             held.check_shape()
             rules = (*form.needs.values(), *(check.holds for check in held.kernel.checks))
-            best = plan if all(rule.at(values) for rule in rules) else solve(held)
+            best = plan if all(rule.at(values) for rule in rules) else solve_rival(held)
         except TilerError:
             continue
         yield Taker(form.library, name, best.tiling, best.time_us)
