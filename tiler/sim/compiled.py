@@ -68,7 +68,7 @@ class _Twin:
         return table
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=512)
 def _make_twin(library: ctypes.CDLL | None, source: Tape | Wiring) -> _Twin | None:
     try:
         return _Twin(library, source) if library else None

@@ -65,6 +65,11 @@ private:
         }
         kinds = columns[0].size == 1 ? 1 : columns[0].size / std::max<size_t>(length, 1);
         tiling = kinds ? 0 : length;
+        for (const Column& column : columns) {
+            if (column.size != 1 && column.size != length && column.size != kinds * length) {
+                throw std::length_error("an array of another shape");
+            }
+        }
     }
 
     Lanes& Target(size_t column) { return column == 0 ? counts : variables[column - 1]; }
