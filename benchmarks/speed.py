@@ -5,6 +5,7 @@ import statistics
 import sys
 from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 from timing import IMPORT_NUMPY, TILER, Targets, race, seconds
 
@@ -83,6 +84,9 @@ def main() -> int:
     times = [seconds(partial(causal, seq=seq)) for seq in list_causal_lengths()]
     targets.at_most("in process, causal attention, median", statistics.median(times) / unit, 0.5)
     targets.at_most(f"  slowest of {SHAPES} lengths", max(times) / unit, 2)
+    with patch("tiler.sim.compiled.load_library", lambda: None):
+        times = [seconds(partial(causal, seq=seq)) for seq in list_causal_lengths()]
+    print(f"{'  median without the compiled loops':<52}{statistics.median(times) / unit:8.2f} ×")
 
     cases: list[tuple[str, dict[str, Any]]] = [(name, {}) for name in all_operators()]
     cases += [(name, {"out_dtype": "int8"}) for name in ("add-rms-norm", "layer-norm", "swiglu")]

@@ -8,5 +8,8 @@
 - `bound`, on `sums`, gives a lower bound for whole arrays of tilings, so that few are simulated.
 - `estimate` gives a closed formula that is short enough to emit as host code.
 
+`cpp/` holds compiled twins of `pieces`, `blocks`, `bound` and `sums`, with the same results.
+`cores` and `tables` call them through `compiled`, and fall back on Python.
+
 `traced` prices the instructions of a dry run with the same costs. The dry run schedules them.
 """

@@ -185,8 +185,9 @@ private:
     }
 
     // Gives `use` the operation as a function, and whether its result may have been rounded.
+    // Unless it is inlined, clang compiles it without the wide registers.
     template <typename Use>
-    static void Dispatch(Operation operation, Use use)
+    [[gnu::always_inline]] static void Dispatch(Operation operation, Use use)
     {
 #define TILER_CASE(name, mayRound, formula)                                     \
     case Operation::name:                                                       \
