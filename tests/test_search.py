@@ -1,6 +1,7 @@
 """`plan` finds its model's best, prefers what people would write, and names the true limit."""
 
 import csv
+import gc
 import json
 from dataclasses import replace
 
@@ -162,3 +163,14 @@ def test_plan_explain_and_tune_name_the_same_bottleneck(cli):
     assert explained["bound"] == "compute"
     for command in ("plan", "tune --trials 1"):
         assert json.loads(cli(f"{command} {problem}").out)["bottleneck"] == "vector"
+
+
+@pytest.mark.parametrize("is_enabled", [True, False])
+def test_planning_leaves_the_garbage_collector_as_it_was(is_enabled):
+    (gc.enable if is_enabled else gc.disable)()
+    try:
+        with pytest.raises(tiler.NoTilingError):
+            tiler.plan("matmul", chip="910b", m=4096, n=4096, k=64, tiling={"BLOCK_M": 4096})
+        assert gc.isenabled() == is_enabled
+    finally:
+        gc.enable()

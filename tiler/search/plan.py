@@ -1,5 +1,8 @@
 """Where planning starts: the fastest tiling or, where there is nothing to time, the largest."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from tiler.checks.saved import check_saved
@@ -13,6 +16,20 @@ from tiler.search.space import NothingFitsError
 from tiler.sim.simulator import Simulator
 
 
+@contextmanager
+def _pause_collector() -> Iterator[None]:
+    """A new kernel is tens of thousands of objects that all stay. Looking for garbage among them,
+    again and again while they are made, can take as long as the search."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_pause_collector()
 def find_plan(request: Request) -> Plan:
     """Raises InputError for unsound input, and NoTilingError if nothing fits."""
     if not request.operator.timed:

@@ -57,7 +57,7 @@ class Cores:
         """Stops at the first core that takes `give_up` cycles or more."""
         key = tuple([values[name] for name in self._dealing.names])
         if key not in self._shares:  # tilings that deal alike have the same
-            self._shares[key] = _Shares(self._deal(values))
+            self._shares[key] = _Shares(_deal(self._dealing, values))
         shares, pipes = self._shares[key], self._wiring.pipes
         worst, worst_place = CoreTime(0, {}), 0
         for place, share in shares:
@@ -79,11 +79,12 @@ class Cores:
             self._pieces = Pieces(self._wiring)
             return self._pieces.run_core(values, share)
 
-    def _deal(self, values: Mapping[str, Any]) -> Iterator[Share]:
-        items: dict[tuple[int, int], list[Task]] = {}
-        for runs, scale in suspects(self._dealing, values):
-            for key in ((run.group, index) for run in runs for index in run.items):
-                if key not in items:
-                    items[key] = self._dealing.list_tasks(*key, values)
-            parts = [([items[run.group, index] for index in run.items], run.total) for run in runs]
-            yield Share(parts, scale)
+
+def _deal(dealing: Dealing, values: Mapping[str, Any]) -> Iterator[Share]:
+    items: dict[tuple[int, int], list[Task]] = {}
+    for runs, scale in suspects(dealing, values):
+        for key in ((run.group, index) for run in runs for index in run.items):
+            if key not in items:
+                items[key] = dealing.list_tasks(*key, values)
+        parts = [([items[run.group, index] for index in run.items], run.total) for run in runs]
+        yield Share(parts, scale)
