@@ -200,6 +200,8 @@ def test_a_gpu_plans_what_it_has_and_lists_the_rest(layers):
         ({"num_hidden_layers": 10**9}, {}, "at most 10,000"),
         ({}, {"tp": 3}, "--tp 3 does not divide"),
         ({}, {"ep": 2}, "has none"),
+        ({"model_type": "jetmoe"}, {}, "model_type has experts in its attention"),
+        ({"H_cycles": 2}, {}, "H_cycles may change the layers"),
         (EXPERTS, {"ep": 3}, "--ep 3 does not divide"),
     ],
 )

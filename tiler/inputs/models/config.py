@@ -100,6 +100,8 @@ class Config:
 
     def refuse_unread(self) -> None:
         """Raises InputError for a key that may shape the model, and that nothing has read."""
+        if part := self._defaults.get("unknown_part"):
+            raise self.refuse("model_type", f"has {part}, which tiler cannot plan")
         structural, harmless = (
             re.compile(load_families()[kind], re.VERBOSE) for kind in ("structural", "harmless")
         )

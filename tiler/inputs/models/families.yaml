@@ -8,7 +8,7 @@ synonyms:
   num_key_value_heads: [num_kv_heads, n_kv_heads, multi_query_group_num]
   num_hidden_layers: [n_layer, n_layers, num_layers]
   head_dim: [attention_head_dim, kv_channels, d_kv]
-  intermediate_size: [ffn_hidden_size, ffn_dim, n_inner, d_ff, hidden_dim]
+  intermediate_size: [ffn_hidden_size, ffn_dim, n_inner, d_ff, dff, hidden_dim]
   dense_intermediate_size: [intermediate_size_mlp]
   vocab_size: [padded_vocab_size]
   hidden_act: [mlp_hidden_act, hidden_activation, activation_function, activation]
@@ -49,10 +49,14 @@ layer_kinds:
 #   one_block_a_layer     a layer is a mixer or a feed-forward block, and not both
 #   mlp_beside_experts    an expert layer keeps its dense block too
 #   encoder               attention is not causal, and there is no lm_head
+#   unknown_part          what it has that no key shows and tiler cannot plan, so that it is refused
 families:
-  "llama*|qwen*|mistral*|mixtral|gemma*|chatglm|deepseek*":
+  "llama*|qwen*|mistral*|mixtral|*gemma*|chatglm|deepseek*|bitnet":
     {gated_mlp: true, rms_norm: true, rotary: true}
   "*bert*|vit*|electra|mpnet": {encoder: true}
+  "modernbert*": {gated_mlp: true, rotary: true}
+  "modernbert-decoder": {encoder: false}
+  "jetmoe": {unknown_part: experts in its attention}
   "gemma2*": {sandwich_norm: true, sliding_window_pattern: 2}
   "gemma3*|gemma4*": {sandwich_norm: true, sliding_window_pattern: 6, use_qk_norm: true}
   "gemma*|gpt2|bloom|opt|cohere*": {tie_word_embeddings: true}
@@ -70,13 +74,14 @@ structural: >-
   |shared|kv_|swa_|dense|_config$|_configs$|intermediate|ffn_|heads|head_dim|head_size|_head$|conv
   |recurrent|loop|cross_att|_gate$|gating|altup|ngram|^ple_|compress|^hc_|mlp_|state_size|d_inner
   |attn_layer|attn_type|attention_type|chunk_size$|_idxs$|_indices$|_layer_ids$|expansion|is_decoder
-  |decoder_layers|codebooks|embedding_size|_hidden_size$|global_att
+  |decoder_layers|codebooks|embedding_size|_hidden_size$|global_att|_cycles$
 harmless: >-
   mtp|nextn|drop|eps|bias|loss|coef|router|routing|rope|rotary|norm|limit|softcap|multiplier|scal
   |init|dtype|token|vision|visual|audio|image|video|speech|talker|code2wav|projector|kernels|_act$
   |quantization_config|fuse|impl|cache|overlap|^vocab_size_|^no_repeat|chunk_size_|pruned_heads
   |backend|_fp32|fp32_|transformers|^_|pooler|^attention_chunk_size$|^conv_kernel|conv_kernel_dim
   |^mamba_(d_conv|expand|chunk_size)$|^chunk_size$|^time_step|sinkhorn
+  |_selection_fn$|^linear_(a_log|dt|allow)_
 
 # For each `quant_method`: the bits and kind of the weights, whether the activations are quantised
 # alike, and what a scale serves. The config's own `bits`, `group_size` and block size come first.

@@ -31,7 +31,7 @@ class Transformer:
         self.vocabulary = config.number("vocab_size", 0)
         self.has_head = bool(self.vocabulary) and not config.get("encoder")
         self._is_tied = bool(
-            config.get("tie_word_embeddings", config.levels[0].get("tie_word_embeddings"))
+            config.levels[0].get("tie_word_embeddings", config.get("tie_word_embeddings"))
         )
         self._has_rms_norm = bool(config.get("rms_norm"))
         self._has_sandwich_norm = bool(config.get("sandwich_norm"))
