@@ -28,7 +28,7 @@ from tiler.search.project.result import ACCURACY_KEY
 
 ROOT = Path(__file__).parent.parent
 LARGE_SOURCE, STATED_FROM = 15, 3
-CALIBRATED_ROWS, MOST_SCORED = 30, 100
+CALIBRATED_ROWS, MOST_SCORED = 30, 60
 
 
 def weigh_sources_equally(errors: Any, sources: Sequence[str]) -> tuple[float, float]:

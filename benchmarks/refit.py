@@ -14,7 +14,7 @@ import numpy as np
 
 from tiler.inputs.chip_settings import constants
 from tiler.ir.chip import Chip
-from tiler.measure.fit import NOISE, PULL, HeldTilings, scale_rows
+from tiler.measure.fit import NOISE, HeldTilings, scale_rows
 from tiler.measure.measurements import Measurement
 from tiler.measure.predict import Prediction
 from tiler.measure.scores import group_by
@@ -43,6 +43,8 @@ UNFITTED_ON = {
     "910b4": {"bandwidth.memory_tbps": 0.8, "bandwidth.l2_tbps": 4.0},
     "310p3": {"bandwidth.memory_tbps": 0.2048, "bandwidth.l2_tbps": 0.5},
 }
+PULL = 0.2
+"""A constant's distance from its unfitted value, times this, counts as one row's error."""
 STEP = 0.1
 ROUNDS = 25
 LEAST_SHARE = 0.2

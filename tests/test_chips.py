@@ -83,7 +83,7 @@ def test_every_constant_is_cited_assumed_or_fitted(chip):
     for key, source in chip.sources.items():
         assert re.search(r"^(assumed|fitted): \S|\S/\S+ @ [0-9a-f]{8}|https://\S", source), key
         if source == DEFAULT_SOURCE and "gm" in key and not chip.gpu:
-            assert re.search("row_|alias|ragged|access", key)
+            assert re.search("row_|alias|ragged|access|drains", key)
 
 
 @every_chip

@@ -39,7 +39,10 @@ def test_an_operators_forms(op, cli, tmp_path):
     operator = all_operators()[op]
     for form in ("struct", "macro", *operator.forms):
         header = tmp_path / f"{form}.h"
-        assert cli(f"emit {op} {operator.example} --chip 910b --as {form} -o", header).status == 0
+        shape = operator.example
+        if (op, form) == ("flash-attn", "catlass"):
+            shape += " --page-size 128"
+        assert cli(f"emit {op} {shape} --chip 910b --as {form} -o", header).status == 0
         compile_alone(header)
 
 

@@ -27,7 +27,7 @@ def test_each_pipes_time_adds_up(op, chip):
     plan = solve(random_problem(op, chip, 0, 3000))
     line = explain_json(explain(plan))["timeline"]
     longest = max(line["span_us"], line["l2_us"], line["memory_us"])
-    assert line["launch_us"] + longest == pytest.approx(plan.time_us)
+    assert line["launch_us"] + line["habits_us"] + longest == pytest.approx(plan.time_us)
     for name, pipe in line["pipes"].items():
         waits = sum(stall["us"] for stall in pipe["stalls"])
         assert pipe["busy_us"] + waits == pytest.approx(line["span_us"], rel=0.01)

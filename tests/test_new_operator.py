@@ -78,7 +78,7 @@ def run_tiler(site, line):
 def test_the_wheel_holds_every_file(installed):
     for folder, target in (("tiler", "tiler"), ("ops", "tiler/ops"), ("chips", "tiler/chips")):
         for file in (ROOT / folder).rglob("*"):
-            if file.is_file() and "__pycache__" not in file.parts:
+            if file.is_file() and file.suffix not in (".pyc", ".so"):
                 assert (installed / target / file.relative_to(ROOT / folder)).is_file()
 
 

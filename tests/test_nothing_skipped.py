@@ -115,11 +115,11 @@ def test_another_kind_of_file_is_told_where_it_belongs(cli, write, command, name
 
 def test_validate_and_calibrate_name_the_columns_that_they_ignore(cli, write):
     rows = [f"matmul,910b,{64 * m},256,256,{m + 5},4096,,1,n/a\n" for m in range(1, 7)]
-    file = write("op,chip,m,n,k,time_us,window,blank,trans-aa,mac_us\n" + "".join(rows), "t.csv")
+    file = write("op,chip,m,n,k,time_us,stride,blank,trans-aa,mac_us\n" + "".join(rows), "t.csv")
     for command in ("validate", "calibrate --chip 910b"):
         ignored = json.loads(cli(f"{command} --json", file).out)["ignored_columns"]
         assert [(each["column"], each["rows"]) for each in ignored] == [
-            ("window", 6),
+            ("stride", 6),
             ("trans-aa", 6),
             ("mac_us", 6),
         ]

@@ -225,7 +225,7 @@ def test_reasons(profile, cells, reason):
 def test_the_slowest_transposes_are_assumed(profile):
     (kernel,) = survey(profile(row("MatMul", "40,200;200,200", "40,200")), CHIP).kernels
     plans = (
-        tiler.plan("matmul", chip=CHIP, cache="warm", m=40, n=200, k=200, trans_b=trans_b)
+        tiler.plan("matmul", chip=CHIP, cache="model", m=40, n=200, k=200, trans_b=trans_b)
         for trans_b in (False, True)
     )
     assert kernel.plan.time_us == max(plan.time_us for plan in plans)

@@ -177,7 +177,7 @@ def test_rows_that_adjoin_in_memory_and_are_padded_in_ub_are_stored_one_by_one(e
     assert explain(body)[1]["mte3"] == pytest.approx(path.head + 100 * path.ragged_cycles, abs=2)
 
 
-def test_a_fused_kernel_starts_later_and_a_lone_instruction_waits_for_its_operands(explain):
+def test_a_project_pays_no_habit_and_a_lone_instruction_waits_for_its_operands(explain):
     body = """
         LocalTensor<half> a(TPosition::VECCALC, 0, 12800);
         Add(a, a, a, 12800);
@@ -188,4 +188,4 @@ def test_a_fused_kernel_starts_later_and_a_lone_instruction_waits_for_its_operan
     assert busy["vector"] == pytest.approx(2 * chip.vector.head + 100 * (2 + 0.5), abs=1)
     fused, _ = explain(f"{body} Mul(a, a, a, 1); Duplicate(a[16], a, 16);", "950")
     later = fused["time_us"] - plain["time_us"] - 2 * chip.vector.head / chip.clock_mhz
-    assert later == pytest.approx(chip.overheads.fused_start_us, abs=0.01)
+    assert later == pytest.approx(0, abs=0.01)

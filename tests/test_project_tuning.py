@@ -164,7 +164,10 @@ def test_a_name_must_match_one_place(project, cli):
     assert f"2 places: {HOST}:7 (1), {KERNEL}:6 (1)" in result.err
     for at, changed in (("all", 2), ("scale_add.cpp:6", 1)):
         project.serve(free=f"{{BUFFER_NUM: {{values: [1, 2], at: '{at}'}}}}")
-        assert tiler.plan(project.file).patch.count("BUFFER_NUM = 2") == changed
+        assert (
+            tiler.plan(project.file, tiling={"BUFFER_NUM": 2}).patch.count("BUFFER_NUM = 2")
+            == changed
+        )
 
 
 @pytest.mark.parametrize(

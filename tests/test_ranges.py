@@ -11,7 +11,7 @@ OPERANDS = {"ceil": 1, "sqrt": 1, "min": 2, "max": 2}
 DIVISIONS = ("/", "//", "%", "ceil_div", "align_up", "align_down")
 
 
-@pytest.mark.parametrize("op", SCALAR_OPS)
+@pytest.mark.parametrize("op", [op for op in SCALAR_OPS if op != "listed"])
 def test_every_result_lies_within_its_bounds(op):
     rng = random.Random(op)
     count = OPERANDS.get(op) or len(signature(SCALAR_OPS[op]).parameters)

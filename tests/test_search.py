@@ -32,10 +32,16 @@ def test_the_rivals_find_a_value_that_is_missing():
     assert max(rival.gain for rival in rivals(unsplit, 0, 0)) > 1
 
 
+def time_best_latent_decode():
+    """At the pins that a wide search finds."""
+    pins = {"pack": 64, "kv_split": 12}
+    return tiler.plan("flash-attn", chip="910b", dtype="bf16", tiling=pins, **LATENT_DECODE).time_us
+
+
 def test_decode_with_many_heads_on_one_key_head_fills_the_cores():
     plan = tiler.plan("flash-attn", chip="910b", dtype="bf16", **LATENT_DECODE)
     assert plan.tiling["kv_split"] > 1
-    assert plan.time_us < 1.03 * 59.7
+    assert plan.time_us < 1.03 * time_best_latent_decode()
 
 
 @pytest.mark.parametrize(
@@ -97,7 +103,7 @@ def test_validate_names_the_same_bottleneck_as_plan(cli, tmp_path):
 def test_tune_reaches_such_values_from_a_cold_start(cli):
     shape = " ".join(f"--{name.replace('_', '-')} {size}" for name, size in LATENT_DECODE.items())
     command = f"tune flash-attn {shape} --dtype bf16 --chip 910b --trials 30 --cold --json"
-    assert json.loads(cli(command).out)["time_us"] < 1.03 * 59.7
+    assert json.loads(cli(command).out)["time_us"] < 1.03 * time_best_latent_decode()
 
 
 def test_sizes_rank_as_powers_of_two_then_multiples_of_128():

@@ -9,6 +9,7 @@ from tiler import describe as d
 
 from .. import flash_attn
 from ..flash_attn.profiled import read_training
+from ..flash_attn.sizes import SERVING_OPTIONS
 from .formula import FORMULA
 from .kernel import Backward
 
@@ -16,8 +17,8 @@ OPERATOR = d.Operator(
     name="flash-attn-grad",
     summary="Attention backward, with recomputation",
     example="--seq 8192 --causal",
-    sizes=flash_attn.OPERATOR.sizes,
-    flags=flash_attn.OPERATOR.flags,
+    sizes=tuple(each for each in flash_attn.OPERATOR.sizes if each.name not in SERVING_OPTIONS),
+    flags=tuple(each for each in flash_attn.OPERATOR.flags if each.name not in SERVING_OPTIONS),
     dtypes=flash_attn.OPERATOR.dtypes,
     describe=lambda k: Backward(k).describe(),
     formula=FORMULA,

@@ -40,9 +40,11 @@ class CppEstimate(Estimate):
         name = cpp.camel(" to ".join(copy.route))
         if copy.atomic:
             name += "Atomic"
+        if op.drains:
+            name += "Drained"
         name += "RowsCycles" if copy.strides else "Cycles"
         if name not in self.functions:
-            self.functions[name] = self._write_copy_function(name, copy, tensor)
+            self.functions[name] = self._write_copy_function(name, copy, tensor, op.drains)
         rows, length = copy.rows.given(sizes), copy.row_bytes.given(sizes)
         numbers = [rows * length]
         if copy.strides:
@@ -52,7 +54,7 @@ class CppEstimate(Estimate):
         share = e.let(f"{tensor.name} share", self.shares[share_name(tensor)])
         return call(name, *numbers, self.shares[miss_name(tensor)], share * op.issuers)
 
-    def _write_copy_function(self, name: str, copy: Copy, tensor: Tensor) -> str:
+    def _write_copy_function(self, name: str, copy: Copy, tensor: Tensor, drains: bool) -> str:
         general = replace(copy, rows=e.as_expr(1), row_bytes=e.var("bytes"))
         numbers = ["bytes"]
         if copy.strides:
@@ -64,6 +66,6 @@ class CppEstimate(Estimate):
         known[miss_name(tensor)] = Code("miss", 0, 1, "double")
         known[share_name(tensor)] = Code("share", 0, 1e30, "double")
         body = Body(known)
-        body.add(f"return {body(price_step(general, self._chip, 1))};")
+        body.add(f"return {body(price_step(general, self._chip, 1, drains=drains))};")
         taken = ", ".join(f"int64_t {each}" for each in numbers)
         return body.function(f"inline double {name}({taken}, double miss, double share)")

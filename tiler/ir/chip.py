@@ -66,7 +66,7 @@ class Path:
     latency: int = 0
     """Cycles from the end of a copy until its data can be used."""
     drains: bool = False
-    """Whether the pipe stands still for that latency when a flag follows the copy."""
+    """Whether the pipe stands still for that latency after each run of copies."""
     request_bytes: int = 512
     """A strided row moves in naturally aligned requests of at most this size."""
     request_cycles: float = 0.0

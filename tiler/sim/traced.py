@@ -88,7 +88,7 @@ class Price(NamedTuple):
     """For which it holds its pipe."""
     latency: int = 0
     drains: bool = False
-    """Whether a flag after it holds the pipe for its latency too."""
+    """Whether it holds the pipe for its latency too, if it ends a run of loads."""
 
 
 def is_global(task: Task | None) -> bool:

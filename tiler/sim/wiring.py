@@ -39,6 +39,8 @@ class Op:
     """The one that it copies to or from."""
     bytes: Expr = _ZERO
     """What all its issuers move to or from that tensor."""
+    drains: bool = False
+    """Whether its cycles include its latency."""
 
 
 @dataclass(eq=False)
@@ -95,7 +97,7 @@ class Wiring:
         self.steps = list(_list_steps(phase.body))
         self._uses = Counter(tile for step in self.steps for tile in step.tiles)
         self._drained: set[Step] = set()
-        """The last of each run of loads on a path that drains. Its cycles include its latency."""
+        """The last of each run of loads on a path that drains."""
         self.body, _ = self._wire(phase.body, [])
         self.slots = Tape(queue.buffer.count if queue.is_free else 0 for queue in self.queues)
 
@@ -145,10 +147,12 @@ class Wiring:
         return _make_routine(slots[: len(early)]), _make_routine(slots[len(early) :])
 
     def _find_drained(self, body: list[Step | Loop]) -> Iterator[Step]:
-        for route, run in groupby(body, lambda child: isinstance(child, Copy) and child.route):
-            *_, last = run
-            if isinstance(last, Copy) and route and self.chip.path(*route).drains:
-                yield last
+        """A run of loads may go on into a loop."""
+        for at, child in enumerate(body):
+            if isinstance(child, Copy) and self.chip.path(*child.route).drains:
+                following = next(_list_steps(body[at + 1 :]), None)
+                if not (isinstance(following, Copy) and following.route == child.route):
+                    yield child
 
     def _make_node(self, child: Step | Loop) -> Op | Nest:
         if not isinstance(child, Loop):
@@ -159,10 +163,10 @@ class Wiring:
         return Nest(child, child.size.value, Tape(bounds), early, late if child.late else None)
 
     def _make_op(self, step: Step) -> Op:
-        op = Op(self.pipe_of(step), step)
+        op = Op(self.pipe_of(step), step, drains=step in self._drained)
         if self.units[op.pipe] == "vector":
             op.issuers = self.chip.vectors_per_core
-        op.cycles = price_step(step, self.chip, op.issuers, self._sharing, step in self._drained)
+        op.cycles = price_step(step, self.chip, op.issuers, self._sharing, op.drains)
         if isinstance(step, Copy) and step.tensor:
             op.tensor, op.bytes = step.tensor, step.rows * step.row_bytes * float(op.issuers)
         return op

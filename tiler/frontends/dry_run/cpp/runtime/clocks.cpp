@@ -63,6 +63,18 @@ void WaitForScalar(const Call& call, Pipe pipe)
     HoldPipe(call, pipe, clocks.free[Index(Pipe::S)], Cause::ISSUE);
 }
 
+// A run of loads ends when another pipe is given work. Its last load may then hold the pipe.
+void EndLoads()
+{
+    Clocks& clocks = core->clocks;
+    const int64_t arrived = clocks.arrived[Index(Pipe::MTE2)];
+    int64_t& free = clocks.free[Index(Pipe::MTE2)];
+    if (arrived > free && timer.entries[clocks.lastLoad].drains) {
+        Record(clocks.lastLoad, free, arrived);
+        free = arrived;
+    }
+}
+
 void NoteScalarHeld(const Call& call, Cause cause)
 {
     Clocks& clocks = core->clocks;
@@ -154,6 +166,11 @@ size_t Spend(const Work& work)
         return number;
     }
     Clocks& clocks = core->clocks;
+    if (work.pipe == Pipe::MTE2) {
+        clocks.lastLoad = number;
+    } else {
+        EndLoads();
+    }
     if (work.pipe != Pipe::S) {
         ++clocks.steps;
         WaitForScalar(work.call, work.pipe);
@@ -164,27 +181,11 @@ size_t Spend(const Work& work)
     Record(number, free, free + entry.cycles);
     free += entry.cycles;
     clocks.lastCycles = entry.cycles;
-    clocks.latest[Index(work.pipe)] = number;
     clocks.arrived[Index(work.pipe)] = free + entry.latency;
     if (work.pipe == Pipe::S) {
         NoteScalarHeld(work.call, Cause::ISSUE);
     }
     return number;
-}
-
-void DrainPipe(Pipe pipe)
-{
-    if (timer.mode != Timer::CLOCKS) {
-        return;
-    }
-    Clocks& clocks = core->clocks;
-    const int64_t arrived = clocks.arrived[Index(pipe)];
-    const size_t latest = clocks.latest[Index(pipe)];
-    int64_t& free = clocks.free[Index(pipe)];
-    if (arrived > free && timer.entries[latest].drains) {
-        Record(latest, free, arrived);
-        free = arrived;
-    }
 }
 
 // A store frees its buffer as it ends. Only the scalar unit waits for the data to arrive.

@@ -151,7 +151,6 @@ bool Start(Pipe pipe)
 
 Event Post(const Call& call, Pipe from, Pipe to)
 {
-    DrainPipe(from);
     return {CatchUp(from), call, from, to, 0, FindReadyTime(from, to)};
 }
 

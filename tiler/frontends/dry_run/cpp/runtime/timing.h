@@ -50,7 +50,7 @@ struct Entry {
     int64_t missedBytes = 0;
     int64_t cycles = 0;
     int64_t latency = 0;
-    bool drains = false;  // whether a flag after it holds the pipe for that latency
+    bool drains = false;  // whether it holds the pipe for that latency, if it ends a run of loads
 };
 
 // One core's time, in cycles.
@@ -58,7 +58,7 @@ struct Clocks {
     int64_t start = 0;
     std::array<int64_t, 7> free{};     // when each pipe has ended all that it was given
     std::array<int64_t, 7> arrived{};  // when the data of its copies can be used
-    std::array<size_t, 7> latest{};    // the entry of its latest instruction
+    size_t lastLoad = 0;               // its entry
     int64_t lastCycles = 0;            // of the latest instruction
     int64_t steps = 0;                 // issued to the other pipes
     int64_t movedBytes = 0;
@@ -110,8 +110,6 @@ void OpenClocks();
 void CloseClocks();
 // Gives the entry of the instruction that has just been started.
 size_t Spend(const Work& work);
-// Before a pipe sets a flag, it may have to wait for its latest copy to arrive.
-void DrainPipe(Pipe pipe);
 int64_t FindReadyTime(Pipe from, Pipe to);
 void HoldPipe(const Call& call, Pipe pipe, int64_t until, Cause cause, Pipe other = Pipe::S);
 Cause FindCause(Pipe from, Pipe to);
