@@ -62,9 +62,7 @@ class Stream:
         self.inputs = [
             k.tensor(name, "input", kind, shape, stored=is_state) for name, kind in inputs.items()
         ]
-        self.outputs = [
-            k.tensor(name, "output", kind, shape, stored=is_state) for name, kind in outputs.items()
-        ]
+        self.outputs = [k.tensor(name, "output", kind, shape) for name, kind in outputs.items()]
         self.queues = {
             name: k.buffer(name, "ub", kind, (self.tile,), self.depth)
             for name, kind in (inputs | outputs if computes else inputs).items()

@@ -85,14 +85,14 @@ class MemorySystem(Rates):
 
     def _count_first_misses(self, tensor: Tensor) -> Expr:
         if tensor.role == "output":
-            return tensor.bytes * self._find_evicted(tensor, self.data)
+            return tensor.bytes * self._find_evicted(self.data)
         return self._find_miss(tensor, self.data, 1) * tensor.bytes
 
-    def _find_evicted(self, output: Tensor, footprint: Expr) -> Expr:
+    def _find_evicted(self, footprint: Expr) -> Expr:
         """The share of what is written that L2 must pass on before the kernel ends."""
         evicted = maximum(1 - self.room / maximum(footprint, 1), 0)
         if self._cache == "model":
-            evicted = maximum(evicted, where(output.stored, 1.0, self._missed))
+            evicted = maximum(evicted, self._missed)
         return let("evicted", evicted)
 
     def _find_miss(self, tensor: Tensor, footprint: Expr, passes: Value) -> Expr:
@@ -114,7 +114,7 @@ class MemorySystem(Rates):
             for reuse in tensor.reuse
         )
         if tensor.role == "output":
-            return tensor.bytes * self._find_evicted(tensor, self.data + self._workspace)
+            return tensor.bytes * self._find_evicted(self.data + self._workspace)
         return self._find_miss(tensor, self.data + self._workspace, passes) * tensor.bytes
 
     def serve(self, traffic: Mapping[Tensor, Expr]) -> Flow:
