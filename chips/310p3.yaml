@@ -143,4 +143,5 @@ references:
   LLM: ychy7001/ascend310p-llm @ f36f9ce5, its profiler output
 
 accuracy:
-  elementwise: {rows: 3, median_error: 0.02, p90_error: 0.11}
+  elementwise: {rows: 3, median_error: 0.31, p90_error: 0.32,
+    covers: {elements: [1310720, 6291456], fn: [copy, mul], dtype: [fp16, fp32]}}

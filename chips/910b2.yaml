@@ -173,14 +173,26 @@ references:
   ATT: mirror-cann/graph-autofusion @ 8d0b4fbc, autofuse/att/gen_model_info/api_perf_register/v1/
 
 accuracy:
-  add-rms-norm: {rows: 10, median_error: 0.18, p90_error: 0.19}
-  dynamic-quant: {rows: 14, median_error: 0.06, p90_error: 0.12}
-  elementwise: {rows: 37, median_error: 0.18, p90_error: 0.53}
-  flash-attn: {rows: 471, median_error: 0.05, p90_error: 0.17}
-  grouped-matmul: {rows: 10, median_error: 0.12, p90_error: 0.29}
-  matmul: {rows: 579, median_error: 0.09, p90_error: 0.30}
-  quantised matmul: {rows: 158, median_error: 0.13, p90_error: 0.34}
-  rms-norm: {rows: 11, median_error: 0.11, p90_error: 0.39}
-  softmax: {rows: 6, median_error: 0.10, p90_error: 0.17}
-  swiglu: {rows: 8, median_error: 0.12, p90_error: 0.25}
+  add-rms-norm: {rows: 10, median_error: 0.20, p90_error: 0.35,
+    covers: {rows: [512, 524288], cols: [128, 16384], out_dtype: [int8], dtype: [bf16, fp16]}}
+  dynamic-quant: {rows: 14, median_error: 0.20, p90_error: 0.22,
+    covers: {rows: [255, 133221], cols: [251, 16384], out_dtype: [int8], dtype: [bf16, fp16]}}
+  elementwise: {rows: 57, median_error: 0.17, p90_error: 0.61,
+    covers: {elements: [131072, 268435456], fn: [copy, exp, gelu, maximum, relu, sigmoid], dtype: [bf16, fp16, fp32]}}
+  flash-attn: {rows: 500, median_error: 0.20, p90_error: 0.42,
+    covers: {seq: [1, 32768], kv_seq: [128, 32768], batch: [1, 128], heads: [1, 128], kv_heads: [1, 64], head_dim: [64, 256], dtype: [bf16, fp16], causal: [true]}}
+  grouped-matmul: {rows: 10, median_error: 0.10, p90_error: 0.65,
+    covers: {groups: [1, 8], m: [64, 4096], n: [32, 2048], k: [32, 1024], group_rows: [128 128 128 128, 16 16 16 16, 256, 256 256 256 256, 256 256 256 256 256 256 256 256, 32 32, 32 32 32 32, 32 32 32 32 32 32 32 32, 50 50 50 50, 512 512 512 512 512 512 512 512], dtype: [bf16, fp16, fp32], bias: [true], trans_b: [true]}}
+  matmul: {rows: 579, median_error: 0.15, p90_error: 0.60,
+    covers: {m: [1, 16384], n: [256, 16384], k: [32, 16384], batch: [1, 1], dtype: [bf16, fp32, int8], trans_b: [true], trans_a: [true]}}
+  quantised matmul: {rows: 158, median_error: 0.17, p90_error: 0.45,
+    covers: {m: [1, 16384], n: [256, 16384], k: [256, 28672], batch: [1, 8], weight_dtype: [int8], out_dtype: [bf16, fp16], granularity: [channel, tensor, token+channel], dtype: [bf16, fp16, int8], b_nz: [true], bias: [true]}}
+  rms-norm: {rows: 11, median_error: 0.29, p90_error: 0.60,
+    covers: {rows: [2431, 1000003], cols: [2, 8192], dtype: [bf16, fp16, fp32]}}
+  serving flash-attn: {rows: 125, median_error: 0.13, p90_error: 0.46,
+    covers: {seq: [1, 8096], kv_seq: [128, 32768], batch: [1, 256], heads: [8, 128], kv_heads: [1, 128], head_dim: [128, 576], page_size: [128, 128], dtype: [bf16, fp16], v_dim: [128, 512], latent: [true], causal: [true]}}
+  softmax: {rows: 6, median_error: 0.24, p90_error: 0.66,
+    covers: {rows: [1009, 162877], cols: [67, 8192], dtype: [bf16, fp16, fp32]}}
+  swiglu: {rows: 8, median_error: 0.32, p90_error: 0.55,
+    covers: {rows: [512, 52224], cols: [100, 65520], dtype: [bf16, fp16, fp32]}}
   project: {rows: 43, median_error: 0.12, p90_error: 0.30}

@@ -12,7 +12,10 @@ bandwidth:
   l2_bytes: {value: 100663296, source: INI}
 
 accuracy:
-  elementwise: {rows: 13, median_error: 0.10, p90_error: 0.35}
-  matmul: {rows: 12, median_error: 0.13, p90_error: 0.23}
-  rms-norm: {rows: 3, median_error: 0.22, p90_error: 0.30}
+  elementwise: {rows: 13, median_error: 0.29, p90_error: 0.59,
+    covers: {elements: [4096, 622329856], fn: [add, copy, exp, mul], dtype: [bf16, fp32]}}
+  matmul: {rows: 12, median_error: 0.14, p90_error: 0.31,
+    covers: {m: [1024, 6144], n: [1024, 151936], k: [1024, 151936], batch: [1, 1], dtype: [bf16], trans_a: [true], trans_b: [true]}}
+  rms-norm: {rows: 3, median_error: 0.31, p90_error: 0.40,
+    covers: {rows: [4096, 65536], cols: [128, 1024], dtype: [bf16]}}
   project: {rows: 4, median_error: 0.14, p90_error: 0.49}

@@ -177,9 +177,16 @@ references:
   PTO: hicann/pto-isa @ dd3cb0fb, include/pto/costmodel/
 
 accuracy:
-  add-rms-norm: {rows: 20, median_error: 0.43, p90_error: 0.54}
-  dynamic-quant: {rows: 21, median_error: 0.06, p90_error: 0.33}
-  grouped-matmul: {rows: 10, median_error: 0.14, p90_error: 0.33}
-  quantised matmul: {rows: 28, median_error: 0.13, p90_error: 0.40}
-  swiglu: {rows: 8, median_error: 0.05, p90_error: 0.11}
+  add-rms-norm: {rows: 20, median_error: 0.51, p90_error: 0.60,
+    covers: {rows: [256, 524288], cols: [128, 16384], out_dtype: [int8, mxfp4, mxfp8], dtype: [bf16, fp16]}}
+  dynamic-quant: {rows: 21, median_error: 0.19, p90_error: 0.51,
+    covers: {rows: [32, 133221], cols: [251, 16384], out_dtype: [int8, mxfp4, mxfp8], dtype: [bf16, fp16]}}
+  grouped-matmul: {rows: 10, median_error: 0.51, p90_error: 0.76,
+    covers: {groups: [1, 8], m: [64, 4096], n: [32, 2048], k: [32, 1024], group_rows: [128 128 128 128, 16 16 16 16, 256, 256 256 256 256, 256 256 256 256 256 256 256 256, 32 32, 32 32 32 32, 32 32 32 32 32 32 32 32, 50 50 50 50, 512 512 512 512 512 512 512 512], dtype: [bf16, fp16, fp32], bias: [true], trans_b: [true]}}
+  quantised matmul: {rows: 28, median_error: 0.10, p90_error: 0.53,
+    covers: {m: [1, 8192], n: [512, 14336], k: [256, 28672], batch: [1, 8], weight_dtype: [int8, mxfp4, mxfp8], out_dtype: [bf16, fp16], granularity: [channel, mx, tensor], dtype: [bf16, fp16, int8, mxfp4, mxfp8], bias: [true], trans_b: [true]}}
+  serving flash-attn: {rows: 12, median_error: 0.23, p90_error: 0.42,
+    covers: {seq: [1, 512], kv_seq: [128, 2048], batch: [2, 128], heads: [128, 128], kv_heads: [1, 1], head_dim: [576, 576], v_dim: [512, 512], dtype: [bf16, fp16], causal: [true]}}
+  swiglu: {rows: 8, median_error: 0.11, p90_error: 0.21,
+    covers: {rows: [512, 52224], cols: [100, 65520], dtype: [bf16, fp16, fp32]}}
   project: {rows: 32, median_error: 0.14, p90_error: 0.25}
