@@ -182,7 +182,7 @@ accuracy:
   flash-attn: {rows: 500, median_error: 0.20, p90_error: 0.42,
     covers: {seq: [1, 32768], kv_seq: [128, 32768], batch: [1, 128], heads: [1, 128], kv_heads: [1, 64], head_dim: [64, 256], dtype: [bf16, fp16], causal: [true]}}
   grouped-matmul: {rows: 10, median_error: 0.10, p90_error: 0.65,
-    covers: {groups: [1, 8], m: [64, 4096], n: [32, 2048], k: [32, 1024], group_rows: [128 128 128 128, 16 16 16 16, 256, 256 256 256 256, 256 256 256 256 256 256 256 256, 32 32, 32 32 32 32, 32 32 32 32 32 32 32 32, 50 50 50 50, 512 512 512 512 512 512 512 512], dtype: [bf16, fp16, fp32], bias: [true], trans_b: [true]}}
+    covers: {groups: [1, 8], m: [64, 4096], n: [32, 2048], k: [32, 1024], group_rows: [true], dtype: [bf16, fp16, fp32], bias: [true], trans_b: [true]}}
   matmul: {rows: 579, median_error: 0.15, p90_error: 0.60,
     covers: {m: [1, 16384], n: [256, 16384], k: [32, 16384], batch: [1, 1], dtype: [bf16, fp32, int8], trans_b: [true], trans_a: [true]}}
   quantised matmul: {rows: 158, median_error: 0.17, p90_error: 0.45,

@@ -182,7 +182,7 @@ accuracy:
   dynamic-quant: {rows: 21, median_error: 0.19, p90_error: 0.51,
     covers: {rows: [32, 133221], cols: [251, 16384], out_dtype: [int8, mxfp4, mxfp8], dtype: [bf16, fp16]}}
   grouped-matmul: {rows: 10, median_error: 0.51, p90_error: 0.76,
-    covers: {groups: [1, 8], m: [64, 4096], n: [32, 2048], k: [32, 1024], group_rows: [128 128 128 128, 16 16 16 16, 256, 256 256 256 256, 256 256 256 256 256 256 256 256, 32 32, 32 32 32 32, 32 32 32 32 32 32 32 32, 50 50 50 50, 512 512 512 512 512 512 512 512], dtype: [bf16, fp16, fp32], bias: [true], trans_b: [true]}}
+    covers: {groups: [1, 8], m: [64, 4096], n: [32, 2048], k: [32, 1024], group_rows: [true], dtype: [bf16, fp16, fp32], bias: [true], trans_b: [true]}}
   quantised matmul: {rows: 28, median_error: 0.10, p90_error: 0.53,
     covers: {m: [1, 8192], n: [512, 14336], k: [256, 28672], batch: [1, 8], weight_dtype: [int8, mxfp4, mxfp8], out_dtype: [bf16, fp16], granularity: [channel, mx, tensor], dtype: [bf16, fp16, int8, mxfp4, mxfp8], bias: [true], trans_b: [true]}}
   serving flash-attn: {rows: 12, median_error: 0.23, p90_error: 0.42,

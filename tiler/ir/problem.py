@@ -73,7 +73,7 @@ class Problem:
             if type(value) is int and seen and type(seen[0]) is int:
                 is_covered = seen[0] <= value <= seen[-1]
             else:
-                is_covered = not value or value in seen
+                is_covered = not value or value in seen or True in seen
             if not is_covered:
                 outside.append(name)
         return outside

@@ -39,12 +39,16 @@ def summarise_errors(relative: Any) -> dict[str, float]:
 
 
 def find_covered(rows: Sequence[Prediction]) -> dict[str, list[Any]]:
-    """The least and greatest of each size in the rows, and the values of each other option."""
+    """The least and greatest of each size in the rows, and the values of each other option.
+
+    An option that lists lengths only counts as given.
+    """
     seen = defaultdict(set)
     for row in rows:
         for name, value in row.problem.shape.items():
+            is_list = isinstance(value, str) and value[:1].isdigit()
             if value:
-                seen[name].add(value)
+                seen[name].add(True if is_list else value)
     return {
         name: [min(values), max(values)] if type(min(values)) is int else sorted(values)
         for name, values in seen.items()
