@@ -201,3 +201,10 @@ def test_a_profile_of_serving_attention_says_what_it_assumes(kind, captured, exp
     assert expected.items() <= reading.shapes[0].items()
     assert "lengths are not recorded" in reading.assumed[-1]
     assert not reading.known_work
+
+
+@pytest.mark.parametrize("cell", ["NaN", "n/a", "#DIV/0!", "about 512"])
+def test_a_spoilt_first_length_is_no_header(cli, write, cell):
+    file = write(f"kv_len\n{cell}\n80\n", "lens.csv")
+    status, _, err = cli("plan flash-attn --chip 910b --seq 1 --kv-lens", file)
+    assert (status, f"lens.csv:2: {cell} is no length" in err) == (2, True)

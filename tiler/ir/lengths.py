@@ -15,6 +15,8 @@ _MOST_FILE_BYTES = 1 << 20
 _LARGEST_TOTAL = (1 << 31) - 1
 _SEPARATORS = re.compile(r"""[\s,;\uff0c\[\]"']+""")
 _STARTS_WITH_SIZE = re.compile(r"\s*[-+]?\d[\d._]*[a-zA-Z]{0,3}(\s|$)")
+_SPOILT = re.compile(r"nan|inf(inity)?|n/?a|null|#[a-z/0]+[!?]|#n/a|\w+\.? \d+", re.IGNORECASE)
+"""A line that stands where a length should, and so is no header or comment."""
 _GROUPED_DIGITS = re.compile(r"\d{1,3}(,\d{3})+")
 
 
@@ -65,6 +67,8 @@ def _read_words(file: str, place: str) -> list[tuple[str, str]]:
         raise InputError(f"{file}: this is no UTF-8 text. Save it as UTF-8.") from None
     words: list[tuple[str, str]] = []
     for number, line in enumerate(lines, 1):
+        if number > 1 and _SPOILT.fullmatch(line.strip(' "')):
+            raise InputError(f"{file}:{number}: {line.strip()} is no length. Mend or remove it.")
         cells = list(filter(None, _SEPARATORS.split(line.partition("#")[0])))
         if not words and cells and not cells[0].lstrip("+-")[:1].isdecimal():
             if len(re.findall(r"[^,;\t]*\w[^,;\t]*", line)) > 1:
@@ -77,4 +81,6 @@ def _read_words(file: str, place: str) -> list[tuple[str, str]]:
                 f"{file}:{number}: {line.strip()} may be one length or several. Remove the comma."
             )
         words += [(cell, f"{file}:{number}: a length") for cell in cells]
+    if not words:
+        raise InputError(f"{file}: it has no lengths. Write one on each line.")
     return words
