@@ -10,14 +10,22 @@ PEER := .venv-peer
 BIN := $(VENV)/bin
 BUILT_FROM := pyproject.toml setup.py $(wildcard tiler/sim/cpp/*)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
+# Without bytecode, each command that a test starts compiles tiler again. The workers fill the cores,
+# so NumPy gets no threads. Each works through whole files, which share builds, then helps the others.
+PYTEST := PYTHONDONTWRITEBYTECODE= OPENBLAS_NUM_THREADS=1 \
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: plan test lint bench
+.PHONY: plan test quick lint bench
 
 plan: $(VENV)/.installed
 	@$(BIN)/tiler plan $(ARGS)
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+	$(PYTEST)
+
+# One case of each test, with no compiler, browser or database. tests/quick.py has the rule.
+quick: $(VENV)/.installed-dev
+	$(PYTEST) --quick -q -rfE
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import subprocess
@@ -7,6 +8,7 @@ from typing import NamedTuple
 
 import pytest
 from hypothesis import HealthCheck, settings
+from quick import Quick
 
 import tiler
 from tiler.cli.main import run
@@ -23,6 +25,21 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="run the sample in tests/quick.py")
+
+
+def pytest_configure(config):
+    # As in the `tiler` command: most objects live long, so frequent collections only cost time.
+    gc.set_threshold(100_000)
+    if config.option.quick:
+        config.pluginmanager.register(Quick())
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 class Result(NamedTuple):

@@ -2,7 +2,6 @@
 
 import random
 
-from hypothesis import strategies as st
 from tiler.ops.elementwise.kernel import FUNCTIONS
 
 import tiler
@@ -15,6 +14,11 @@ OPS = list(all_operators())
 FUSED_ROWS = ("add-rms-norm", "dynamic-quant", "layer-norm", "rms-norm-grad", "rope", "swiglu")
 CHIPS = [chip.name for chip in bundled_chips() if not chip.gpu]
 GPUS = [chip.name for chip in bundled_chips() if chip.gpu]
+ARCHITECTURES = {
+    chip.arch: [name for name in CHIPS if tiler.load_chip(name).arch == chip.arch]
+    for chip in map(tiler.load_chip, CHIPS)
+}
+"""The chips of one architecture differ only in their numbers of cores, clocks and bandwidths."""
 RANGES = {"batch": (1, 4), "groups": (1, 40), "heads": (1, 8), "head_dim": (64, 256)}
 QUANTISED = [
     {"dtype": "int8", "granularity": "tensor", "out_dtype": "int8"},
@@ -24,16 +28,6 @@ QUANTISED = [
     {"dtype": "fp16", "weight_dtype": "int8"},
     {"dtype": "bf16", "weight_dtype": "int4", "granularity": "group:64"},
 ]
-
-
-def pair_with_chips(first):
-    """Each operator with every chip. The fused row operators share most of their code, so they
-    take the chips in turn, from that one."""
-    return [
-        (op, chip)
-        for at, op in enumerate(OPS, first)
-        for chip in (CHIPS[at % 5 :: 5] if op in FUSED_ROWS else CHIPS)
-    ]
 
 
 def random_shape(op, rng, largest):
@@ -92,8 +86,15 @@ def random_problem(op, chip, seed, largest):
     raise reason
 
 
-def problems(op, chip, largest):
-    return st.integers(0, 10**6).map(lambda seed: random_problem(op, chip, seed, largest))
+def list_draws(first_seed, count, fewer):
+    """(op, chip, seed), `count` times for each operator on each architecture, whose chips take
+    turns. `fewer` has the count for operators that are slow to plan, or share their code."""
+    return [
+        (op, chips[(seed + at) % len(chips)], seed)
+        for at, op in enumerate(OPS)
+        for chips in ARCHITECTURES.values()
+        for seed in range(first_seed, first_seed + fewer.get(op, count))
+    ]
 
 
 def replan(plan, **changes):

@@ -15,7 +15,9 @@ from tiler.sim.encoding import OPERATIONS, UnsuitedError
 from tiler.sim.simulator import Simulator
 from tiler.sim.tables import tabulate
 
-pytestmark = pytest.mark.skipif(not shutil.which("c++"), reason="there is no C++ compiler")
+pytestmark = pytest.mark.skipif(
+    not (compiled.load_library() or shutil.which("c++")), reason="there is no C++ compiler"
+)
 
 
 def time_both_ways(problem, monkeypatch):

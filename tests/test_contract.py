@@ -1,4 +1,4 @@
-"""What every plan keeps to, for every operator on every chip.
+"""What every plan keeps to, for every operator on every architecture.
 
 The limits are written out here, and checked on the steps as they run, apart from the rules.
 """
@@ -6,15 +6,18 @@ The limits are written out here, and checked on the steps as they run, apart fro
 from math import prod
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from problems import pair_with_chips, problems, replan
+from problems import FUSED_ROWS, list_draws, random_problem, replan
 
 import tiler
 from tiler.ir.expr import as_expr
 from tiler.ir.program import Compute, Copy, Loop, Mmad
 from tiler.search.solve import solve
 from tiler.sim.dealing import Dealing
+
+FEWER_DRAWS = {
+    **dict.fromkeys(FUSED_ROWS, 2),
+    **{"flash-attn": 3, "flash-attn-grad": 2, "grouped-matmul": 4, "matmul": 5},
+}
 
 
 def steps(body, values):
@@ -73,11 +76,10 @@ def check_phase(phase, values):
     assert 1 <= cores <= tasks
 
 
-@pytest.mark.parametrize(("op", "chip"), pair_with_chips(0))
-@settings(max_examples=4)
-@given(data=st.data())
-def test_every_plan_keeps_the_contract(op, chip, data):
-    problem = data.draw(problems(op, chip, 70_000))
+@pytest.mark.each_operator
+@pytest.mark.parametrize(("op", "chip", "seed"), list_draws(0, 8, FEWER_DRAWS))
+def test_every_plan_keeps_the_contract(op, chip, seed):
+    problem = random_problem(op, chip, seed, 70_000)
     plan = solve(problem)
     assert plan.warnings == []
     check_memory(plan, problem.chip)
@@ -93,9 +95,10 @@ def test_every_plan_keeps_the_contract(op, chip, data):
         assert plan.tflops * 1e12 <= problem.chip.peak_flops(dtype.name)
     assert all(0 <= share <= 1 for share in plan.pipes.values())
 
-    assert solve(problem) == plan
     pinned = replan(plan)
     assert (pinned.tiling_data, pinned.time_us) == (plan.tiling_data, pytest.approx(plan.time_us))
+    if seed == 0:  # once on each architecture, as it doubles the time
+        assert solve(problem) == plan
 
 
 @pytest.mark.parametrize("unique", [600, 1213])

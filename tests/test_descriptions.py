@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from conftest import ROOT
 from mutants import with_kernel
-from problems import CHIPS, FUSED_ROWS, GPUS, OPS, random_problem
+from problems import GPUS, OPS, random_problem
 
 import tiler
 from tiler import describe as d
@@ -71,12 +71,10 @@ def test_a_matmul_with_a_small_l0c_is_caught(cli, mutate_matmul):
     assert (found.rule, "C in L0C" in found.message) == ("out-of-bounds", True)
 
 
-@pytest.mark.parametrize("chip", [*CHIPS[::2], *GPUS[:1]])
-@pytest.mark.parametrize("op", [op for op in OPS if op not in FUSED_ROWS])  # test_row_operators.py
-def test_a_planned_tiling_keeps_every_view_in_bounds(op, chip):
-    if chip in GPUS and not operators.load_operator(op).describe_gpu:
-        pytest.skip("it has no GPU kernel")
-    plan = solve(random_problem(op, chip, 0, 1500))
+@pytest.mark.parametrize("op", [op for op in OPS if operators.load_operator(op).describe_gpu])
+def test_a_tiling_for_a_gpu_keeps_every_view_in_bounds(op):
+    """test_verify.py has those for NPUs."""
+    plan = solve(random_problem(op, GPUS[0], 0, 1500))
     assert breaches(view_checks(plan.basis.problem.kernel), plan.basis.values) == []
 
 

@@ -2,11 +2,10 @@
 
 import ast
 import json
+from itertools import chain, groupby
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from problems import GPUS, OPS, problems, replan
+from problems import GPUS, OPS, random_problem, replan
 
 import tiler
 from tiler.search.solve import solve
@@ -20,12 +19,12 @@ def square(side, chip="a100", **tiling):
     return tiler.plan("matmul", chip=chip, m=side, n=side, k=side, tiling=tiling)
 
 
+@pytest.mark.each_operator
+@pytest.mark.parametrize("seed", range(8))
 @pytest.mark.parametrize("chip", GPUS)
 @pytest.mark.parametrize("op", MODELLED)
-@settings(max_examples=8)
-@given(data=st.data())
-def test_every_plan_fits_an_sm(op, chip, data):
-    plan = solve(data.draw(problems(op, chip, 70_000)))
+def test_every_plan_fits_an_sm(op, chip, seed):
+    plan = solve(random_problem(op, chip, seed, 70_000))
     smem, resident = plan.memory["smem"]["used"], plan.figures["resident_blocks"]
     assert smem <= SHARED_MEMORY[chip]
     assert resident * (smem + 1024) <= SHARED_MEMORY[chip] + 1024
@@ -110,8 +109,13 @@ def test_a_sweep_shows_the_staircase(cli):
     assert bars[0] == bars[2] < 0.7 * bars[3] == 0.7 * bars[4]
 
 
-def test_published_configurations_are_ranked(cli, shared):
-    card = json.loads(cli("validate --json", shared / "measurements/rank-gpu.csv").out)
-    assert card["unmodelled_rows"] == 0
+@pytest.mark.slow
+def test_published_configurations_are_ranked(cli, shared, write):
+    """Every fifth group of them. benchmarks/gpus.py ranks all."""
+    head, *rows = (shared / "measurements/rank-gpu.csv").read_text().splitlines()
+    groups = [list(rows) for _, rows in groupby(rows, lambda row: row.split(",")[2])]
+    sample = write("\n".join([head, *chain(*groups[::5])]), "sample.csv")
+    card = json.loads(cli("validate --json", sample).out)
+    assert (card["groups"], card["unmodelled_rows"]) == (22, 0)
     assert card["regret"] <= 0.07
     assert card["top3_regret"] <= 0.03

@@ -4,6 +4,7 @@ import ast
 import re
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -16,9 +17,14 @@ FOLDERS = [
 ]
 
 
+@cache
+def list_nodes(file):
+    return list(ast.walk(ast.parse(file.read_text(encoding="utf-8"))))
+
+
 def imports(file):
     """Every name that a file imports from tiler, inside functions too."""
-    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+    for node in list_nodes(file):
         if isinstance(node, ast.ImportFrom):
             assert not node.level or ROOT / "ops" in file.parents, f"a relative import in {file}"
             names = [f"{node.module}.{alias.name}" for alias in node.names]
@@ -47,17 +53,16 @@ def test_operators_import_only_the_describing_vocabulary():
 def test_the_engine_names_no_operator_or_chip():
     for file in (ROOT / "tiler").rglob("*.py"):
         if file.parent.name != "models":  # it lists the operators that a transformer calls
-            nodes = ast.walk(ast.parse(file.read_text(encoding="utf-8")))
-            texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
+            texts = {node.value for node in list_nodes(file) if isinstance(node, ast.Constant)}
             assert texts.isdisjoint({*OPS, *CHIPS, *GPUS}), file
 
 
 def test_no_module_reaches_into_the_private_names_of_another():
     for file in [*ROOT.glob("tiler/**/*.py"), *ROOT.glob("ops/**/*.py")]:
         own, used = {"_replace", "_asdict"}, {name.rpartition(".")[2] for name in imports(file)}
-        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+        for node in list_nodes(file):
             if isinstance(node, ast.Attribute):
-                is_own = ast.unparse(node.value) in ("self", "cls")
+                is_own = isinstance(node.value, ast.Name) and node.value.id in ("self", "cls")
                 (own if is_own else used).add(node.attr)
             elif isinstance(node, ast.FunctionDef):
                 own.add(node.name)

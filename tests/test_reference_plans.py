@@ -70,9 +70,17 @@ def test_matmul_tilings_rank_as_measured(cli, shared):
     assert card["random_regret"] == pytest.approx(0.56, abs=0.01)
 
 
-@pytest.mark.parametrize(("name", "median", "p90"), [("vector", 0.12, 0.4), ("matmul", 0.1, 0.32)])
-def test_times_are_no_further_off_than_the_profiles_say(name, median, p90, cli, shared):
-    card = json.loads(cli("validate --json", shared / f"measurements/time-{name}.csv").out)
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "step", "median", "p90"), [("vector", 1, 0.12, 0.4), ("matmul", 5, 0.1, 0.32)]
+)
+def test_times_are_no_further_off_than_the_profiles_say(
+    name, step, median, p90, cli, shared, write
+):
+    """On one row in `step`, and all of the 950PR's. benchmarks/accuracy.py takes every row."""
+    head, *rows = (shared / f"measurements/time-{name}.csv").read_text().splitlines()
+    rows = [row for at, row in enumerate(rows) if at % step == 0 or "cannbench-950pr" in row]
+    card = json.loads(cli("validate --json", write("\n".join([head, *rows]), "sample.csv")).out)
     assert card["median_error"] <= median
     assert card["p90_error"] <= p90
     for source in (each for each in card["sources"] if each["source"] == "cannbench-950pr"):

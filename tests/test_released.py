@@ -42,7 +42,8 @@ def run_json(cli, line, *more):
 
 
 @pytest.mark.parametrize("released", COMMANDS, ids=lambda each: each["command"][:50])
-def test_a_command_keeps_its_status_and_keys(cli, released):
+def test_a_command_keeps_its_status_and_keys(cli, released, monkeypatch):
+    monkeypatch.setattr("tiler.interpret.verify.EFFORT", 2_000_000)  # a smaller sample of tasks
     result = cli(released["command"])
     assert result.status == released["exit"], result.err
     answer = json.loads(result.out)

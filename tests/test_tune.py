@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import cache
 from itertools import combinations, pairwise
 
 import pytest
@@ -86,13 +87,14 @@ def test_variants_are_the_best_pair_of_the_shapes_own_tilings():
     weights = [50, 20, 5, 1]
     selection = select(problems, weights, 2)
 
-    def total(variants):
-        def time_us(problem, variant):
-            return tiler.plan("matmul", chip="910b", tiling=variant, **problem.shape).time_us
+    @cache
+    def list_times(**variant):
+        plans = (tiler.plan("matmul", chip="910b", tiling=variant, **p.shape) for p in problems)
+        return [plan.time_us for plan in plans]
 
-        return sum(
-            w * min(time_us(p, v) for v in variants) for p, w in zip(problems, weights, strict=True)
-        )
+    def total(variants):
+        times = zip(*(list_times(**variant) for variant in variants), strict=True)
+        return sum(weight * min(each) for weight, each in zip(weights, times, strict=True))
 
     own = [{name: solve(p).basis.values[name] for name in selection.variants[0]} for p in problems]
     found = sum(w * plan.time_us for w, plan in zip(weights, selection.plans, strict=True))

@@ -7,10 +7,10 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 import yaml
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from mutants import drop_tail, list_mutants, shift_offset, swap_opcode
-from problems import pair_with_chips, problem_of, problems
+from problems import FUSED_ROWS, list_draws, problem_of, random_problem
 
 from tiler.checks.bounds import view_checks
 from tiler.interpret import verify as verdict
@@ -19,6 +19,10 @@ from tiler.interpret.verify import verify
 from tiler.ir.check import breaches
 from tiler.search.solve import solve
 
+FEWER_DRAWS = {
+    **dict.fromkeys(FUSED_ROWS, 1),  # test_row_operators.py has more
+    **{"flash-attn": 4, "flash-attn-grad": 2, "grouped-matmul": 4, "matmul": 4},
+}
 ATTENTION = {"seq": 301, "kv_seq": 333, "heads": 2, "mask": True}
 CASES = {
     "matmul": (
@@ -79,11 +83,12 @@ def planned(case, chip="910b"):
     return solve(problem_of(case.split()[0], chip, shape, pins))
 
 
-@pytest.mark.parametrize(("op", "chip"), pair_with_chips(2))
-@settings(max_examples=3)
-@given(data=st.data())
-def test_random_shapes_pass(op, chip, data):
-    result = verify(solve(data.draw(problems(op, chip, 1500))))
+@pytest.mark.each_operator
+@pytest.mark.parametrize(("op", "chip", "seed"), list_draws(10, 6, FEWER_DRAWS))
+def test_random_shapes_pass_and_keep_every_view_in_bounds(op, chip, seed):
+    plan = solve(random_problem(op, chip, seed, 1500))
+    assert breaches(view_checks(plan.basis.problem.kernel), plan.basis.values) == []
+    result = verify(plan)
     assert result.fault is None
     assert result.replayed_tasks >= 1
 
