@@ -18,7 +18,7 @@ from tiler.frontends.targets import open_target
 from tiler.inputs.operators import all_operators
 from tiler.inputs.request import Request
 from tiler.ir.expr import apply, var, where
-from tiler.search import served
+from tiler.search import served, variants
 
 pytestmark = pytest.mark.skipif(not shutil.which("g++"), reason="g++ is not installed")
 STRICT = ("-fsanitize=undefined", "-fno-sanitize-recover")
@@ -27,6 +27,7 @@ STRICT = ("-fsanitize=undefined", "-fno-sanitize-recover")
 @pytest.fixture(autouse=True)
 def _few_samples(monkeypatch):
     monkeypatch.setattr(served, "SAMPLES", 8)
+    monkeypatch.setattr(variants, "CANDIDATES", 32)
 
 
 @pytest.mark.parametrize(

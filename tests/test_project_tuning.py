@@ -37,8 +37,11 @@ class Copy:
 
 
 @pytest.fixture
-def project(tmp_path):
-    return Copy(tmp_path / "op")
+def project(tmp_path_factory):
+    """A fresh copy, always at one path: builds are kept by path, and so the tests share them."""
+    folder = tmp_path_factory.getbasetemp() / "tuned-project"
+    shutil.rmtree(folder, ignore_errors=True)
+    return Copy(folder)
 
 
 def apply(patch, folder):
