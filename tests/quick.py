@@ -2,7 +2,7 @@
 
 - Of a parametrised test, only the first case runs. With the mark `each_operator`, the first case
   of each `op` does.
-- Tests marked `slow` are left out. Mark a test so if its first case takes over a second of CPU.
+- Tests marked `slow` are left out. Mark a test so if its first case takes 1.5 s of CPU or more.
 - Tests that need the Triton extra or a database are left out, and a test is skipped as soon as it
   looks for a compiler or a browser.
 """

@@ -174,6 +174,7 @@ def test_a_formula_that_repeats_itself_prints_at_once(write):
     assert "..." in tiler.check(file).findings[0].buffers[0]["formula"]
 
 
+@pytest.mark.slow
 @settings(max_examples=25, suppress_health_check=list(HealthCheck))
 @given(st.integers(0, 300), st.integers(1, 90), st.integers(1, 4), st.integers(40, 900))
 def test_a_range_is_judged_as_its_points_are(write, low, step, more, rows):
@@ -199,6 +200,7 @@ def test_a_range_is_judged_as_its_points_are(write, low, step, more, rows):
         assert (finding.message, finding.values) in [(f.message, f.values) for f in alone]
 
 
+@pytest.mark.slow
 def test_the_examples():
     matmul = tiler.check(ROOT / "examples" / "matmul-in-ub.yaml")
     assert matmul.kernels[0].memory["ub"]["used"] == 81920

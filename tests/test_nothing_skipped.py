@@ -113,6 +113,7 @@ def test_another_kind_of_file_is_told_where_it_belongs(cli, write, command, name
     assert (status, words in err) == (2, True)
 
 
+@pytest.mark.slow
 def test_validate_and_calibrate_name_the_columns_that_they_ignore(cli, write):
     rows = [f"matmul,910b,{64 * m},256,256,{m + 5},4096,,1,n/a\n" for m in range(1, 7)]
     file = write("op,chip,m,n,k,time_us,stride,blank,trans-aa,mac_us\n" + "".join(rows), "t.csv")

@@ -112,6 +112,7 @@ def test_unsound_steps_are_named(old, new, message, cli, write):
     assert message in result.err
 
 
+@pytest.mark.slow
 def test_an_installed_package_adds_an_operator(tmp_path):
     source = shutil.copytree(ROOT / "examples/plugin", tmp_path / "source")
     site = tmp_path / "site"

@@ -63,6 +63,7 @@ def test_one_long_head_is_near_its_measured_time():
     assert plan.time_us == pytest.approx(3650, rel=0.2)
 
 
+@pytest.mark.slow
 def test_matmul_tilings_rank_as_measured(cli, shared):
     card = json.loads(cli("validate --json", shared / "measurements/rank-matmul.csv").out)
     assert (card["groups"], card["unmodelled_rows"]) == (9, 0)

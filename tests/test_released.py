@@ -106,6 +106,7 @@ def test_stored_measurements_are_all_read(cli):
     assert run_json(cli, "validate times.csv --json")["rows"] == 3
 
 
+@pytest.mark.slow
 def test_the_plugin_plans_and_verifies():
     # What pip would write for plugin/pyproject.toml; test_own_kernels.py runs a real install.
     metadata = Path("plugin/tiler_swiglu-1.0.dist-info")

@@ -57,6 +57,7 @@ def test_the_front_trades_time_for_bytes():
         assert fast["bytes"] > small["bytes"] == sum(small["memory"].values())
 
 
+@pytest.mark.slow
 def test_a_sweep_gives_lines_csv_and_plan_files(cli, tmp_path):
     sweep = "tune matmul --m 64,128 --n 256 --k 256:512:256 --chip 910b,950 --trials 3"
     lines = [

@@ -13,6 +13,7 @@ from tiler.search.tuning.settings import Settings
 MATMUL = "tune matmul --n 900 --k 500 --chip 910b"
 
 
+@pytest.mark.slow
 def test_every_front_of_a_sweep_is_named_and_reaches_the_csv(cli):
     line = f"{MATMUL} --m 300,700 --pareto --trials 12"
     fronts = [json.loads(each)["pareto"] for each in cli(line, "--json").out.splitlines()]
