@@ -1,13 +1,15 @@
 """How long `plan` takes, against `python -c "import numpy"`."""
 
+import os
 import random
 import statistics
 import sys
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 from unittest.mock import patch
 
-from timing import IMPORT_NUMPY, TILER, Targets, race, seconds
+from timing import IMPORT_NUMPY, TILER, Targets, cpu_seconds, race, run
 
 import tiler
 from tiler.inputs.operators import all_operators
@@ -70,40 +72,56 @@ def list_product_shapes() -> dict[str, tuple[str, list[dict[str, Any]]]]:
     }
 
 
+def time_plans(name: str, shapes: Sequence[dict[str, Any]]) -> list[float]:
+    """Each one's CPU time, over that of imports taken among them, since machines' speeds drift."""
+    times, units = [], []
+    for number, shape in enumerate(shapes):
+        if number % 5 == 2:
+            units.append(run(IMPORT_NUMPY).cpu_seconds)
+        times.append(cpu_seconds(partial(tiler.plan, name, **{"chip": "910b", **shape})))
+    return [time / statistics.median(units) for time in times]
+
+
 def main() -> int:
     targets = Targets()
-    costs = race({"numpy": IMPORT_NUMPY, "32k": headline("32768"), "1M": headline("1M")})
-    unit, short, long = (cost.seconds for cost in costs.values())
-    print(f"import numpy: {unit * 1e3:.0f} ms")
-    targets.at_most("headline command, over import numpy", short / unit, 3)
-    targets.at_most("headline command, peak memory", costs["32k"].megabytes, 150, "MB")
-    targets.at_most("the same at a length of 1M, over the headline", long / short, 1.5)
+    commands = {"numpy": IMPORT_NUMPY, "32k": headline("32768"), "1M": headline("1M")}
+    unit, short, long = race(commands).values()
+    print(f"import numpy: {unit.seconds * 1e3:.0f} ms")
+    targets.at_most("headline command, over import numpy", short.seconds / unit.seconds, 3)
+    targets.at_most("headline command, peak memory", short.megabytes, 150, "MB")
+    targets.at_most(
+        "the same at a length of 1M, over the headline", long.seconds / short.seconds, 1.5
+    )
 
-    causal = partial(tiler.plan, "flash-attn", chip="910b", causal=True)
-    causal(seq=100)  # the first call imports NumPy, reads the chip and describes the kernel
-    times = [seconds(partial(causal, seq=seq)) for seq in list_causal_lengths()]
-    targets.at_most("in process, causal attention, median", statistics.median(times) / unit, 0.5)
-    targets.at_most(f"  slowest of {SHAPES} lengths", max(times) / unit, 2)
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # or its idle threads would swell the unit's CPU time
+    unit, short = race({name: commands[name] for name in ("numpy", "32k")}).values()
+    print(
+        f"from here on in CPU time, with one thread. import numpy: {unit.cpu_seconds * 1e3:.0f} ms"
+    )
+    targets.at_most("headline command, over import numpy", short.cpu_seconds / unit.cpu_seconds, 3)
+
+    causal = [{"seq": seq, "causal": True} for seq in list_causal_lengths()]
+    tiler.plan("flash-attn", chip="910b", seq=100, causal=True)  # the first call describes it
+    times = time_plans("flash-attn", causal)
+    targets.at_most("in process, causal attention, median", statistics.median(times), 0.5)
+    targets.at_most(f"  slowest of {SHAPES} lengths", max(times), 2)
     with patch("tiler.sim.compiled.load_library", lambda: None):
-        times = [seconds(partial(causal, seq=seq)) for seq in list_causal_lengths()]
-    print(f"{'  median without the compiled loops':<52}{statistics.median(times) / unit:8.2f} ×")
+        times = time_plans("flash-attn", causal)
+    print(f"{'  median without the compiled loops':<52}{statistics.median(times):8.2f} ×")
 
     cases: list[tuple[str, dict[str, Any]]] = [(name, {}) for name in all_operators()]
     cases += [(name, {"out_dtype": "int8"}) for name in ("add-rms-norm", "layer-norm", "swiglu")]
     cases += [("rope", {"heads": 32}), ("elementwise", {"fn": "adamw"})]
     for name, flags in cases:
         rng = random.Random(0)
-        shapes = [random_shape(all_operators()[name], rng) for _ in range(SHAPES)]
-        times = [seconds(partial(tiler.plan, name, chip="910b", **s, **flags)) for s in shapes]
-        label = " ".join([name, *flags])
-        targets.at_most(f"in process, {label}, median", statistics.median(times) / unit, 0.5)
-        print(f"{f'  slowest of {SHAPES} shapes':<52}{max(times) / unit:8.2f} ×")
-    for name, shapes in list_serving_shapes().items():
-        times = [seconds(partial(tiler.plan, "flash-attn", chip="910b", **s)) for s in shapes]
-        targets.at_most(f"in process, {name}, median", statistics.median(times) / unit, 1)
-    for label, (name, shapes) in list_product_shapes().items():
-        times = [seconds(partial(tiler.plan, name, **shape)) for shape in shapes]
-        targets.at_most(f"in process, {label}, median", statistics.median(times) / unit, 1)
+        shapes = [random_shape(all_operators()[name], rng) | flags for _ in range(SHAPES)]
+        times, label = time_plans(name, shapes), " ".join([name, *flags])
+        targets.at_most(f"in process, {label}, median", statistics.median(times), 0.5)
+        print(f"{f'  slowest of {SHAPES} shapes':<52}{max(times):8.2f} ×")
+    serving = {label: ("flash-attn", shapes) for label, shapes in list_serving_shapes().items()}
+    for label, (name, shapes) in (serving | list_product_shapes()).items():
+        times = time_plans(name, shapes)
+        targets.at_most(f"in process, {label}, median", statistics.median(times), 1)
     return targets.missed
 
 
