@@ -31,7 +31,8 @@ def test_each_pipes_time_adds_up(op, chip):
     for name, pipe in line["pipes"].items():
         waits = sum(stall["us"] for stall in pipe["stalls"])
         assert pipe["busy_us"] + waits == pytest.approx(line["span_us"], rel=0.01)
-        assert pipe["busy_us"] / plan.time_us == pytest.approx(plan.pipes.get(name, 0), abs=0.01)
+        share = pipe["busy_us"] / (plan.time_us - line["habits_us"])
+        assert share == pytest.approx(plan.pipes.get(name, 0), abs=0.01)
 
 
 def test_one_slot_stalls_both_sides_and_a_second_helps_most(cli):
