@@ -31,7 +31,7 @@ _GENERATED_HEADER = re.compile(
 
 def emit(
     context: typer.Context,
-    words: options.Words = None,
+    words: options.WordsOrTriton = None,
     form: Annotated[
         str | None,
         typer.Option("--as", metavar="FORM", help=f"{', '.join(FORMS)}. By default, struct."),

@@ -14,7 +14,7 @@ from tiler.report.text import show
 
 def explain(
     context: typer.Context,
-    words: options.Words = None,
+    words: options.WordsOrProject = None,
     chip: options.ChipName = None,
     pins: options.Pins = None,
     cache: options.Cache = None,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -27,13 +27,21 @@ if TYPE_CHECKING:
     from tiler.frontends.dry_run.project_file import ProjectFile
     from tiler.search.project.asking import Question
 
-Words = Annotated[
-    list[str] | None,
-    typer.Argument(
+
+def _declare_words(others: str) -> Any:
+    """`others` is what the command takes besides an operator."""
+    return typer.Argument(
         metavar="OP|FILE [SHAPE OPTIONS]",
-        help="An operator with its shape, a plan, kernel or Triton file, or a project.",
+        help=f"An operator with its shape, {others}.",
         show_default=False,
-    ),
+    )
+
+
+Words = Annotated[list[str] | None, _declare_words("or a plan or kernel file")]
+WordsOrProject = Annotated[list[str] | None, _declare_words("a plan or kernel file, or a project")]
+WordsOrTriton = Annotated[list[str] | None, _declare_words("or a plan, kernel or Triton file")]
+AnyWords = Annotated[
+    list[str] | None, _declare_words("a plan, kernel or Triton file, or a project")
 ]
 ChipName = Annotated[
     list[str] | None,

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from tiler.cli.options import (
+    AnyWords,
     Cache,
     ChipName,
     Help,
@@ -14,7 +15,6 @@ from tiler.cli.options import (
     Policy,
     Reserve,
     TensorOption,
-    Words,
     print_help,
     read_any_request,
     refuse_options,
@@ -31,7 +31,7 @@ from tiler.report.text import show
 
 def plan(
     context: typer.Context,
-    words: Words = None,
+    words: AnyWords = None,
     chip: ChipName = None,
     pins: Pins = None,
     cache: Cache = None,

@@ -19,7 +19,7 @@ def _option(name: str, metavar: str, help: str) -> Any:
 
 def tune(
     context: typer.Context,
-    words: options.Words = None,
+    words: options.WordsOrProject = None,
     chip: options.ChipName = None,
     pins: options.Pins = None,
     cache: options.Cache = None,
