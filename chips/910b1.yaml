@@ -10,4 +10,4 @@ bandwidth:
   l2_tbps: {value: 5.1, source: "assumed: the 910B2's, scaled by the vendor's 8 / 7.78"}
 
 accuracy:
-  project: {rows: 27, median_error: 0.06, p90_error: 0.23}
+  project: {rows: 27, median_error: 0.07, p90_error: 0.24}

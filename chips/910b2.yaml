@@ -195,4 +195,4 @@ accuracy:
     covers: {rows: [1009, 162877], cols: [67, 8192], dtype: [bf16, fp16, fp32]}}
   swiglu: {rows: 8, median_error: 0.32, p90_error: 0.55,
     covers: {rows: [512, 52224], cols: [100, 65520], dtype: [bf16, fp16, fp32]}}
-  project: {rows: 43, median_error: 0.12, p90_error: 0.30}
+  project: {rows: 43, median_error: 0.22, p90_error: 0.36}

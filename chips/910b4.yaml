@@ -18,4 +18,4 @@ accuracy:
     covers: {m: [1024, 6144], n: [1024, 151936], k: [1024, 151936], batch: [1, 1], dtype: [bf16], trans_a: [true], trans_b: [true]}}
   rms-norm: {rows: 3, median_error: 0.31, p90_error: 0.40,
     covers: {rows: [4096, 65536], cols: [128, 1024], dtype: [bf16]}}
-  project: {rows: 4, median_error: 0.14, p90_error: 0.49}
+  project: {rows: 4, median_error: 0.24, p90_error: 0.49}

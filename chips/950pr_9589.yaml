@@ -189,4 +189,4 @@ accuracy:
     covers: {seq: [1, 512], kv_seq: [128, 2048], batch: [2, 128], heads: [128, 128], kv_heads: [1, 1], head_dim: [576, 576], v_dim: [512, 512], dtype: [bf16, fp16], causal: [true]}}
   swiglu: {rows: 8, median_error: 0.11, p90_error: 0.21,
     covers: {rows: [512, 52224], cols: [100, 65520], dtype: [bf16, fp16, fp32]}}
-  project: {rows: 32, median_error: 0.14, p90_error: 0.25}
+  project: {rows: 29, median_error: 0.16, p90_error: 0.30}
