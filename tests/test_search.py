@@ -80,6 +80,7 @@ def test_values_that_no_list_holds_do_not_win(op, chip, shape, pin):
     ("op", "seed", "pin"),
     [
         pytest.param("matmul", 2083, {"split_k": 16}, id="a split that fills three waves"),
+        pytest.param("matmul", 3178, {"widen_rows": 235}, id="a slice that fills UB"),
         pytest.param("flash-attn", 2014, {"slots": 5}, id="five blocks in flight"),
         pytest.param("flash-attn-grad", 2063, {"Br": 336}, id="a plain tiling that loses 2.3%"),
         pytest.param("cross-entropy", 2144, {"aPerLoop": 120}, id="a bound that is exact"),

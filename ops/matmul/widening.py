@@ -20,7 +20,9 @@ class Widening:
         height, length = (work.block_n, block_kb) if work.trans_b else (block_kb, work.block_n)
         share = d.ceil_div(height, k.chip.vectors_per_core)
         fitting = d.where(d.each(ROWS) < 2 * share, d.each(ROWS), 1)
-        self.rows = k.param("widen_rows", "rows of B per vector slice", "inner", [fitting], keep=1)
+        self.rows = k.param(
+            "widen_rows", "rows of B per vector slice", "inner", [fitting], keep=1, upto=share
+        )
         if self.span and not work.trans_b:
             k.require(
                 (self.rows % span).eq(0) | (d.as_expr(span) % self.rows).eq(0),
