@@ -86,6 +86,16 @@ def test_ops_lists_and_details(cli):
     assert "--head-dim" in cli("plan flash-attn --help").out
 
 
+@pytest.mark.parametrize(
+    ("command", "takes_triton", "takes_project"),
+    [("plan", True, True), ("emit", True, False), ("tune", False, True), ("verify", False, False)],
+)
+def test_help_offers_only_the_files_that_a_command_takes(cli, command, takes_triton, takes_project):
+    text = " ".join(cli(f"{command} --help").out.split())
+    offer = text.partition("An operator with its shape")[2].partition(".")[0]
+    assert ("Triton" in offer, "project" in offer) == (takes_triton, takes_project)
+
+
 def test_planning_imports_no_optuna_and_importing_tiler_no_numpy():
     script = """
 import sys, tiler
