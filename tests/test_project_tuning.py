@@ -107,6 +107,7 @@ def test_a_small_gain_is_no_gain_and_a_pin_is_kept(project, cli, tmp_path):
     project.serve(free="{tileLength: [512, 544, 576]}")
     result = cli("tune --patch", tmp_path / "a.diff", project.file)
     assert "none, so keep the source as it is: the best would save" in result.out
+    assert "add --set tileLength=576" in " ".join(result.out.split())
     assert (tmp_path / "a.diff").read_text() == ""
     pinned = tiler.plan(project.file, tiling={"tileLength": 256})
     assert pinned.tiling == {"tileLength": 256}
@@ -145,6 +146,17 @@ def test_with_no_free_the_platform_is_tried(project, cli, tmp_path):
     apply(tmp_path / "a.diff", project.folder)
     patched = json.loads(cli("explain --json", project.file).out)
     assert (patched["block_dim"], patched["tiling_data"]) == (plan.block_dim, plan.tiling_data)
+
+
+def test_values_for_one_shape_warn_if_they_slow_down_others(project):
+    project.serve("[1, 4096]", free="{}")
+    project.change(HOST, "SHARE_STEP = 256", "SHARE_STEP = 8")
+    plan = tiler.plan(project.file, rows=1, tiling={"platform_ub": 196608})
+    assert plan.tiling["platform_cores"] < 48
+    assert plan.warnings[0]["rule"] == "slower"
+    assert "slow down 1 of 2 served shapes timed; at rows=4096" in plan.warnings[0]["message"]
+    assert "idle_cores" not in [each["kind"] for each in plan.advice]
+    assert any("with no `free`" in note for note in plan.notes)
 
 
 def test_shapes_that_want_different_values_get_variants(project, cli):

@@ -19,6 +19,7 @@ from tiler.report.plan import LIMITS, describe_busy, describe_error, pairs, show
 from tiler.report.text import Line, packed, section, table
 from tiler.search.project.answers import ProjectExplanation
 from tiler.search.project.result import ASSUMED_ERROR, ProjectPlan
+from tiler.search.project.tracing import LineTime
 
 NO_ADVICE = "none of the usual faults costs this kernel much"
 _MOST_LINES = 12
@@ -62,9 +63,16 @@ def explanation_screen(explained: ProjectExplanation) -> list[Line]:
         [*_show_head(plan, ""), *_show_remarks(plan), *section("Predicted", describe_time(plan))],
         show_windows(line),
         show_stalls(line),
-        table(*tabulate_lines(explained)),
+        _show_lines(explained),
         section("Advice", advice, "yellow"),
     )
+
+
+def _show_lines(explained: ProjectExplanation) -> list[Line]:
+    lines = table(*tabulate_lines(explained))
+    if (hidden := len(_list_noticeable(explained)) - _MOST_LINES) > 0:
+        lines.append([(f"and {plural(hidden, 'shorter line')}, which --json lists", "")])
+    return lines
 
 
 def explanation_json(explained: ProjectExplanation) -> dict[str, Any]:
@@ -127,10 +135,12 @@ def describe_time(plan: ProjectPlan) -> list[str]:
         missing = ", ".join(plan.unpriced)
         total = f"at least {duration(plan.time_us)}: a lower bound, with no cost for {missing}"
     error = f"no error has been measured on this chip; {ASSUMED_ERROR:.0%} is assumed"
+    used, idle = plan.waves["cores"], plan.waves["idle_cores"]
+    limit = LIMITS.get(plan.bottleneck, plan.bottleneck)
     return [
         total,
         describe_parts(plan.basis.timing),
-        f"busiest: {LIMITS.get(plan.bottleneck, plan.bottleneck)}",
+        f"on {used} of {plural(used + idle, 'core')}; the largest single cost is {limit}",
         describe_error(plan.accuracy) if plan.accuracy else error,
     ]
 
@@ -202,7 +212,7 @@ def describe_dropped(plan: ProjectPlan) -> list[str]:
         first = " ".join(list_values(each["tiling"]))
         at = f" at {' '.join(list_values(each['values']))}" if each["values"] else ""
         lines.append(
-            f"{each['count']:,} for {each['rule']}, {'first ' * (each['count'] > 1)}{first}{at}: "
+            f"{each['count']:,} × {each['rule']}, {'first ' * (each['count'] > 1)}{first}{at}: "
             f"{each['message']} ({os.path.basename(each['file'])}:{each['line']})"
         )
     if others := sum(each["count"] for each in plan.dropped[_MOST_DROPPED:]):
@@ -210,11 +220,18 @@ def describe_dropped(plan: ProjectPlan) -> list[str]:
     return lines
 
 
+def _find_core_us(explained: ProjectExplanation) -> float:
+    return explained.timeline.us(explained.timeline.timing.core) or 1
+
+
+def _list_noticeable(explained: ProjectExplanation) -> list[LineTime]:
+    drawn = (each for each in explained.lines if each.pipe in explained.timeline.units)
+    return [each for each in drawn if each.us >= NOTICEABLE * _find_core_us(explained)]
+
+
 def tabulate_lines(explained: ProjectExplanation, most: int = _MOST_LINES) -> Table:
     """The lines that keep a pipe busy, or waiting, for longest."""
-    core_us = explained.timeline.us(explained.timeline.timing.core) or 1
-    drawn = (each for each in explained.lines if each.pipe in explained.timeline.units)
-    shown = [each for each in drawn if each.us >= NOTICEABLE * core_us][:most]
+    core_us, shown = _find_core_us(explained), _list_noticeable(explained)[:most]
     rows = [
         [
             f"{os.path.basename(each.file)}:{each.line}",

@@ -110,13 +110,17 @@ class _Adviser:
         if timer.is_mixed:
             return  # cubes and vector cores cannot take over each other's work
         worked = sum(core.worked for core in self._clocked.slowest.values())
-        launch = timer.pricer.price_launch(timer.room)
-        even = replace(timing, core=worked / timer.room, launch=launch)
+        # Each core adds to the launch, so little work is done soonest on only some of them.
+        evens = {
+            cores: replace(timing, core=worked / cores, launch=timer.pricer.price_launch(cores))
+            for cores in range(min(timer.cores, timer.room), timer.room + 1)
+        }
+        cores, even = min(evens.items(), key=lambda pair: pair[1].us)
         if timer.cores < timer.room:
             idle = f"{timer.room - timer.cores} of {plural(timer.room, 'core')} get no work"
         else:
             idle = f"the cores are idle {1 - even.core / max(timing.core, 1):.0%} of the time"
-        message = f"{idle}; share it evenly among all"
+        message = f"{idle}; share it evenly among {'all' if cores == timer.room else cores}"
         yield self._make("idle_cores", self._find_block_dim(), message, even.us)
 
     def _find_block_dim(self) -> Place | None:
@@ -138,6 +142,8 @@ class _Adviser:
         for name, used in zip(MEMORIES, doubled.ran.used, strict=True):
             if used and (excess := used - self._timer.chip.memory(name).capacity) > 0:
                 message += f", and shrink the tiles, or {name.upper()} overflows by {excess:,} B"
+        if any(remark.topic == "events" for remark in doubled.ran.remarks):
+            message += ", and merge some queues, since each slot takes one of a few event ids"
         if clocked := doubled.run_clocks():
             yield self._make("one_slot", queues[0].place, message, clocked.timing.us)
 

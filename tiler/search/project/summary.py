@@ -8,9 +8,11 @@ from typing import Any
 from tiler.checks.verdict import Finding
 from tiler.frontends.dry_run.edits import find_patch_root
 from tiler.frontends.dry_run.findings import format_point, list_findings, show_path
+from tiler.frontends.dry_run.program import Program
 from tiler.ir.words import duration, plural
 from tiler.search.project.decision import Decision
 from tiler.search.project.hints import list_hints
+from tiler.search.project.knobs import PLATFORM_CORES
 from tiler.search.project.ledger import Tried
 from tiler.search.project.measuring import write_patch
 from tiler.search.project.result import ProjectPlan, make_project_plan, name_unpriced
@@ -30,6 +32,9 @@ def summarise(decision: Decision) -> ProjectPlan:
         shape, timed = bench.shapes[longest], runs[longest]
         plan = make_project_plan(bench, program, rewriter.name_values(chosen), shape, timed)
         hints = list_hints(bench, program, timed)
+        slowdowns = list(_warn_of_slowdown(decision, program))
+    if any(knob.name == PLATFORM_CORES for knob, _ in rewriter.list_changed(chosen)):
+        hints = [hint for hint in hints if hint.kind != "idle_cores"]  # the search chose fewer
     trials = decision.measured or tuner.tried
     timed_trials = [(rewriter.name_values(c), t.times) for c, t in trials.items() if not t.fault]
     unpriced = list(dict.fromkeys(name for run in runs for name in name_unpriced(run)))
@@ -41,8 +46,8 @@ def summarise(decision: Decision) -> ProjectPlan:
         basis=plan.basis._replace(
             trials=tuple(timed_trials), patch_root=find_patch_root(file.project.folder)
         ),
-        warnings=describe_findings(findings),
-        notes=[*_note_checks(decision), *_note_preferences(decision, runs)],
+        warnings=[*slowdowns, *describe_findings(findings)],
+        notes=[*_note_checks(decision), *_note_preferences(decision, runs), *_note_knobs(decision)],
         is_lower_bound=bool(unpriced),
         unpriced=unpriced,
         trials=len(trials),
@@ -81,6 +86,29 @@ def describe_knobs(bench: Workbench, rewriter: Rewriter) -> list[dict[str, Any]]
     ]
 
 
+def _warn_of_slowdown(decision: Decision, program: Program) -> Iterator[dict[str, str]]:
+    """A patch changes every shape, and not only those that it was chosen for."""
+    bench = decision.tuner.bench
+    if decision.chosen == decision.tuner.rewriter.present:
+        return
+    others, slower = bench.list_other_shapes(), []
+    for shape in others:
+        before, after = (bench.run_shape(each, shape)[0] for each in (bench.program, program))
+        if before and after and after.timing.us > before.timing.us * (1 + decision.error):
+            slower.append((shape, before.timing.us, after.timing.us))
+    if slower:
+        shape, before_us, after_us = max(slower, key=lambda each: each[2] / each[1])
+        yield {
+            "rule": "slower",
+            "message": (
+                f"these values slow down {len(slower)} of {plural(len(others), 'served shape')} "
+                f"timed; at {format_point(shape.values)}, from {duration(before_us)} to "
+                f"{duration(after_us)} (predicted)"
+            ),
+            "fix": "tune for all shapes by leaving out their --set, or use them only at this one",
+        }
+
+
 def _find_measured(decision: Decision, choice: Choice, at: int) -> float | None:
     times = decision.measured.get(choice, Tried()).times
     return times[at] if times else None
@@ -117,18 +145,25 @@ def _give_reason(decision: Decision, at: int, timed: Timed) -> str:
         return "the file names nothing in `free`, so there is nothing to change"
     if decision.measured:
         return "nothing that was measured is faster"
-    others = [t for c, t in tuner.list_correct().items() if c != tuner.rewriter.present]
+    others = {c: t for c, t in tuner.list_correct().items() if c != tuner.rewriter.present}
     if not others:
         return (
             "no other choice is correct" if _group_dropped(decision) else "there is no other choice"
         )
     present = tuple(run.timing.us for run in decision.present)
-    if all(tried.times == present for tried in others):
+    if all(tried.times == present for tried in others.values()):
         return "every correct choice takes just the same time, so the knobs may have no effect"
-    best = 1 - others[0].total / decision.present_us
+    leader = tuner.find_leader()
+    if leader not in others:
+        return "no correct choice is predicted to be faster"
+    best = 1 - others[leader].total / decision.present_us
     if best < 0.005:
         return "no correct choice is predicted to be faster"
-    return f"the best would save {best:.0%}, and the model's error is {decision.error:.0%}"
+    pins = " ".join(f"--set {k.name}={value}" for k, value in tuner.rewriter.list_changed(leader))
+    return (
+        f"the best would save {best:.0%}, and the model's error is {decision.error:.0%}. To check "
+        f"it and get its patch all the same, add {pins}"
+    )
 
 
 def _explain_stop(decision: Decision) -> str:
@@ -201,6 +236,16 @@ def _note_checks(decision: Decision) -> Iterator[str]:
     elif decision.chosen != decision.tuner.rewriter.present:
         shapes = plural(served, "served shape")
         yield f"these values pass `check` at {shapes}; no other shape was checked"
+
+
+def _note_knobs(decision: Decision) -> Iterator[str]:
+    knobs = decision.tuner.rewriter.knobs
+    if any(knob.kind == "platform" and not knob.is_pinned for knob in knobs):
+        yield (
+            "with no `free` in the file, only the UB size and the core count that the host is told "
+            "were varied. Name constants of your own with a line like: "
+            "free: {BUFFER_NUM: [1, 2], tileLength: {min: 512, max: 16384, step: 512}}"
+        )
 
 
 def _note_preferences(decision: Decision, runs: Sequence[Timed]) -> Iterator[str]:

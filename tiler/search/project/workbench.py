@@ -96,12 +96,14 @@ class Workbench:
         self.surveys = [Survey(self.program, each, self.devices) for each in self._all_points]
         asked = self.surveys[0]
         asked.run_host()
-        accepted = np.flatnonzero(np.frombuffer(asked.is_refused, np.uint8) == 0)
-        if not len(accepted):
+        self.shapes = _spread_shapes(asked)
+        if not self.shapes:
             found = list_findings(asked, self.question.asked, self.question.chip)[0]
             raise NoTilingError(f"{found.file}:{found.line}: {found.message}. Fix: {found.fix}.")
-        spread = np.linspace(0, len(accepted) - 1, min(MOST_TIMED, len(accepted))).round()
-        self.shapes = [Shape(asked.points, int(accepted[int(at)])) for at in spread]
+
+    def list_other_shapes(self) -> list[Shape]:
+        """Some that the file serves, where `--set` has chosen which to time."""
+        return [shape for survey in self.surveys[1:] for shape in _spread_shapes(survey)]
 
     def check_source(self) -> list[Finding]:
         """What `tiler check` finds in the source as it is. A choice may add no kind of warning."""
@@ -210,6 +212,13 @@ class Workbench:
         found = describe_remark(remark, self.question.asked, self.question.chip)
         values = shape.values if shape else {}
         return FaultError(Fault(found.rule, found.message, found.file, found.line, values), shape)
+
+
+def _spread_shapes(survey: Survey) -> list[Shape]:
+    """Evenly, among those that the host has accepted."""
+    accepted = np.flatnonzero(np.frombuffer(survey.is_refused, np.uint8) == 0)
+    spread = np.linspace(0, len(accepted) - 1, min(MOST_TIMED, len(accepted))).round()
+    return [Shape(survey.points, int(accepted[int(at)])) for at in spread]
 
 
 def _explain_refusal(refusal: Remark) -> Remark:
