@@ -20,6 +20,8 @@ from tiler.sim.traced import Copied, Price, is_global
 LEAST_GAIN = 0.05
 LONG_COPY_BYTES = 16 << 10
 """Copies are priced as if they were this long. Beyond it, length gains little."""
+_LEAST_GAIN_FROM_FEWER = 0.15
+"""Over all cores. The estimate leaves out that cores slow each other down near full bandwidth."""
 _LEAST_SCALAR_TURNS = 64
 """So many accesses at one line, on each core, make a scalar loop."""
 
@@ -116,6 +118,8 @@ class _Adviser:
             for cores in range(min(timer.cores, timer.room), timer.room + 1)
         }
         cores, even = min(evens.items(), key=lambda pair: pair[1].us)
+        if even.us > (1 - _LEAST_GAIN_FROM_FEWER) * evens[timer.room].us:
+            cores, even = timer.room, evens[timer.room]
         if timer.cores < timer.room:
             idle = f"{timer.room - timer.cores} of {plural(timer.room, 'core')} get no work"
         else:
