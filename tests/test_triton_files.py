@@ -76,6 +76,8 @@ def test_the_files_values_take_the_place_of_a_configs(read):
         (ARGS + "params: {M: 1, N: 1, NN: 2}", r":4: unknown argument of k 'NN'"),
         (ARGS + "params: {M: 1, N: 1, n: 2}", "n is also given at"),
         (ARGS + "params: {M: 1}\nfree: {N: [0, 8]}", "a whole number from 1 up"),
+        (ARGS + "params: {M: 8, N: M // 2}", r':4: a formula .* let: \{N: "M // 2"\}'),
+        (ARGS + "params:\n  M: 8\n  N: max(M, 16)", ":6: a formula belongs in `let`"),
         (ARGS + "params: {M: 0}\nlet: {N: 8 // M}", "has no value at M=0"),
         (ARGS + "params: {M: 1:1000, N: 1:1000}", "more than 10,000 combinations"),
     ],
@@ -230,6 +232,12 @@ def test_the_largest_of_a_thousand_takes_few_compiles(room, read):
     doubled = search.find_best(True)
     assert (doubled, search.find_best(False, doubled)) == ({"N": room}, {"N": min(2 * room, 1000)})
     assert len(judge.asked) <= 25
+
+
+def test_a_block_above_one_that_overflows_is_ruled_out(read):
+    search = Search(FakeJudge(10), read(ARGS + "params: {M: 1}\nfree: {N: 1:1000}"), [{"M": 1}])
+    search.find_best(False)
+    assert [search.is_ruled_out({"N": n}, False) for n in (20, 21, 900)] == [False, True, True]
 
 
 def test_two_sides_reach_the_best_of_all_pairs(read):

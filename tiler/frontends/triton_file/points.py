@@ -1,5 +1,6 @@
 """Every launch that a Triton file describes. Nothing that it leaves out is guessed."""
 
+import json
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -59,6 +60,7 @@ class Points:
         self._refuse_strangers(own)
         self._refuse_repeats(own)
         self._refuse_blanks(own)
+        self._refuse_formulas(own)
         self.free = {given.name: self._read_free(given) for given in file.free}
         """The values that each block size may take, from the least."""
 
@@ -96,6 +98,16 @@ class Points:
         ]
         if blanks:
             raise self._ask_for([given.name for given in blanks], blanks[0].place)
+
+    def _refuse_formulas(self, own: Sequence[Given]) -> None:
+        """Outside `let`, one would reach the kernel as text."""
+        for given in (*self.file.args, *own):
+            text = given.value.lstrip("* ") if isinstance(given.value, str) else ""
+            if re.search(r"[-+*/%(]", text) and set(re.findall(r"\w+", text)) & set(self.names):
+                raise InputError(
+                    f"{given.place}: a formula belongs in `let`. Move this entry there, as in: "
+                    f"let: {{{given.name}: {json.dumps(text)}}}"
+                )
 
     def _ask_for(self, names: Sequence[str], place: str = "") -> InputError:
         args = [n for n in names if n in self._parameters and not self._parameters[n].is_constexpr]

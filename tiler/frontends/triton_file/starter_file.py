@@ -99,6 +99,7 @@ class Module:
         ]
         if params:
             lines += ["params:  # each a value, or a list of those that you serve", *params]
+            lines.append("# Move any that follows from others to a line like: let: {HALF: N // 2}")
         if supplied:
             lines.append(f"# The kernel's decorators give: {', '.join(sorted(supplied))}")
         sides = list_sides(kernel, self.functions)
@@ -106,6 +107,8 @@ class Module:
         if blocks:
             lines.append("# For tiler plan:")
             lines.append(f"# free: {{{blocks[0]}: {{min: 16, max: 32768, step: 16}}}}")
+            if len(sides & {each.arg for each in kernel.args.args}) > 1:
+                lines.append("# If that counts long rows, give it {min: 1, max: 64} instead.")
         return "\n".join(lines) + "\n"
 
     def _list_passed(self, kernel: ast.FunctionDef) -> Passed:

@@ -71,12 +71,18 @@ class Search:
         value = find_largest(values, passes)
         return best if value is None else choose(value)
 
-    def test(self, choice: Choice, keep_doubling: bool) -> bool | None:
-        """Whether it passes at every point. None if there is no verdict at one."""
+    def is_ruled_out(self, choice: Choice, keep_doubling: bool) -> bool:
+        """Whether a block that is no larger has failed."""
         for earlier, _, outcome in self.tried:
             is_smaller = all(earlier[name] <= choice[name] for name in choice)
             if is_smaller and grade(outcome, keep_doubling) is False:
-                return False
+                return True
+        return False
+
+    def test(self, choice: Choice, keep_doubling: bool) -> bool | None:
+        """Whether it passes at every point. None if there is no verdict at one."""
+        if self.is_ruled_out(choice, keep_doubling):
+            return False
         for point in self._served:
             outcome = self._judge.judge(self._points.make_launch({**point, **choice}))
             self.tried.append((choice, point, outcome))

@@ -17,6 +17,8 @@ from tiler.ir.given import find_name
 from tiler.ir.plan import Plan
 from tiler.search.triton.largest import Choice, Search
 
+_SMALLER = "allow smaller blocks in `free`, as with {min: 1, max: 64}"
+
 
 @dataclass(frozen=True)
 class TritonPlan(Plan):
@@ -127,7 +129,7 @@ def _answer(
         raise NoTilingError(
             f"{place}no value in `free` is known to fit {judge.chip.name}. At "
             f"{show_point({**point, **choice})}, {judge.file.name} {describe_outcome(outcome)} "
-            f"({judge.toolchain.version}). Fix: {outcome.fix or 'allow smaller blocks'}."
+            f"({judge.toolchain.version}). Fix: {outcome.fix or _SMALLER}."
         )
     return _Answer(search, doubled, fitting)
 
@@ -145,13 +147,13 @@ def _list_warnings(answers: Sequence[_Answer]) -> list[dict[str, str]]:
     warnings = []
     if answers[-1].doubled is None:
         message = "no value in `free` keeps double buffering at every point"
-        warnings.append(
-            {"rule": "double-buffering", "message": message, "fix": "allow smaller blocks"}
-        )
+        warnings.append({"rule": "double-buffering", "message": message, "fix": _SMALLER})
     for answer in answers:
-        best = answer.search.score(answer.doubled or answer.fitting)
-        for choice, point, outcome in answer.search.tried:
-            if outcome.verdict == "unresolved" and answer.search.score(choice) > best:
+        search = answer.search
+        best = search.score(answer.doubled or answer.fitting)
+        for choice, point, outcome in search.tried:
+            is_open = outcome.verdict == "unresolved" and not search.is_ruled_out(choice, False)
+            if is_open and search.score(choice) > best:
                 message = (
                     f"a larger block may fit, as {show_point({**point, **choice})} "
                     f"{describe_outcome(outcome)}"
