@@ -223,3 +223,20 @@ def test_the_summary_comes_first_and_the_shares_last(cli, write):
     lines = list(map(json.loads, result.out.splitlines()))
     assert len(lines) == len(shares)
     assert {"layer": "linear_in", "calls": 24} in [line["columns"] for line in lines]
+
+
+def test_the_weights_on_one_device_are_counted_as_they_are_stored(layers):
+    matrices, head = 32 * 4096 * (6144 + 4096 + 3 * 14336), 128256 * 4096
+    assert layers(LLAMA, tp=2)[None].weight_bits == 16 * (matrices + head) // 2
+    quantised = layers(LLAMA | {"quantization_config": FP8})
+    assert quantised[None].weight_bits == 8 * matrices + 16 * head
+
+
+def test_blocks_side_by_side_share_a_norm(layers):
+    keys = ("hidden_size", "num_attention_heads", "num_hidden_layers", "vocab_size")
+    found = layers({key: LLAMA[key] for key in keys} | {"model_type": "phi"})
+    assert (found["norm"]["calls"], found["add"]["calls"]) == (33, 65)
+
+
+def test_other_commands_send_a_model_to_tune(cli):
+    assert "--model is for `tiler tune`" in cli("plan --model config.json --chip 910b").err

@@ -164,6 +164,11 @@ def refuse_options(subject: str, **options: object) -> None:
 def _split_words(context: typer.Context, words: list[str] | None) -> tuple[str, list[str]]:
     """The operator or the file, and the other words."""
     words = list(words or ())
+    if any(word.partition("=")[0] == "--model" for word in words):
+        raise InputError(
+            "--model is for `tiler tune`, as in: tiler tune --model config.json --chip 910b "
+            "--trials 0"
+        )
     named = (i for i, word in enumerate(words) if word[:1] != "-" and is_operator(word))
     at = next(named, None) if words and words[0].startswith("-") else 0
     if not words or at is None:

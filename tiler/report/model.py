@@ -32,7 +32,8 @@ def describe_model(model: Transformer, passes: Sequence[Pass]) -> list[Line]:
 
 
 def describe_size(model: Transformer) -> str:
-    return f"{plural(model.depth, 'layer')}, {model.hidden:,} wide, {model.dtype}"
+    dtype = model.stated_dtype or f"no dtype stated, so {model.dtype} by default"
+    return f"{plural(model.depth, 'layer')}, {model.hidden:,} wide, {dtype}"
 
 
 def list_facts(model: Transformer, passes: Sequence[Pass]) -> dict[str, list[str]]:
@@ -42,9 +43,11 @@ def list_facts(model: Transformer, passes: Sequence[Pass]) -> dict[str, list[str
         remarks[f"tiler cannot read the quantisation {unknown}: planned with none"] = None
     left_out = {what: n for each in passes for what, n in each.forward.left_out.items()}
     others = ", ".join([*model.other_parts, _ALWAYS_LEFT_OUT])
+    sizes = dict.fromkeys(figure(each.forward.weight_bits / 8e9) for each in passes)
     return {
         "Layers": [f"{count} × {block.title}" for block, count in model.blocks.items()],
         "Parameters": [f"{total} in all, {active} active for a token"],
+        "Weights": [f"{' or '.join(sizes)} GB on each device; check that they fit its memory"],
         "Quantised": list(_describe_schemes(model)),
         "Left out": [*(f"{n} × {what}" for what, n in left_out.items()), others],
         "Note": [f"{remark}." for remark in remarks],

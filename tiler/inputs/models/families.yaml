@@ -46,6 +46,7 @@ layer_kinds:
 #   gated_mlp             the feed-forward block has a gate, whatever its activation's name
 #   rms_norm, rotary      it has RMS norms, and rotary positions
 #   sandwich_norm         each block has a norm after it too
+#   one_norm_a_layer      the mixer and the feed-forward block both read the same norm's output
 #   one_block_a_layer     a layer is a mixer or a feed-forward block, and not both
 #   mlp_beside_experts    an expert layer keeps its dense block too
 #   encoder               attention is not causal, and there is no lm_head
@@ -61,6 +62,7 @@ families:
   "gemma3*|gemma4*": {sandwich_norm: true, sliding_window_pattern: 6, use_qk_norm: true}
   "gemma*|gpt2|bloom|opt|cohere*": {tie_word_embeddings: true}
   "gemma4*": {mlp_beside_experts: true}
+  "phi|gptj|codegen|cohere|cohere2": {one_norm_a_layer: true}
   "cohere2": {sliding_window_pattern: 4}
   "qwen3*": {use_qk_norm: true}
   "qwen3_next|qwen3_5*": {attn_output_gate: true, full_attention_interval: 4}

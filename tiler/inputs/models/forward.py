@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 from tiler.inputs.models.quantisation import Scheme
+from tiler.ir.dtypes import find_dtype
 from tiler.ir.errors import InputError
 
 MATMUL, GROUPED, ATTENTION = "matmul", "grouped-matmul", "flash-attn"
@@ -78,6 +79,7 @@ class Forward:
     weights: int = 0
     active_weights: int = 0
     """Those that one token meets."""
+    weight_bits: int = 0
 
     def launch(self, name: str, op: str, calls: int = 1, /, **shape: Any) -> None:
         shape = {"dtype": self.serving.dtype, **shape}
@@ -88,13 +90,13 @@ class Forward:
 
     def project(self, name: str, n: int, k: int, part: str = "", **more: int) -> None:
         """By weights that are stored as `nn.Linear` has them. `more` may give `m` and `batch`."""
-        self._count(n * k * more.get("batch", 1))
+        self._count(n * k * more.get("batch", 1), part)
         shape = {"m": self.serving.rows, "n": n, "k": k, "trans_b": True, **more}
         self.launch(name, MATMUL, **shape, **self._quantise(part, shape["m"], k))
 
     def project_experts(self, name: str, n: int, k: int, groups: int, rows: int) -> None:
         """Where the chip has no grouped matmul, each expert that gets rows is a launch."""
-        self._count(n * k, groups, rows // self.serving.rows)
+        self._count(n * k, "experts", groups, rows // self.serving.rows)
         shape = {"n": n, "k": k, "trans_b": True, **self._quantise("experts", rows, k)}
         if self.can_run(GROUPED, {"dtype": self.serving.dtype, "groups": 1, "m": 1, **shape}):
             self.launch(name, GROUPED, groups=groups, m=rows, **shape)
@@ -102,7 +104,9 @@ class Forward:
             used = min(groups, rows)
             self.launch(name, MATMUL, used, m=-(-rows // used), **shape)
 
-    def _count(self, weights: int, copies: int = 1, active: int = 1) -> None:
+    def _count(self, weights: int, part: str, copies: int = 1, active: int = 1) -> None:
+        stored = self.schemes.get(part) or find_dtype(self.serving.dtype)
+        self.weight_bits += weights * copies * self.times * (stored.bits if stored else 0)
         self.weights += weights * copies * self.times
         self.active_weights += weights * active * self.times
 
@@ -114,7 +118,7 @@ class Forward:
         options = scheme.list_options(self.serving.dtype)
         if scheme.activations:
             self.launch(
-                f"quantise_{cols}",
+                f"quantise_{'experts_' * (part == 'experts')}{cols}",
                 "dynamic-quant",
                 rows=rows,
                 cols=cols,

@@ -27,7 +27,8 @@ class Transformer:
         )
         if self.depth > MOST_LAYERS:
             raise config.refuse("num_hidden_layers", f"may be at most {MOST_LAYERS:,}")
-        self.dtype = str(find_dtype(config.find_anywhere("dtype", "torch_dtype")) or "fp16")
+        self.stated_dtype = find_dtype(config.find_anywhere("dtype", "torch_dtype"))
+        self.dtype = str(self.stated_dtype or "fp16")
         self.vocabulary = config.number("vocab_size", 0)
         self.has_head = bool(self.vocabulary) and not config.get("encoder")
         self._is_tied = bool(
@@ -38,6 +39,7 @@ class Transformer:
         self._streams = config.number("hc_mult", 0)
         self.blocks: Counter[Block] = Counter()
         """Each with the number of layers that have it."""
+        self._sharing_norms: set[Block] = set()
         self._read_blocks(config)
         self.quantisation = read_quantisation(config, self.depth)
         self.other_parts = _list_other_parts(config)
@@ -56,14 +58,20 @@ class Transformer:
             else:
                 has_dense = not has_experts or config.get("mlp_beside_experts")
             if has_dense:
-                self.blocks[read_dense(config)] += 1
+                dense = read_dense(config)
+                self.blocks[dense] += 1
+                if config.get("one_norm_a_layer"):
+                    self._sharing_norms.add(dense)
             if has_experts:
                 self.blocks[read_experts(config)] += 1
 
     def add_to(self, forward: Forward) -> Forward:
         for block, count in self.blocks.items():
             forward.times = count
-            self._add_norms(forward)
+            if block in self._sharing_norms:
+                forward.map_elements("add", "add", forward.serving.rows * self.hidden)
+            else:
+                self._add_norms(forward)
             block.add_to(forward)
         forward.times = 1
         if self.has_head:
