@@ -14,6 +14,7 @@ from tiler.report.text import LABEL, WIDTH, Line, packed, section, table, wrap
 from tiler.search.solve import TIE
 
 BAR = 30
+NOTABLY_BUSIER = 0.1
 STALLED = 0.7
 _MOST_LISTED = 8
 FILLS = (("█", "cyan"), ("▓", "blue"))
@@ -120,7 +121,7 @@ def describe_taker(plan: Plan, taker: Taker | None) -> list[str]:
         return [f"{taker.library} takes this tiling (emit --as {taker.form})"]
     loss = taker.time_us / plan.time_us - 1
     cost = f"{loss:.0%} slower" if loss >= 0.005 else "as fast"
-    return [f"{taker.library} takes another, {cost} (emit --as {taker.form})"]
+    return [f"{taker.library} takes another tiling, {cost} (emit --as {taker.form})"]
 
 
 def _show_timing(plan: Plan) -> list[Line]:
@@ -206,7 +207,7 @@ def describe_waves(plan: Plan) -> str:
     if cores < on_chip:
         idle.append(f"{on_chip - cores} idle")
     if last > 0:
-        idle.append(f"{last} idle in the last")
+        idle.append(f"{last} idle in the last wave")
     return f"{text}; {', '.join(idle) or 'none idle'}"
 
 
@@ -223,10 +224,19 @@ def describe_prediction(plan: Plan) -> list[str]:
     return [
         f"{duration(plan.time_us)}, {', '.join(rates)} (roofline {duration(plan.roofline_us)})",
         f"{plan.bound}-bound: {lead} {limit}",
+        *_tell_from_busiest(plan),
         *_describe_habits(plan),
         describe_error(plan.accuracy),
         *_describe_unmeasured(plan),
     ]
+
+
+def _tell_from_busiest(plan: Plan) -> list[str]:
+    shares = {**plan.pipes, **plan.bandwidth}
+    busiest = max(shares, key=shares.__getitem__)
+    if shares[busiest] - shares.get(plan.bottleneck, 1) < NOTABLY_BUSIER:
+        return []
+    return [f"doubling that would save most, although {busiest} is busier"]
 
 
 def _describe_habits(plan: Plan) -> list[str]:
