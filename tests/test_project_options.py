@@ -3,6 +3,8 @@
 import json
 import re
 import shutil
+import subprocess
+import sys
 
 import jsonschema
 import pytest
@@ -49,6 +51,36 @@ def test_a_mistake_in_the_options_gets_one_error(cli, bare, options, message):
     assert result.status == 2
     (line,) = result.err.splitlines()
     assert message in line
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("tensors: {x: {shape: [8]}}", "`tensors` is a list"),
+        ("tensors: [{name: x, shape: [[1, 64], [2, 64]]}]", "a tensor has one shape"),
+        ("tensors: [{name: x, shape: '8, 64'}]", "a shape goes in square brackets"),
+        ("tensors: [{name: x, shape: '(8, 64)'}]", "a shape goes in square brackets"),
+        ("tensors: [{name: x, dtype: [fp16, fp32]}]", "write `dtype: T`"),
+        ("define: {N: 8}", "write each macro as NAME=VALUE"),
+    ],
+)
+def test_a_mistake_in_the_file_is_told_what_to_write(bare, write, text, message):
+    (finding,) = tiler.check(write(f"chip: 910b\nproject: {bare}\n{text}\n")).findings
+    assert (finding.line, message in finding.message) == (3, True)
+
+
+def test_a_file_that_does_not_name_its_project_is_not_passed_over(write):
+    file = write("tensors: [{name: x, shape: [8]}]", "op.yaml")
+    (file.parent / "op_host").mkdir()
+    (finding,) = tiler.check(file.parent).findings
+    assert "as in `project: .`" in finding.message
+
+
+def test_a_mistake_is_shown_once_where_both_streams_go_to_one_place(bare, write):
+    file = write(f"{{chip: 910b, project: {bare}, tensors: [{{name: x, shape: TODO}}]}}")
+    command = [sys.executable, "-m", "tiler", "check", file]
+    result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    assert (result.returncode, result.stdout.count("is still TODO")) == (2, 1)
 
 
 def test_a_dtype_that_is_not_served_is_named_with_only_those_that_were_given(bare):

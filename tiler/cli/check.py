@@ -1,6 +1,7 @@
 """`tiler check`: prove that tilings fit, for every shape that they serve."""
 
 import json
+import os
 import sys
 from typing import Annotated
 
@@ -30,6 +31,14 @@ def _warn_of_left_out(paths: list[str], has_tensors: bool) -> None:
 
     for remark in list_left_out(paths, recorded_inputs(), has_tensors):
         warn(remark)
+
+
+def _streams_are_joined() -> bool:
+    """As on a terminal, where what went to both would be seen twice."""
+    try:
+        return os.path.sameopenfile(sys.stdout.fileno(), sys.stderr.fileno())
+    except (AttributeError, OSError, ValueError):
+        return False
 
 
 def check(
@@ -101,6 +110,7 @@ def check(
         print(format_github(verdict, strict))
     _warn_of_left_out(paths, bool(tensors))
     unread = [finding for finding in verdict.findings if finding.chip is None]
-    for each in unread:
-        print(printable(f"error: {each.file}:{each.line}: {each.message}"), file=sys.stderr)
+    if as_json or form != "text" or not _streams_are_joined():
+        for each in unread:
+            print(printable(f"error: {each.file}:{each.line}: {each.message}"), file=sys.stderr)
     raise typer.Exit(2 if unread else 0 if verdict.ok else 1)

@@ -165,6 +165,8 @@ def _names_project(keys: set[str]) -> bool:
     """A mistyped `project` counts too, so that the error is about that key."""
     if not keys.isdisjoint(("buffers", "source", "tiling")):
         return False
+    if "tensors" in keys and keys <= {"tensors", "chip", "params", "shapes", "let"}:
+        return True  # only `project` is missing
     return any(key == "attrs" or nearest(key, ("project", "launch"), closeness=0.8) for key in keys)
 
 

@@ -12,7 +12,7 @@ from tiler.checks.verdict import Checked, Finding, Verdict
 from tiler.frontends.targets import is_source, open_any_file, open_if_ours
 from tiler.frontends.triton_file.reader import TritonFile
 from tiler.inputs.operators import described_params
-from tiler.inputs.recognise import PROJECT_FILE, is_project_folder
+from tiler.inputs.recognise import PROJECT_FILE, is_project_folder, read_loosely
 from tiler.inputs.request import Request
 from tiler.ir.errors import InputError, unknown
 from tiler.ir.given import Given, find_name
@@ -106,7 +106,18 @@ def _open(file: str, named: bool) -> Request | ProjectFile | TritonFile | None:
         from tiler.frontends.dry_run.project_file import open_project_folder
 
         return open_project_folder(file)
-    return open_any_file(file) if named else open_if_ours(file)
+    return open_any_file(file) if named or _is_own_project_file(file) else open_if_ours(file)
+
+
+def _is_own_project_file(file: str) -> bool:
+    """One that lacks `project` and `chip` must not be passed over as another program's."""
+    folder, name = os.path.split(file)
+    if name != PROJECT_FILE or not is_project_folder(folder):
+        return False
+    try:
+        return "tensors:" in read_loosely(file)
+    except OSError:
+        return True  # reading it says why
 
 
 def _list_files(paths: Sequence[str], has_tensors: bool) -> Iterator[tuple[str, bool]]:

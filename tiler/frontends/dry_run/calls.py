@@ -150,7 +150,10 @@ class CallForm:
             return lambda results: tuple([make(results) for make in makers])
         value = self.formulas.find_word(value)
         if isinstance(value, list | dict):
-            raise InputError(f"{given.place}: {given.name} takes one {kind}.")
+            raise InputError(
+                f"{given.place}: {given.name} takes one {kind}. To check several, list them in "
+                "`params` instead."
+            )
         if kind == "string":
             return lambda _: str(value)
         if kind == "float" and (number := parse_float(value)) is not None:

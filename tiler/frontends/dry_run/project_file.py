@@ -13,8 +13,8 @@ from tiler.inputs.entries import document, flag, items, keyed, pairs, rows
 from tiler.inputs.recognise import is_project_folder
 from tiler.inputs.request import load_chips
 from tiler.ir.chip import Chip
-from tiler.ir.errors import InputError
-from tiler.ir.given import Given, find_name
+from tiler.ir.errors import InputError, nearest
+from tiler.ir.given import Given, find_name, name_key
 from tiler.ir.sizes import parse_size
 
 DEFAULT_SECONDS = 60
@@ -93,12 +93,15 @@ def open_project_folder(folder: str) -> ProjectFile:
 def read_project_file(data: object, file: str) -> ProjectFile:
     keys = document(data, file, KEYS)
     if "project" not in keys and "launch" not in keys:
-        raise InputError(f"{file}:1: `project` is blank. Name the operator's folder, as in `.`.")
+        raise InputError(
+            f"{file}:1: `project` is blank or missing. Name the operator's folder, as in "
+            "`project: .`."
+        )
     folder = _find_folder(keys["project"]) if "project" in keys else os.path.dirname(file)
     project = Project(
         os.path.realpath(folder),
         tuple(os.path.realpath(_find_folder(each)) for each in items(keys.get("include"))),
-        tuple(str(each.value) for each in items(keys.get("define"))),
+        tuple(map(_read_define, items(keys.get("define")))),
     )
     if "launch" not in keys and not is_project_folder(project.folder):
         raise InputError(
@@ -114,15 +117,29 @@ def read_project_file(data: object, file: str) -> ProjectFile:
         tuple(pairs(keys.get("params"))),
         rows(keys.get("shapes")),
         tuple(pairs(keys.get("let"))),
-        tuple(
-            keyed(each, TENSOR_KEYS, ("name",)) for each in items(keys.get("tensors"), "a tensor")
-        ),
+        tuple(map(_read_tensor, items(keys.get("tensors"), "a tensor"))),
         tuple(pairs(keys.get("attrs"))),
         tuple(pairs(keys.get("free"))),
         _read_launch(keys),
         auto_sync="auto_sync" not in keys or flag(keys, "auto_sync"),
         seconds=parse_size(seconds.value, seconds.label("")) if seconds else DEFAULT_SECONDS,
     )
+
+
+def _read_define(given: Given) -> str:
+    if isinstance(given.value, dict | list):
+        raise InputError(f"{given.place}: write each macro as NAME=VALUE, as in `define: [N=8]`.")
+    return str(given.value)
+
+
+def _read_tensor(given: Given) -> TensorEntry:
+    keys = map(name_key, given.value) if isinstance(given.value, dict) else ()
+    if not any(nearest(key, TENSOR_KEYS, closeness=0.75) for key in keys):
+        raise InputError(
+            f"{given.place}: `tensors` is a list, with a line for each such as "
+            "`- {name: x, dtype: fp16, shape: [rows, 1024]}`."
+        )
+    return keyed(given, TENSOR_KEYS, ("name",))
 
 
 def _read_launch(keys: Mapping[str, Given]) -> dict[str, Given]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from tiler.frontends.dry_run.commas import split_at_commas
 from tiler.frontends.dry_run.element_types import ELEMENT_TYPES, FORMATS, parse_element_type
 from tiler.frontends.dry_run.points import Formulas, parse_float
 from tiler.frontends.dry_run.project_file import TensorEntry
@@ -22,6 +23,7 @@ MOST_TENSOR_BYTES = 64 << 30
 MOST_DATA_BYTES = 16 << 20
 MOST_LISTED_TENSORS = 64
 _FILE_NAME = re.compile(r".*\.[A-Za-z]\w\w+")
+_TUPLE = re.compile(r"\([^()]*,[^()]*\)")
 _EXAMPLES = {"shape": "[rows, 1024]", "count": "2", "data": "[0, rows]"}
 
 
@@ -30,6 +32,19 @@ def list_values(given: Given) -> list[Any]:
     if not isinstance(given.value, list | tuple):
         return [given.value]
     return [value for item in given.value for value in list_values(given._replace(value=item))]
+
+
+def _list_sides(shape: Given) -> list[Any]:
+    """Inner lists are joined, so that `[*batch, 64]` works, unless they look like whole shapes."""
+    value = shape.value
+    if isinstance(value, str) and (len(split_at_commas(value)) > 1 or _TUPLE.fullmatch(value)):
+        raise InputError(f"{shape.place}: a shape goes in square brackets, as in [rows, 1024].")
+    if isinstance(value, list) and len(value) > 1 and all(isinstance(each, list) for each in value):
+        raise InputError(
+            f"{shape.place}: a tensor has one shape. For several, write `shape: [rows, cols]`, and "
+            "list them as in `shapes: [{rows: 1, cols: 64}, {rows: 8, cols: 128}]`."
+        )
+    return list_values(shape)
 
 
 def count_bytes(dtype: str, shape: Sequence[int]) -> int:
@@ -55,6 +70,11 @@ class TensorForm:
             if self.role not in ROLES:
                 raise unknown("role", role.value, ROLES, role.place)
         if dtype := entry.get("dtype"):
+            if isinstance(dtype.value, list):
+                raise InputError(
+                    f"{dtype.place}: {self.name} takes one dtype. For several, write `dtype: T`, "
+                    "and list them in `params`, as in `T: [fp16, bf16]`."
+                )
             self.dtype = parse_element_type(formulas.find_word(dtype.value), dtype.place).name
         if layout := entry.get("format"):
             name = str(formulas.find_word(layout.value)).strip().upper().removeprefix("FORMAT_")
@@ -63,7 +83,7 @@ class TensorForm:
                 raise unknown("format", layout.value, FORMATS, layout.place)
         self._sides: list[int] | None = None
         if shape := entry.get("shape"):
-            self._sides = [formulas.add(side, shape.place) for side in list_values(shape)]
+            self._sides = [formulas.add(side, shape.place) for side in _list_sides(shape)]
         self._count = formulas.add(*entry["count"][1:]) if "count" in entry else None
         self._data = _Data(entry["data"], formulas) if "data" in entry else None
 
@@ -83,6 +103,7 @@ class TensorForm:
             raise InputError(
                 f"{self.place}: {self.name} cannot have the shape {list(shape)}. No side may be "
                 f"negative, and a tensor has at most {MOST_TENSOR_BYTES >> 30} GiB."
+                + (" For a side that varies, name a param." if -1 in shape else "")
             )
         data = self._data.pack(self.dtype, shape, results) if self._data else None
         return (Tensor(self.dtype, shape, self.format or "ND", data),) * count
