@@ -61,6 +61,7 @@ END_TILING_DATA_DEF;
 REGISTER_TILING_DATA_CLASS(Probe, C)
 REGISTER_TILING_DATA_CLASS(Probe_7, D)
 
+struct Shares { uint32_t count, starts[4]; };
 struct Info { uint64_t ub; };
 ge::graphStatus Parse(gert::TilingParseContext* context) {
     platform_ascendc::PlatformAscendC platform(context->GetPlatformInfo());
@@ -95,6 +96,11 @@ ge::graphStatus Tile(gert::TilingContext* context) {
     if (mode == "small buffer") a.SaveToBuffer(raw->GetData(), 8);
     if (mode == "divide") context->SetTilingKey(8 / n);
     if (mode == "null") context->SetTilingKey(context->GetOptionalInputDesc(1)->GetDataType());
+    if (mode == "array") { struct { int starts[4], next; } shares; shares.starts[n] = 0; }
+    if (mode == "last array") context->GetTilingData<Shares>()->starts[n] = 1;
+    if (mode == "integer") context->GetAttrs()->GetInt(1);
+    if (mode == "double") context->GetAttrs()->GetAttrPointer<double>(1);
+    if (mode == "float") context->GetAttrs()->GetFloat(n);
     if (mode == "throw") std::vector<int>().at(n);
     if (mode == "spin") for (volatile int i = 0; ; i = 0) {}
     if (mode == "exit") _exit(3);
@@ -294,8 +300,12 @@ def test_an_output_with_no_shape_gets_one_from_infer_shape(host):
         ("narrow", 65537, "field-range", "c is a uint16_t, and is given 65,537, so it stores 1"),
         ("blocks", 1 << 32, "field-range", "is given 4,294,967,296, so it stores 0"),
         ("small buffer", 1, "limit", "takes 16 B, and its buffer holds 8 B"),
+        ("array", 4, "out-of-bounds", "uses index 4 of an array"),
+        ("integer", 1, "field-range", "reads attribute 1 as an integer"),
+        ("double", 1, "field-range", "reads attribute 1 as a double"),
+        ("float", 0, "field-range", "reads attribute 0 as a float"),
         ("divide", 0, "crash", "the host divides by zero"),
-        ("null", 1, "crash", "touches memory that is not its own"),
+        ("null", 1, "crash", "follows a null pointer"),
         ("spin", 1, "crash", "does not end within 2 s"),
         ("absent", 1, "unresolved", "the host calls Absent,"),
     ],
@@ -317,9 +327,15 @@ def test_a_host_that_does_not_return_has_crashed(host, mode, message):
     assert host.run(make_call("A")).outcome == "ok"
 
 
-@pytest.mark.parametrize(("mode", "n"), [("narrow", 65535), ("sign", 1)])
+@pytest.mark.parametrize(("mode", "n"), [("narrow", 65535), ("sign", 1), ("float", 1)])
 def test_a_value_that_keeps_its_bits_is_no_finding(host, mode, n):
     assert host.run(make_call(mode, n)).remarks == ()
+
+
+def test_an_array_that_ends_the_tiling_data_is_not_overrun(host):
+    assert host.run(make_call("last array", 3)).remarks == ()
+    (remark,) = host.run(make_call("last array", 4)).remarks
+    assert (remark.rule, remark.severity) == ("out-of-bounds", "error")
 
 
 def test_a_refusal_gives_the_logged_error(host):

@@ -27,9 +27,9 @@ MEMORY_BYTES = 8 << 30
 USER_FLAGS = (
     *("-std=gnu++17", "-O0", "-g1", "-gdwarf-4", "-w", "-fPIC", "-fpermissive", "-Wno-narrowing"),
     *("-fno-omit-frame-pointer", "-fsigned-char", "-fsanitize=integer-divide-by-zero"),
-    f"-I{CPP}",
+    *("-fsanitize=bounds", f"-I{CPP}"),
 )
-"""For the user's code. Only x86 traps on a division by zero, so each division is tested."""
+"""For the user's code. Each division is tested, as only x86 traps on zero, and each array index."""
 OWN_FLAGS = ("-std=gnu++17", "-O2", "-fPIC", "-fno-omit-frame-pointer", f"-I{CPP}")
 
 _Item = TypeVar("_Item")

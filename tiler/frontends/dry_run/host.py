@@ -134,7 +134,8 @@ class Host:
         for each in answer.get("remarks", ()):
             place = find_place(self._library.path, each["stack"])
             message, fix, topic = each["message"], each["fix"], each["topic"]
-            remarks.append(Remark(each["rule"], "error", place, message, fix, topic=topic))
+            severity = "error" if each["error"] else "warning"
+            remarks.append(Remark(each["rule"], severity, place, message, fix, topic=topic))
         inputs = self.definition.inputs
         return tiling._replace(
             remarks=(*dict.fromkeys(remarks), *tiling.remarks),

@@ -42,7 +42,8 @@ def _write_attribute(attribute: Attribute, value: Any) -> str:
             return " ".join([f"lists {len(value)}", *(_write_list("int", row) for row in value)])
         if kind.startswith("list_"):
             return f"list {_write_list(kind.removeprefix('list_'), value)}"
-        return f"value x{_pack(kind, value).hex()}"
+        form = "float" if kind == "float" else "value"
+        return f"{form} x{_pack(kind, value).hex()}"
     except (struct.error, TypeError, OverflowError):
         raise InputError(
             f"the attribute {attribute.name} cannot be {value!r}. Give it a value of the kind "

@@ -14,6 +14,7 @@ namespace tiler {
 namespace {
 
 constexpr int MOST_FRAMES = 48;
+constexpr uintptr_t NULL_PAGE_BYTES = 4096;
 constexpr int SIGNALS[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGPROF};
 
 sigjmp_buf escape;
@@ -26,6 +27,7 @@ bool (*grantsTime)() = nullptr;
 // A signal handler may not allocate, so it leaves these for RunGuarded to read.
 Ending::Kind endedBy = Ending::RETURNED;
 int endingSignal = 0;
+uintptr_t faultAddress = 0;
 void* frames[MOST_FRAMES];
 int frameCount = 0;
 
@@ -53,6 +55,8 @@ void HandleSignal(int number, siginfo_t* info, void*)
         return;
     }
     endingSignal = number;
+    // A fault at an impossible address comes with none, which must not read as null.
+    faultAddress = info->si_code == SEGV_MAPERR ? reinterpret_cast<uintptr_t>(info->si_addr) : ~0UL;
     Escape(number == SIGPROF ? Ending::TIMEOUT : Ending::FAULT);
 }
 
@@ -102,6 +106,9 @@ std::string DescribeEnding(double seconds)
         case Ending::TIMEOUT:
             return "does not end within " + std::to_string(static_cast<int>(seconds)) + " s";
         case Ending::FAULT:
+            if (endingSignal == SIGSEGV && faultAddress < NULL_PAGE_BYTES) {
+                return "follows a null pointer, such as that of an absent optional tensor";
+            }
             if (endingSignal == SIGSEGV || endingSignal == SIGBUS) {
                 return "touches memory that is not its own";
             }
@@ -173,6 +180,27 @@ extern "C" void __ubsan_handle_divrem_overflow(void*, void*, void*)
         abort();
     }
     Escape(Ending::DIVISION);
+}
+
+// What the compiler tells the sanitizer of a type, and of an index's place and types.
+struct SanitizedType {
+    uint16_t kind, width;
+    char name[1];
+};
+struct SanitizedIndex {
+    const char* file;
+    uint32_t line, column;
+    const SanitizedType *array, *index;
+};
+
+// Likewise, for -fsanitize=bounds.
+extern "C" void __ubsan_handle_out_of_bounds(const SanitizedIndex* place, uintptr_t index)
+{
+    const bool isInt = place->index->width == (5 << 1 | 1);  // signed, of 2^5 bits
+    if (guarding) {
+        ReportIndex(__builtin_return_address(0), place->array->name,
+                    isInt ? static_cast<int32_t>(index) : static_cast<int64_t>(index));
+    }
 }
 
 }  // namespace tiler

@@ -39,6 +39,9 @@ uint64_t LocateCall(const void* address);
 // Called on an access to memory that is not mapped. It gives true if the access may be tried again.
 void SetFaultHandler(bool (*mend)(const void* address));
 
+// Each program defines this. The user's code has indexed an array, of the C++ type, past its end.
+void ReportIndex(const void* site, const char* type, int64_t index);
+
 // Opens a shared library, leaving functions that it lacks to fail when called. Gives its address.
 const void* LoadLibrary(const std::string& path, void** handle, std::string* error);
 

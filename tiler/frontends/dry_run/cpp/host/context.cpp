@@ -1,5 +1,7 @@
 #include "host/context.h"
 
+#include <algorithm>
+
 #include "host/run.h"
 
 namespace gert {
@@ -178,6 +180,7 @@ size_t* TilingContext::GetWorkspaceSizes(size_t count)
 void* TilingContext::ClaimTilingData(size_t size)
 {
     rawData.SetDataSize(size);
+    run.claimedSize = std::max(run.claimedSize, run.dataSize);
     return run.dataSize == size ? tiler::tilingBytes : nullptr;
 }
 

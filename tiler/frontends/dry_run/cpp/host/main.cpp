@@ -143,6 +143,7 @@ std::string RunCall(Request& request)
         AddRemark("crash", "the host " + ending.what, "", ending.stack, topic);
         answer.AddNumber("crashed", 1);
     } else if (served) {
+        CheckTilingEnd();
         answer.Add("tiling", DescribeTiling());
     } else {
         answer.Add("refusal", run.firstError.empty() ? "null" : run.firstError);

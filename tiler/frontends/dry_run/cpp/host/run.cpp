@@ -1,7 +1,9 @@
 #include "host/run.h"
 
+#include <algorithm>
 #include <cstdarg>
 #include <cstdio>
+#include <utility>
 
 #include "host/log.h"
 
@@ -80,7 +82,8 @@ gert::ContinuousVector ReadList(Request& request)
 const void* ReadAttribute(Request& request)
 {
     const std::string form = request.Word();
-    if (form == "value") {
+    run.attributeForms.push_back(form);
+    if (form == "float" || form == "value") {
         return KeepBytes(request);
     }
     std::vector<gert::ContinuousVector>& lists = run.attributeLists.emplace_back();
@@ -116,11 +119,11 @@ void ReadCall(Request& request)
 }
 
 void AddRemark(const char* rule, const std::string& message, const std::string& fix,
-               const Stack& stack, const char* topic)
+               const Stack& stack, const char* topic, bool isError)
 {
     Object remark;
     remark.AddText("rule", rule).AddText("message", message).AddText("fix", fix);
-    remark.AddText("topic", topic);
+    remark.AddText("topic", topic).AddNumber("error", isError);
     run.remarks.push_back(remark.Add("stack", JoinNumbers(stack)).Json());
 }
 
@@ -146,6 +149,30 @@ void ReportNarrowing(const char* name, const char* type, __int128 given, __int12
               std::string(name) + " is a " + type + ", and is given " + ShowInteger(given) +
                   ", so it stores " + ShowInteger(stored),
               "Use a wider type, or keep the value within its range.", {LocateCall(caller)});
+}
+
+void ReportIndex(const void*, const char* type, int64_t index)
+{
+    if (!std::exchange(run.leftArray, true)) {
+        AddRemark("out-of-bounds",
+                  "the host uses index " + WithCommas(index) + " of an array of type " + type,
+                  "Enlarge the array, or mend the index.", TakeStack(), "array");
+    }
+}
+
+void CheckTilingEnd()
+{
+    constexpr size_t WATCHED_BYTES = 256;
+    const size_t size = std::max(run.claimedSize, run.dataSize);
+    const uint8_t* end = tilingBytes + std::min(size + WATCHED_BYTES, TILING_CAPACITY);
+    const auto isWritten = [](uint8_t byte) { return byte != 0; };
+    const uint8_t* first = tilingBytes + size;
+    if (run.claimedSize > 0 && !run.leftArray && std::any_of(first, end, isWritten)) {
+        AddRemark(
+            "out-of-bounds",
+            "the host writes past the end of its TilingData, which has " + ShowInteger(size) + " B",
+            "Look for an array with too few items, such as one for each core.", {}, "tiling");
+    }
 }
 
 void NoteUnmodelled(const char* name) { run.unmodelled.insert(name); }

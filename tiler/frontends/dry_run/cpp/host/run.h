@@ -42,6 +42,7 @@ struct Run {
     Arguments inputs;
     Arguments outputs;
     std::vector<const void*> attributes;
+    std::vector<std::string> attributeForms;  // of those in the OpDef
     std::list<std::string> attributeBytes;
     std::list<std::vector<gert::ContinuousVector>> attributeLists;
 
@@ -51,6 +52,8 @@ struct Run {
     size_t workspaces[MOST_WORKSPACES] = {};
     size_t workspaceCount = 0;
     size_t dataSize = 0;
+    size_t claimedSize = 0;  // of the largest struct that GetTilingData has given
+    bool leftArray = false;
 
     std::string firstError;            // as JSON
     std::vector<std::string> remarks;  // likewise
@@ -68,10 +71,13 @@ void ReadCall(Request& request);
 
 // Records a broken rule.
 void AddRemark(const char* rule, const std::string& message, const std::string& fix,
-               const Stack& stack, const char* topic = "");
+               const Stack& stack, const char* topic = "", bool isError = true);
 
 // Whether `size` bytes of TilingData fit in `capacity`. If not, it adds a remark.
 bool CheckTilingSize(size_t size, size_t capacity);
+
+// The compiler does not test the index of an array that ends a struct, so this looks past the end.
+void CheckTilingEnd();
 
 // Each gives JSON for what the user's library registered as it loaded.
 std::string DescribeOpDefs();

@@ -66,6 +66,23 @@ const void* Tensor::GetAddr() const
 
 size_t RuntimeAttrs::GetAttrNum() const { return tiler::run.attributes.size(); }
 
+// An integer may be read at another width, but its bits mean nothing as a float's, nor the reverse.
+void RuntimeAttrs::CheckKind(size_t at, bool asFraction, size_t bytes) const
+{
+    const std::vector<std::string>& forms = tiler::run.attributeForms;
+    const bool asFloat = asFraction && bytes == sizeof(float);
+    if (at >= forms.size() || (forms[at] == "float" ? asFloat : !asFraction)) {
+        return;
+    }
+    const std::string read = asFloat ? "a float" : asFraction ? "a double" : "an integer";
+    tiler::AddRemark("field-range",
+                     "the host reads attribute " + std::to_string(at) + " as " + read +
+                         ", and the OpDef says that it is " + (forms[at] == "float" ? "a" : "no") +
+                         " Float",
+                     "Count the OpDef's attributes from 0, and read each as its own type.",
+                     tiler::TakeStack(), "attribute", false);
+}
+
 const void* RuntimeAttrs::GetPointerByIndex(size_t at) const
 {
     return at < GetAttrNum() ? tiler::run.attributes[at] : nullptr;

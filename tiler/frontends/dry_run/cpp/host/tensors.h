@@ -2,6 +2,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <type_traits>
 
 #include "host/types.h"
 
@@ -168,6 +169,9 @@ public:
     template <typename T>
     const T* GetAttrPointer(size_t at) const
     {
+        if constexpr (std::is_arithmetic_v<T> && !std::is_same_v<T, char>) {
+            CheckKind(at, std::is_floating_point_v<T>, sizeof(T));
+        }
         return static_cast<const T*>(GetPointerByIndex(at));
     }
     const int64_t* GetInt(size_t at) const { return GetAttrPointer<int64_t>(at); }
@@ -179,6 +183,7 @@ public:
     auto GetListListInt(size_t at) const { return GetAttrPointer<ContinuousVectorVector>(at); }
 
 private:
+    void CheckKind(size_t at, bool asFraction, size_t bytes) const;
     const void* GetPointerByIndex(size_t at) const;
 };
 

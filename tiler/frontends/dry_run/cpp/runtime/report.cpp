@@ -83,6 +83,15 @@ void Abort(const Call& call, const char* why)
     StopLaunch();
 }
 
+void ReportIndex(const void* site, const char* type, int64_t index)
+{
+    Report({"", site}, {"out-of-bounds", true, "array"}, [&] {
+        return Text{
+            NameCore() + " uses index " + WithCommas(index) + " of an array of type " + type,
+            "enlarge the array, or mend the index"};
+    });
+}
+
 int64_t Take(const Call& call, const char* parameter, const Number& number)
 {
     if (number.given != number.kept) {
