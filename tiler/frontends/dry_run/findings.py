@@ -174,6 +174,8 @@ def _note_limits(survey: Survey) -> Iterator[str]:
             f"scalar accesses ({_name_first(reads)}) rely on the compiler's automatic "
             "synchronisation; if you build without it, set `auto_sync: false`"
         )
+    if inputs := notes("input written"):
+        yield f"the kernel writes to an input ({_name_first(inputs)}), which the caller will see"
     if flags := notes("core flags"):
         yield (
             f"cores signal each other ({_name_first(flags)}): waits were checked, but not that "

@@ -94,7 +94,7 @@ TILER_DATA_COPY(LocalTensor, LocalTensor)
         tiler::CopyPadded(call, to.Locate(), from.Locate(), params.Describe(), tiler::BITS<T>,    \
                           tiler::Take(call, "leftPadding", padding.leftPadding),                  \
                           tiler::Take(call, "rightPadding", padding.rightPadding),                \
-                          MODE == PaddingMode::Compact);                                          \
+                          MODE == PaddingMode::Compact, padding.isPad);                           \
     }                                                                                             \
     template <typename T, PaddingMode MODE = PaddingMode::Normal>                                 \
     void DataCopyPad(const GlobalTensor<T>& to, const LocalTensor<T>& from, const Params& params) \
@@ -109,6 +109,7 @@ TILER_DATA_COPY_PAD(DataCopyExtParams, DataCopyPadExtParams<T>)
 template <typename T, TPosition = TPosition::MAX>
 void SetPadValue(T)
 {
+    tiler::KeepPadValue();
 }
 
 }  // namespace AscendC

@@ -203,7 +203,9 @@ inline void Multiply(const Call& call, const View& sums, int sumBits, const View
     if (bias != nullptr) {
         Touch(call, *bias, {n * sumBits / 8}, Use::READ);
     }
-    Touch(call, sums, {CountWhole(m, 16) * CountWhole(n, 16) * 32 * sumBits}, Use::UPDATE);
+    const bool startsAnew = params.cmatrixInitVal || params.cmatrixSource || bias != nullptr;
+    Touch(call, sums, {CountWhole(m, 16) * CountWhole(n, 16) * 32 * sumBits},
+          startsAnew ? Use::WRITE : Use::UPDATE);
 }
 
 }  // namespace tiler

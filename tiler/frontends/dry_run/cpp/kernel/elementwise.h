@@ -2,6 +2,7 @@
 // mask, repeats and strides.
 #pragma once
 
+#include "kernel/dtypes.h"
 #include "kernel/system.h"
 
 namespace AscendC {
@@ -60,20 +61,6 @@ struct CopyRepeatParams {
     tiler::Field<uint16_t> dstStride, srcStride, dstRepeatSize, srcRepeatSize;
 };
 
-enum class RoundMode : uint8_t {
-    CAST_NONE,
-    CAST_RINT,
-    CAST_FLOOR,
-    CAST_CEIL,
-    CAST_ROUND,
-    CAST_TRUNC,
-    CAST_ODD,
-    CAST_HYBRID,
-    CAST_EVEN,
-    CAST_ZERO,
-    UNKNOWN = 255
-};
-
 }  // namespace AscendC
 
 namespace tiler {
@@ -94,6 +81,9 @@ void RunUnary(const Call& call, Cost cost, Use use, const Lanes& lanes,
               const AscendC::LocalTensor<T>& to, const AscendC::LocalTensor<U>& from,
               const AscendC::UnaryRepeatParams& strides)
 {
+    if (LACKS_ARITHMETIC<U> && cost != Cost::CAST) {
+        ReportArithmetic(call, DTYPE<U>);
+    }
     RunVector(call, cost, lanes,
               {{to.Locate(), BITS<T>, use, strides.dstBlkStride, strides.dstRepStride},
                {from.Locate(), BITS<U>, Use::READ, strides.srcBlkStride, strides.srcRepStride}});
@@ -104,11 +94,25 @@ void RunBinary(const Call& call, Cost cost, Use use, const Lanes& lanes,
                const AscendC::LocalTensor<T>& to, const AscendC::LocalTensor<U>& first,
                const AscendC::LocalTensor<U>& second, const AscendC::BinaryRepeatParams& strides)
 {
+    if (LACKS_ARITHMETIC<U>) {
+        ReportArithmetic(call, DTYPE<U>);
+    }
     RunVector(
         call, cost, lanes,
         {{to.Locate(), BITS<T>, use, strides.dstBlkStride, strides.dstRepStride},
          {first.Locate(), BITS<U>, Use::READ, strides.src0BlkStride, strides.src0RepStride},
          {second.Locate(), BITS<U>, Use::READ, strides.src1BlkStride, strides.src1RepStride}});
+}
+
+template <typename T, typename U>
+void RunCast(const Call& call, AscendC::RoundMode mode, const Lanes& lanes,
+             const AscendC::LocalTensor<T>& to, const AscendC::LocalTensor<U>& from,
+             const AscendC::UnaryRepeatParams& strides)
+{
+    if (HAS_DTYPE_LISTS) {
+        CheckCast(call, DTYPE<T>, DTYPE<U>, mode != AscendC::RoundMode::CAST_NONE);
+    }
+    RunUnary(call, Cost::CAST, Use::WRITE, lanes, to, from, strides);
 }
 
 constexpr AscendC::UnaryRepeatParams PACKED_UNARY;
@@ -210,18 +214,17 @@ TILER_BINARY(AddReluCast, ADD, WRITE, TILER_TWO_TYPES, U)
 TILER_BINARY(SubReluCast, ADD, WRITE, TILER_TWO_TYPES, U)
 
 template <typename T, typename U>
-void Cast(const LocalTensor<T>& to, const LocalTensor<U>& from, RoundMode, tiler::U32 count)
+void Cast(const LocalTensor<T>& to, const LocalTensor<U>& from, RoundMode mode, tiler::U32 count)
 {
-    tiler::RunUnary(TILER_CALL("Cast"), tiler::Cost::CAST, tiler::Use::WRITE, tiler::Count(count),
-                    to, from, tiler::PACKED_UNARY);
+    tiler::RunCast(TILER_CALL("Cast"), mode, tiler::Count(count), to, from, tiler::PACKED_UNARY);
 }
 
 template <typename T, typename U, bool SET_MASK = true>
-void Cast(const LocalTensor<T>& to, const LocalTensor<U>& from, RoundMode, tiler::Mask mask,
+void Cast(const LocalTensor<T>& to, const LocalTensor<U>& from, RoundMode mode, tiler::Mask mask,
           tiler::U8 repeats, const UnaryRepeatParams& strides)
 {
-    tiler::RunUnary(TILER_CALL("Cast"), tiler::Cost::CAST, tiler::Use::WRITE,
-                    tiler::Repeat(mask, repeats, SET_MASK), to, from, strides);
+    tiler::RunCast(TILER_CALL("Cast"), mode, tiler::Repeat(mask, repeats, SET_MASK), to, from,
+                   strides);
 }
 
 template <typename T, bool SET_MASK = true>

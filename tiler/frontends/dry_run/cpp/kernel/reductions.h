@@ -18,8 +18,9 @@ namespace tiler {
 // What one repeat of a fold leaves.
 struct Folding {
     Cost cost;
-    int64_t group;  // elements that give one result, or 0 for all of the repeat
-    int64_t bytes;  // of one result
+    int64_t group;       // elements that give one result, or 0 for all of the repeat
+    int64_t bytes;       // of one result
+    bool isSum = false;  // of all of the repeat
 };
 
 template <typename T>
@@ -31,6 +32,8 @@ constexpr Folding FoldRepeat(AscendC::ReduceOrder order = AscendC::ReduceOrder::
                                                               : 2 * int64_t{sizeof(T)}};
 }
 template <typename T>
+constexpr Folding SUM_REPEAT{Cost::REDUCE, 0, sizeof(T), true};
+template <typename T>
 constexpr Folding FOLD_BLOCKS{Cost::FOLD, 32 / sizeof(T), sizeof(T)};
 template <typename T>
 constexpr Folding FOLD_PAIRS{Cost::FOLD, 2, sizeof(T)};
@@ -40,6 +43,9 @@ inline void Fold(const Call& call, const Folding& folding, const Lanes& lanes, c
                  int64_t targetStride, const Operand& from)
 {
     const Repeats done = RunVector(call, folding.cost, lanes, {from});
+    if (folding.isSum && from.blockStride.kept == 1) {  // later repeats' sums may go unused
+        CheckSummed(call, from.view, (done.whole > 0 ? done.lanes : done.tail) * from.bits / 8);
+    }
     const auto measure = [&](int64_t elements) {
         const int64_t results = folding.group > 0 ? CountWhole(elements, folding.group) : 1;
         return elements > 0 ? results * folding.bytes : 0;
@@ -89,6 +95,9 @@ inline void FoldElements(const Call& call, Result result, const View& to, const 
     const bool accumulates = result == Result::SUM && __NPU_ARCH__ == 2201;
     const Repeats done = RunVector(call, accumulates ? Cost::ACCUMULATE : Cost::REDUCE, lanes,
                                    {{from, 8 * bytes, Use::READ}});
+    if (result == Result::SUM) {
+        CheckSummed(call, from, done.CountElements() * bytes);
+    }
     if (done.Count() > 0 && accumulates) {
         StoreResult(call, to, bytes);
     } else if (done.Count() > 0) {
@@ -170,7 +179,7 @@ template <typename T, bool SET_MASK = true, typename U = T>
 void WholeReduceSum(const LocalTensor<U>& to, const LocalTensor<T>& from, tiler::Mask mask,
                     tiler::I32 repeats, TILER_FOLD_STRIDES)
 {
-    TILER_FOLD("WholeReduceSum", tiler::FoldRepeat<U>());
+    TILER_FOLD("WholeReduceSum", tiler::SUM_REPEAT<U>);
 }
 
 template <typename T, bool SET_MASK = true>
@@ -178,7 +187,7 @@ void RepeatReduceSum(const LocalTensor<T>& to, const LocalTensor<T>& from, tiler
                      tiler::Mask mask, int32_t, tiler::I32 blockStride, int32_t targetStride,
                      tiler::I32 repeatStride)
 {
-    TILER_FOLD("RepeatReduceSum", tiler::FoldRepeat<T>());
+    TILER_FOLD("RepeatReduceSum", tiler::SUM_REPEAT<T>);
 }
 
 template <ReduceType, typename T, typename U, bool SET_MASK = true>

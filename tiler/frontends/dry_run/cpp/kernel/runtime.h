@@ -185,7 +185,8 @@ void WriteScalar(const Call& call, const View& view, const void* value, int byte
 // A real address for the view. What is done through it is not seen, so the call is named.
 void* Expose(const Call& call, const View& view);
 View ViewAddress(const void* address);
-void SetAtomic(bool on);
+void StartAtomic(const Call& call);
+void EndAtomic();
 // Copies of this tensor go straight to memory, or through L2 again.
 void BypassL2(const View& view, bool bypasses);
 
@@ -210,8 +211,10 @@ void CopyElements(const Call& call, const View& to, const View& from, const Numb
 // Lengths and gaps are in blocks of 32 B.
 void CopyBlocks(const Call& call, const View& to, const View& from, const Bursts& bursts);
 // The length is in bytes, and so is the gap in GM. With `compact`, only the last row is padded.
+// With `fills`, the padding has a value that the user chose.
 void CopyPadded(const Call& call, const View& to, const View& from, const Bursts& bursts, int bits,
-                int64_t leftPadding, int64_t rightPadding, bool compact);
+                int64_t leftPadding, int64_t rightPadding, bool compact, bool fills = true);
+void KeepPadValue();
 
 // Which elements a vector instruction works on.
 struct Lanes {
@@ -241,6 +244,14 @@ struct Repeats {
 // One vector instruction. `Touch` may then add operands of other shapes to it.
 Repeats RunVector(const Call& call, Cost cost, const Lanes& lanes,
                   std::initializer_list<Operand> operands);
+// The last instruction added these bytes up, so none may be padding or a leftover.
+void CheckSummed(const Call& call, const View& view, int64_t bytes);
+enum class Dtype : uint8_t { FP16, BF16, FP32, INT4, INT8, UINT8, INT16, INT32, INT64, OTHER };
+void CheckCast(const Call& call, Dtype to, Dtype from, bool rounds);
+// The call is given a dtype that the chip can only move, convert, and treat as bits.
+void ReportArithmetic(const Call& call, Dtype dtype);
+// A comparison was asked for `count` elements, and drops the last of them.
+void ReportDropped(const Call& call, int64_t count, int64_t dropped);
 // Makes the values that the last instruction wrote known: each element is `value`.
 void FillValues(const View& view, int64_t count, const void* value, int bytes);
 void SetMaskRegister(uint64_t high, uint64_t low);

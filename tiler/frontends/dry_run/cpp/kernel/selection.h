@@ -14,7 +14,11 @@ namespace tiler {
 inline Lanes CountCompared(const Call& call, const Number& count, int bits)
 {
     const int64_t kept = Take(call, "count", count);
-    return Count(Exactly(IS_950 ? kept : kept - kept % (2048 / bits)));
+    const int64_t dropped = IS_950 ? 0 : kept % (2048 / bits);
+    if (dropped > 0) {
+        ReportDropped(call, kept, dropped);
+    }
+    return Count(Exactly(kept - dropped));
 }
 
 // The bits of each repeat follow those of the last, whatever the mask and the strides.

@@ -65,24 +65,24 @@ inline void Trap() { tiler::Abort(TILER_CALL("Trap"), "the kernel asks to stop")
 template <typename T>
 void SetAtomicAdd()
 {
-    tiler::SetAtomic(true);
+    tiler::StartAtomic(TILER_CALL("SetAtomicAdd"));
 }
 template <typename T>
 void SetAtomicMax()
 {
-    tiler::SetAtomic(true);
+    tiler::StartAtomic(TILER_CALL("SetAtomicMax"));
 }
 template <typename T>
 void SetAtomicMin()
 {
-    tiler::SetAtomic(true);
+    tiler::StartAtomic(TILER_CALL("SetAtomicMin"));
 }
 template <typename T>
 void SetAtomicType()
 {
 }
-inline void SetAtomicNone() { tiler::SetAtomic(false); }
-inline void DisableDmaAtomic() { tiler::SetAtomic(false); }
+inline void SetAtomicNone() { tiler::EndAtomic(); }
+inline void DisableDmaAtomic() { tiler::EndAtomic(); }
 
 enum class MaskMode : uint8_t { NORMAL, COUNTER };
 constexpr uint64_t MASK_PLACEHOLDER = 0;
@@ -104,7 +104,7 @@ void SetVectorMask(int32_t length)
 
 inline void InitSocState()
 {
-    tiler::SetAtomic(false);
+    tiler::EndAtomic();
     tiler::SetCounterMode(false);
     tiler::SetMaskRegister(~0ULL, ~0ULL);
 }

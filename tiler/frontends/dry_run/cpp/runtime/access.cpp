@@ -81,6 +81,9 @@ void CheckAlignment(const Call& call, const View& view, int64_t align)
 
 void MarkWritten(Memory memory, int64_t begin, int64_t end)
 {
+    if (memory == Memory::UB) {
+        MarkFilled(begin, end);
+    }
     std::vector<uint64_t>& written = core->spaces[Index(memory)].written;
     const size_t words = DivideUp(std::min(end, MOST_TRACKED_BYTES), 64 * BLOCK_BYTES);
     if (end > 0 && written.size() < words) {
@@ -118,11 +121,16 @@ bool TouchChecked(const Call& call, const View& view, Pattern pattern, Use use, 
         MarkWritten(view.memory, begin, end);  // so that one fault gives one finding
         return false;
     }
-    if (use == Use::READ && !IsAnyWritten(view.memory, begin, end)) {
+    if (use != Use::WRITE && !IsAnyWritten(view.memory, begin, end)) {
         Report(call, {"unwritten", false, "unwritten"}, [&] {
-            return Text{NameAccess(call, view, begin, end, use) + ", which nothing has written",
-                        "fill it first, unless the result is not used"};
+            return Text{
+                NameAccess(call, view, begin, end, Use::READ) + ", which nothing has written",
+                use == Use::UPDATE ? "clear it first, since the call builds on what is there"
+                                   : "fill it first, unless the result is not used"};
         });
+        if (view.memory == Memory::UB) {
+            MarkFilled(begin, end);  // so that one fault gives one finding
+        }
     }
     CheckOrder(view.memory, {begin, end, pattern, core->Tick(), call}, use != Use::READ);
     if (use != Use::READ) {

@@ -7,7 +7,6 @@ namespace {
 constexpr size_t MOST_EXACT_ENTRIES = 4096;
 constexpr int KEPT_BITS = 4;
 constexpr int64_t WIDEST_REQUEST = 512;
-constexpr int64_t CACHE_LINE_BYTES = 64;
 constexpr int64_t TURNS_TO_FILL_L2 = 8;
 
 int64_t turnBytes = 0;

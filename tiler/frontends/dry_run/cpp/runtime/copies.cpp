@@ -67,6 +67,8 @@ void SetCopyLoops(bool ofStores, const CopyLoop& inner, const CopyLoop& outer)
     core->copyLoops[ofStores] = {inner, outer};
 }
 
+void KeepPadValue() { core->hasPadValue = true; }
+
 void Copy(const Call& call, const View& to, const Pattern& written, const View& from,
           const Pattern& read)
 {
@@ -82,6 +84,7 @@ void Copy(const Call& call, const View& to, const Pattern& written, const View& 
         LeaveOut({"a copy into another core's memory", call.site});
     } else if (TouchChecked(call, to, written, Use::WRITE, 0) && isRead) {
         CopyValues(to, written, from, read);
+        FollowCopy(call, to, written, from, read);
     }
 }
 
@@ -129,7 +132,7 @@ void CopyBlocks(const Call& call, const View& to, const View& from, const Bursts
 }
 
 void CopyPadded(const Call& call, const View& to, const View& from, const Bursts& bursts, int bits,
-                int64_t leftPadding, int64_t rightPadding, bool compact)
+                int64_t leftPadding, int64_t rightPadding, bool compact, bool fills)
 {
     if (!RunsHere(to, from)) {
         return;
@@ -156,6 +159,10 @@ void CopyPadded(const Call& call, const View& to, const View& from, const Bursts
         CopyInLoops(call, to, {padded, count, pitch}, from, {run, count, run + sourceGap});
         if (left > 0 && to.memory == Memory::UB) {
             ForgetValues(to.at, {padded, count, pitch});  // they arrived without the padding
+        }
+        if (!fills && !core->hasPadValue && to.memory == Memory::UB && left + run < padded) {
+            VisitRuns({padded, count, pitch}, to.at,
+                      [&](int64_t at) { MarkLeftover(at + left + run, at + padded); });
         }
     } else {
         const int64_t pitch = compact ? run : padded + sourceGap * BLOCK_BYTES;

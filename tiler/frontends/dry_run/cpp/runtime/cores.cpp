@@ -41,6 +41,7 @@ void ClearCore()
 {
     ForgetValues(0, {MOST_TRACKED_BYTES});
     core->values.begin = core->values.end = 0;
+    core->fillings.clear();
     for (Space& space : core->spaces) {
         space.used = 0;
         space.allocations.clear();
@@ -62,7 +63,7 @@ void ClearCore()
     core->copyLoops = {};
     core->pipe = nullptr;
     core->slotCount = core->bufferCount = core->meetings = 0;
-    core->pipeIsOpen = core->atomic = core->counterMode = false;
+    core->pipeIsOpen = core->atomic = core->counterMode = core->hasPadValue = false;
     SetMaskRegister(~0ULL, ~0ULL);
 }
 
@@ -94,6 +95,7 @@ void RunSeats()
         CheckSlotsAtEnd();
         CheckCapacity();
         CheckFlagsAtEnd();
+        CheckAtomicAtEnd();
         CloseClocks();
     }
     fiber.isDone = true;

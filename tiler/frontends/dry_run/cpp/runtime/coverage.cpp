@@ -74,33 +74,104 @@ void CheckGaps(const Region& region)
 void ReportClash(const Region& region, const Stretch& first, const Stretch& second)
 {
     const bool bothWrite = first.use != Use::READ && second.use != Use::READ;
+    const bool isAtomic = bothWrite && (first.use == Use::UPDATE || second.use == Use::UPDATE);
     const Stretch& writer = first.use == Use::READ ? second : first;
     const Stretch& other = first.use == Use::READ ? first : second;
-    const Kind kind{region.role == Region::WORKSPACE ? "race" : "coverage", true, "cores"};
+    const Kind kind{region.role == Region::WORKSPACE || !bothWrite ? "race" : "coverage", true,
+                    "cores"};
     ReportLater(other.site, kind, [&] {
-        const std::string bytes = NameBytes(region, second.begin, std::min(first.end, second.end));
+        // Only the start of a read of an output is kept.
+        const std::string bytes =
+            bothWrite || region.role == Region::WORKSPACE
+                ? NameBytes(region, second.begin, std::min(first.end, second.end))
+                : "byte " + WithCommas(second.begin) + " of " + region.name;
         return Text{"core " + std::to_string(other.core) + (bothWrite ? " writes " : " reads ") +
                         bytes + ", which core " + std::to_string(writer.core) + " writes at " +
                         Mention(writer.site) + ", with nothing to order the two",
-                    bothWrite ? "give each core its own bytes, or add atomically"
-                              : "call SyncAll between them"};
+                    isAtomic    ? "call SyncAll between clearing the bytes and adding to them"
+                    : bothWrite ? "give each core its own bytes, or add atomically"
+                                : "call SyncAll between them"};
     });
 }
 
-// The stretches must be in order of their start.
-void CheckClashes(const Region& region)
+void ReportSharedLine(const Region& region, const Stretch& first, const Stretch& second)
 {
+    ReportLater(second.site, {"race", true, "line"}, [&] {
+        return Text{"cores " + std::to_string(first.core) + " and " + std::to_string(second.core) +
+                        " both store scalars in " +
+                        NameBytes(region, second.begin, second.begin + CACHE_LINE_BYTES) +
+                        "; each writes that whole line back from its cache, over the other's",
+                    "give each core whole lines of 64 B, or store from UB with a copy"};
+    });
+}
+
+// Visits each two that overlap, of two cores that nothing orders. Gives whether there were any.
+// The stretches must be in order of their start.
+template <typename Visit>
+bool VisitClashes(const Region& region, const std::vector<Stretch>& stretches, Visit visit)
+{
+    bool found = false;
     std::vector<const Stretch*> open;
-    for (const Stretch& next : region.stretches) {
+    for (const Stretch& next : stretches) {
         const auto hasEnded = [&](const Stretch* each) { return each->end <= next.begin; };
         open.erase(std::remove_if(open.begin(), open.end(), hasEnded), open.end());
         for (const Stretch* each : open) {
             const bool areAlike = each->use == next.use && next.use != Use::WRITE;
             if (each->core != next.core && each->meetings == next.meetings && !areAlike) {
-                ReportClash(region, *each, next);
+                visit(region, *each, next);
+                found = true;
             }
         }
         open.push_back(&next);
+    }
+    return found;
+}
+
+// An atomic store builds on what is there. The stretches must be in order of their start.
+void CheckCleared(const Region& region)
+{
+    const std::vector<Stretch>& stretches = region.stretches;
+    int64_t cleared = 0;  // the end of the plain writes that have been passed
+    auto next = stretches.begin();
+    for (const Stretch& stretch : stretches) {
+        if (stretch.use != Use::UPDATE) {
+            continue;
+        }
+        for (; next != stretches.end() && next->begin <= stretch.begin; ++next) {
+            cleared = next->use == Use::WRITE ? std::max(cleared, next->end) : cleared;
+        }
+        if (cleared <= stretch.begin) {
+            ReportLater(stretch.site, {"unwritten", false, "atomic"}, [&] {
+                return Text{
+                    "an atomic store builds on byte " +
+                        WithCommas(stretch.begin - region.reserved) + " of " + region.name +
+                        ", which nothing has cleared",
+                    region.role == Region::WORKSPACE
+                        ? "clear it first, and call SyncAll"
+                        : "clear it first, in the kernel or with InitValue in the OpDef; if "
+                          "the caller does, give the tensor `partial: true`"};
+            });
+            return;
+        }
+    }
+}
+
+void SortByStart(std::vector<Stretch>& stretches)
+{
+    Merge(stretches);
+    std::stable_sort(stretches.begin(), stretches.end(),
+                     [](const Stretch& a, const Stretch& b) { return a.begin < b.begin; });
+}
+
+// Joins it to the last if it can.
+void Append(std::vector<Stretch>& stretches, const Stretch& next)
+{
+    Stretch* last = stretches.empty() ? nullptr : &stretches.back();
+    if (last != nullptr && NameOwner(*last) == NameOwner(next) && last->begin <= next.begin &&
+        next.begin <= last->end) {
+        last->end = std::max(last->end, next.end);
+    } else {
+        stretches.push_back(next);
     }
 }
 
@@ -108,45 +179,52 @@ void CheckClashes(const Region& region)
 
 void AddStretches(Region& region, const Call& call, int64_t offset, const Pattern& pattern, Use use)
 {
-    // In a tensor, reading a neighbour's bytes to fill a block is common, and harmless.
-    if (use == Use::READ && region.role != Region::WORKSPACE) {
+    int64_t run = pattern.run;
+    if (use == Use::READ && region.role == Region::OUTPUT) {
+        // In a tensor, reading on into a neighbour's bytes is common, and harmless.
+        run = std::max<int64_t>(run - TOLERATED_READ, 1);
+    } else if (use == Use::READ && region.role != Region::WORKSPACE) {
         return;
     }
     std::vector<Stretch>& stretches = region.stretches;
     VisitRuns(pattern, offset, [&](int64_t at) {
-        const Stretch next{at,           std::min(at + pattern.run, region.bytes), call.site,
-                           core->number, static_cast<int16_t>(core->meetings),     use};
-        Stretch* last = stretches.empty() ? nullptr : &stretches.back();
-        if (next.begin >= next.end) {
-            return;
-        }
-        if (last != nullptr && NameOwner(*last) == NameOwner(next) && last->begin <= at &&
-            at <= last->end) {
-            last->end = std::max(last->end, next.end);
-        } else {
-            stretches.push_back(next);
+        const Stretch next{at,           std::min(at + run, region.bytes),     call.site,
+                           core->number, static_cast<int16_t>(core->meetings), use};
+        if (next.begin < next.end) {
+            Append(stretches, next);
         }
     });
     if (stretches.size() > region.tidyAt) {
         Merge(stretches);
+        Merge(region.lines);
         region.tidyAt = 2 * stretches.size() + (1 << 16);
     }
+}
+
+void AddCacheLine(Region& region, const Call& call, int64_t offset)
+{
+    const int64_t begin = offset / CACHE_LINE_BYTES * CACHE_LINE_BYTES;
+    Append(region.lines, {begin, begin + CACHE_LINE_BYTES, call.site, core->number,
+                          static_cast<int16_t>(core->meetings), Use::WRITE});
 }
 
 void CheckCoverage()
 {
     for (Region& region : launch.regions) {
-        Merge(region.stretches);
-        std::stable_sort(region.stretches.begin(), region.stretches.end(),
-                         [](const Stretch& a, const Stretch& b) { return a.begin < b.begin; });
+        SortByStart(region.stretches);
+        SortByStart(region.lines);
         const bool isWritten = !region.stretches.empty();
         const bool isOutput =
             region.role == Region::OUTPUT || (region.role == Region::UNDECLARED && isWritten);
         if (isOutput && !region.isOpaque) {
             CheckGaps(region);
         }
-        if (!launch.usedCoreFlags) {
-            CheckClashes(region);
+        if ((region.role == Region::OUTPUT || region.role == Region::WORKSPACE) &&
+            !region.isOpaque) {
+            CheckCleared(region);
+        }
+        if (!launch.usedCoreFlags && !VisitClashes(region, region.stretches, ReportClash)) {
+            VisitClashes(region, region.lines, ReportSharedLine);
         }
     }
 }

@@ -7,6 +7,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "runtime/state.h"
 
@@ -18,7 +19,6 @@ constexpr int64_t MOST_ARENAS = 256;
 constexpr int64_t SPACING = 1LL << 37;      // a tensor starts in the middle of its share
 constexpr int64_t ARENA_BYTES = 1LL << 32;  // so the low 32 bits of an address are its offset
 constexpr int64_t CHUNK_BYTES = 1 << 20;
-constexpr int64_t TOLERATED_READ = 512;
 
 volatile bool runtimeIsMoving = false;
 
@@ -99,10 +99,12 @@ void ReportPastEnd(const Call& call, const Region& region, int64_t begin, int64_
     });
 }
 
-void ReportShortWorkspace(const Call& call, const Region& region)
+void ReportShortWorkspace(const Call& call, Region& region)
 {
-    if (IsNew(&region, {"out-of-bounds", false, "system workspace"})) {
-        AddRemarkAt({"out-of-bounds", false, "system workspace"}, call.site,
+    // GetUserWorkspace surely skips the system's part. Whether the entry does is up to the build.
+    const Kind kind{"out-of-bounds", launch.askedForUserWorkspace, "system workspace"};
+    if (!std::exchange(region.isKnownShort, true) && IsNew(&region, kind)) {
+        AddRemarkAt(kind, call.site,
                     {"the host asks for a workspace of " + WithCommas(region.bytes) +
                          " B, but the framework passes the kernel only what follows the first " +
                          WithCommas(chip.systemWorkspace) + " B",
@@ -180,7 +182,7 @@ bool TouchGlobal(const Call& call, int64_t begin, const Pattern& pattern, Use us
     }
     const bool writes = use != Use::READ;
     const int64_t span = MeasureSpan(pattern);
-    const int64_t offset = begin - reinterpret_cast<int64_t>(region->base);
+    const int64_t offset = region->Locate(begin);
     if (offset < 0 || offset + span > region->bytes) {
         ReportPastEnd(call, *region, offset, offset + span, writes);
     } else if (region->role == Region::WORKSPACE && region->reserved < chip.systemWorkspace) {
@@ -193,14 +195,40 @@ bool TouchGlobal(const Call& call, int64_t begin, const Pattern& pattern, Use us
         region->furthest = offset;
         ++launch.progress;
     }
+    if (writes && region->role == Region::INPUT) {
+        Note({region->name.c_str(), call.site}, "input written");
+    }
     if (writes || (region->role != Region::INPUT && region->role != Region::CONSTANT)) {
         CheckOrder(Memory::GM, {begin, begin + span, pattern, core->Tick(), call}, writes);
         const bool isAtomic = writes && core->atomic && core->current != Pipe::S;
         AddStretches(*region, call, offset, pattern, isAtomic ? Use::UPDATE : use);
+        if (writes) {
+            NoteGlobalWrite(*region, offset, offset + span, isAtomic);
+        }
+        if (writes && core->current == Pipe::S && strstr(call.name, "ByPassDCache") == nullptr) {
+            AddCacheLine(*region, call, offset);
+        }
     }
     return offset + span <= region->bytes + TOLERATED_READ;
 }
 
-void SetAtomic(bool on) { core->atomic = on; }
+void StartAtomic(const Call& call)
+{
+    core->atomic = true;
+    core->atomicSince = call;
+}
+
+void EndAtomic() { core->atomic = false; }
+
+void CheckAtomicAtEnd()
+{
+    if (core->atomic) {
+        ReportLater(core->atomicSince.site, {"flag", false, "atomic"}, [&] {
+            return Text{std::string(core->atomicSince.name) +
+                            " is still on when the kernel ends, so every later store is atomic too",
+                        "call SetAtomicNone after the last store that needs it"};
+        });
+    }
+}
 
 }  // namespace tiler

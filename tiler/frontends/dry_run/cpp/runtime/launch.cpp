@@ -84,6 +84,7 @@ void SetSystemWorkspace(uint8_t* workspace)
 
 uint8_t* FindUserWorkspace(uint8_t* workspace)
 {
+    launch.askedForUserWorkspace = true;
     const uint8_t* given = launch.systemWorkspace != nullptr ? launch.systemWorkspace : workspace;
     const Region* region = FindRegion(reinterpret_cast<int64_t>(given));
     return region != nullptr ? region->base + region->reserved : workspace;

@@ -12,10 +12,12 @@
 #include "runtime/copies.cpp"
 #include "runtime/cores.cpp"
 #include "runtime/coverage.cpp"
+#include "runtime/dtypes.cpp"
 #include "runtime/global_memory.cpp"
 #include "runtime/indexed.cpp"
 #include "runtime/l2.cpp"
 #include "runtime/launch.cpp"
+#include "runtime/leftovers.cpp"
 #include "runtime/library.cpp"
 #include "runtime/meetings.cpp"
 #include "runtime/ordering.cpp"
@@ -111,6 +113,7 @@ void CheckLaunch()
     }
     if (!launch.isCutShort) {
         CheckCoverage();
+        CheckLeftoversAtEnd();
     }
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,8 @@ constexpr int PIPES = 7;
 constexpr int MEMORIES = 8;
 constexpr int BLOCK_BYTES = 32;
 constexpr int REPEAT_BYTES = 256;
+constexpr int64_t CACHE_LINE_BYTES = 64;  // of the scalar unit
+constexpr int64_t TOLERATED_READ = 512;   // past a tensor's end
 constexpr int EVENT_IDS = 8;
 constexpr int MOST_SLOTS = 1024;
 constexpr int64_t MOST_TRACKED_BYTES = 2 << 20;  // more than any on-chip memory
@@ -120,6 +123,7 @@ struct Core {
 
     std::array<Space, MEMORIES> spaces;
     Values values;
+    std::vector<uint8_t> fillings;  // see leftovers.cpp
     std::array<Slot, MOST_SLOTS> slots;
     int slotCount = 0, bufferCount = 0;
     bool pipeIsOpen = false;
@@ -137,6 +141,8 @@ struct Core {
     int64_t maskLength = -1;  // if the mask was given as a length
     bool counterMode = false;
     bool atomic = false;
+    Call atomicSince{};
+    bool hasPadValue = false;
     std::array<std::array<CopyLoop, 2>, 2> copyLoops;  // of loads, and of stores
     int meetings = 0;
     Clocks clocks;
@@ -153,6 +159,14 @@ struct Stretch {
     Use use;  // UPDATE is an atomic write
 };
 
+// The first byte of an output that was stored from leftovers.
+struct Spoilt {
+    Call store;
+    int64_t at;
+    int64_t source;      // in its buffer
+    const void* origin;  // of that buffer
+};
+
 // One tensor, or the workspace or the TilingData.
 struct Region {
     enum Role { INPUT, OUTPUT, PARTLY_WRITTEN, WORKSPACE, CONSTANT, UNDECLARED };
@@ -165,10 +179,16 @@ struct Region {
     bool isMapped = false;  // some byte may not be zero
     bool isOpaque = false;  // something that is not modelled may have written it
     bool isExposed = false;
+    bool isKnownShort = false;  // a workspace with no room for the system's part
     bool bypassesL2 = false;
     int64_t furthest = -1;
     std::vector<Stretch> stretches;
     size_t tidyAt = 1 << 16;
+    std::vector<Stretch> lines;          // of the cores' data caches, which scalars were stored in
+    std::map<int64_t, int64_t> written;  // of the workspace: the start and the end of each range
+    std::optional<Spoilt> spoilt;
+
+    int64_t Locate(int64_t address) const { return address - reinterpret_cast<int64_t>(base); }
 };
 
 struct Text {
@@ -201,6 +221,7 @@ struct Launch {
     bool isProbe = false;
     bool usedCube = false, usedVector = false;
     bool usedCoreFlags = false;
+    bool askedForUserWorkspace = false;
     bool matchedKey = false;
     Call keyTest{};
     bool madeUpInteger = false;
@@ -279,16 +300,35 @@ void MapRegion(Region& region, int index, const std::string& data);
 void UnmapRegion(const Region& region);
 Region* FindRegion(int64_t address);
 bool TouchGlobal(const Call& call, int64_t begin, const Pattern& pattern, Use use);
+void CheckAtomicAtEnd();
 void MoveGlobal(void* to, const void* from, int64_t bytes);
 
 // coverage.cpp
 void AddStretches(Region& region, const Call& call, int64_t offset, const Pattern& pattern,
                   Use use);
+void AddCacheLine(Region& region, const Call& call, int64_t offset);
 void CheckCoverage();
 
 // access.cpp
 bool TouchChecked(const Call& call, const View& view, Pattern pattern, Use use, int align);
 void MarkWritten(Memory memory, int64_t begin, int64_t end);
+
+// leftovers.cpp
+void MarkFilled(int64_t begin, int64_t end);
+void MarkLeftover(int64_t begin, int64_t end);
+// How far an instruction on plain arrays fills each block of its target. Empty if it fills all.
+std::vector<uint8_t> TraceLeftovers(Cost cost, const Operand& target,
+                                    std::initializer_list<Operand> operands, int64_t elements);
+void PassLeftovers(const Operand& target, int64_t elements, const std::vector<uint8_t>& traced);
+// Both accesses must have been found to lie inside their buffers.
+void FollowCopy(const Call& call, const View& to, const Pattern& written, const View& from,
+                const Pattern& read);
+void NoteGlobalWrite(Region& region, int64_t begin, int64_t end, bool isAtomic);
+void CheckLeftoversAtEnd();
+
+// vector.cpp
+// Whether the mask has no lane off before its last that is on.
+bool IsMaskUnbroken();
 
 // values.cpp
 void ForgetValues(int64_t begin, const Pattern& pattern);

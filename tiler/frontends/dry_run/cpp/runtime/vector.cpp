@@ -79,7 +79,101 @@ void TouchOperand(const Call& call, const Operand& operand, const Repeats& repea
     }
 }
 
+// The operand that it writes, if the instruction works through plain arrays, element by element.
+const Operand* FindPlainTarget(std::initializer_list<Operand> operands, const Repeats& repeats)
+{
+    const Operand* target = nullptr;
+    for (const Operand& operand : operands) {
+        const bool repeatsTouch =
+            repeats.Count() == 1 ||
+            operand.repeatStride.kept * BLOCK_BYTES * 8 == repeats.lanes * operand.bits;
+        const bool isPlain = repeats.isPacked || (operand.blockStride.kept == 1 && repeatsTouch);
+        const View& view = operand.view;
+        const bool isSound =
+            view.memory == Memory::UB && view.at % BLOCK_BYTES == 0 &&
+            view.at + CountBytes(repeats.CountElements(), operand.bits) <= view.end;
+        if (!isPlain || !isSound) {
+            return nullptr;
+        }
+        target = operand.use == Use::READ ? target : &operand;
+    }
+    return IsMaskUnbroken() && repeats.CountElements() > 0 ? target : nullptr;
+}
+
+// A target may overlap a source, unless a repeat writes what a later one has yet to read.
+void CheckOverlap(const Call& call, const Operand& target, const Operand& source,
+                  const Repeats& repeats)
+{
+    const int64_t targetPitch = CountBytes(repeats.lanes, target.bits);
+    const int64_t sourcePitch = CountBytes(repeats.lanes, source.bits);
+    const int64_t sourceEnd = source.view.at + CountBytes(repeats.CountElements(), source.bits);
+    const bool staysBehind = target.view.at <= source.view.at && targetPitch <= sourcePitch;
+    if (staysBehind || sourceEnd <= target.view.at ||
+        target.view.at + repeats.whole * targetPitch <= source.view.at) {
+        return;
+    }
+    for (int64_t repeat = 1; repeat < repeats.Count(); ++repeat) {
+        const int64_t read = source.view.at + repeat * sourcePitch;
+        if (read < target.view.at + repeat * targetPitch &&
+            target.view.at < std::min(read + sourcePitch, sourceEnd)) {
+            Report(call, {"race", true, "overlap"}, [&] {
+                return Text{std::string(call.name) + " writes over its own source: repeat " +
+                                WithCommas(repeat) + " reads bytes that an earlier one has written",
+                            "write to another buffer, or put the source at the target's end"};
+            });
+            return;
+        }
+    }
+}
+
+void TouchOperands(const Call& call, Cost cost, std::initializer_list<Operand> operands,
+                   const Repeats& repeats)
+{
+    const Operand* target = FindPlainTarget(operands, repeats);
+    // Sources first, so that an operand that is both is seen to be read before it is written.
+    for (const Operand& operand : operands) {
+        if (operand.use == Use::READ) {
+            TouchOperand(call, operand, repeats);
+            if (target != nullptr) {
+                CheckOverlap(call, *target, operand, repeats);
+            }
+        }
+    }
+    std::vector<uint8_t> traced;
+    if (target != nullptr && cost != Cost::SELECT) {  // Select is how leftovers are got rid of
+        traced = TraceLeftovers(cost, *target, operands, repeats.CountElements());
+    }
+    for (const Operand& operand : operands) {
+        if (operand.use != Use::READ) {
+            TouchOperand(call, operand, repeats);
+        }
+    }
+    if (!traced.empty()) {
+        PassLeftovers(*target, repeats.CountElements(), traced);
+    }
+}
+
 }  // namespace
+
+bool IsMaskUnbroken()
+{
+    const uint64_t low = core->maskLow, high = core->maskHigh;
+    const bool startsAtFirstLane = (low & (low + 1)) == 0 && (high & (high + 1)) == 0;
+    return core->maskLength >= 0 || core->counterMode ||
+           (startsAtFirstLane && (high == 0 || low == ~0ULL));
+}
+
+void ReportDropped(const Call& call, int64_t count, int64_t dropped)
+{
+    if (core->side != Side::CUBE) {
+        Report(call, {"alignment", false, "compared"}, [&] {
+            return Text{std::string(call.name) + " is given a count of " + WithCommas(count) +
+                            ", and takes only whole repeats of 256 B, so the last " +
+                            WithCommas(dropped) + " may not be compared",
+                        "round the count, and the buffers, up to 256 B"};
+        });
+    }
+}
 
 bool StartVector(const Call& call, Cost cost, int64_t repeats, int bits)
 {
@@ -104,14 +198,7 @@ Repeats RunVector(const Call& call, Cost cost, const Lanes& lanes,
     const Repeats repeats = Resolve(call, lanes, perRepeat);
     const int64_t passes = std::max<int64_t>(DivideUp(repeats.lanes, perRepeat), 1);
     if (StartVector(call, cost, repeats.Count() * passes, widest)) {
-        // Sources first, so that an operand that is both is seen to be read before it is written.
-        for (const bool reading : {true, false}) {
-            for (const Operand& operand : operands) {
-                if ((operand.use == Use::READ) == reading) {
-                    TouchOperand(call, operand, repeats);
-                }
-            }
-        }
+        TouchOperands(call, cost, operands, repeats);
     }
     return repeats;
 }
