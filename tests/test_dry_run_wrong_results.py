@@ -121,6 +121,16 @@ FAULTS = {
         """,
         *("error", "race", "core 0 reads byte 200 of y, which core 1 writes", 2),
     ),
+    "the only flags between cores stay within a block": Fault(
+        """
+        Load(a, x, 400);
+        if (core == 0) { Store(work, a, 400); }
+        if (bad) { CrossCoreSetFlag<1, PIPE_MTE3>(0); } else { CrossCoreSetFlag<0, PIPE_MTE3>(0); }
+        CrossCoreWaitFlag(0);
+        if (core == 1) { Load(b, work, 400); Store(y, b, 400); }
+        """,
+        *("error", "race", "core 1 reads bytes 0 to 400 of the workspace", 2),
+    ),
     "a widening cast overtakes its source": Fault(
         """
         Load(a, x, 400);

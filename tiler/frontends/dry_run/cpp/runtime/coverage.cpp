@@ -1,7 +1,7 @@
 // Whether every byte of an output is written, and whether two cores get in each other's way.
 #include <tuple>
 
-#include "runtime/state.h"
+#include "runtime/cores.h"
 
 namespace tiler {
 namespace {
@@ -27,6 +27,13 @@ void Merge(std::vector<Stretch>& stretches)
         }
     }
     stretches.resize(kept);
+}
+
+std::string NameSeat(int number)
+{
+    const Seat& seat = seats[number];
+    return seat.side == Side::CUBE ? "cube core " + std::to_string(seat.identity.block)
+                                   : "core " + std::to_string(number);
 }
 
 std::string NameBytes(const Region& region, int64_t begin, int64_t end)
@@ -85,9 +92,9 @@ void ReportClash(const Region& region, const Stretch& first, const Stretch& seco
             bothWrite || region.role == Region::WORKSPACE
                 ? NameBytes(region, second.begin, std::min(first.end, second.end))
                 : "byte " + WithCommas(second.begin) + " of " + region.name;
-        return Text{"core " + std::to_string(other.core) + (bothWrite ? " writes " : " reads ") +
-                        bytes + ", which core " + std::to_string(writer.core) + " writes at " +
-                        Mention(writer.site) + ", with nothing to order the two",
+        return Text{NameSeat(other.core) + (bothWrite ? " writes " : " reads ") + bytes +
+                        ", which " + NameSeat(writer.core) + " writes at " + Mention(writer.site) +
+                        ", with nothing to order the two",
                     isAtomic    ? "call SyncAll between clearing the bytes and adding to them"
                     : bothWrite ? "give each core its own bytes, or add atomically"
                                 : "call SyncAll between them"};
@@ -97,12 +104,24 @@ void ReportClash(const Region& region, const Stretch& first, const Stretch& seco
 void ReportSharedLine(const Region& region, const Stretch& first, const Stretch& second)
 {
     ReportLater(second.site, {"race", true, "line"}, [&] {
-        return Text{"cores " + std::to_string(first.core) + " and " + std::to_string(second.core) +
+        return Text{NameSeat(first.core) + " and " + NameSeat(second.core) +
                         " both store scalars in " +
                         NameBytes(region, second.begin, second.begin + CACHE_LINE_BYTES) +
                         "; each writes that whole line back from its cache, over the other's",
                     "give each core whole lines of 64 B, or store from UB with a copy"};
     });
+}
+
+// Flags between cores are not followed, so any that could link the two cores are taken to.
+bool MayBeOrdered(const Stretch& first, const Stretch& second)
+{
+    if (first.core == second.core || first.meetings != second.meetings) {
+        return true;
+    }
+    const Seat &one = seats[first.core], &other = seats[second.core];
+    const bool hasCube = one.side == Side::CUBE || other.side == Side::CUBE;
+    return launch.usedCoreFlags && (one.identity.block == other.identity.block ||
+                                    launch.flagsLeaveBlocks || (hasCube && launch.vectorsMet));
 }
 
 // Visits each two that overlap, of two cores that nothing orders. Gives whether there were any.
@@ -117,7 +136,7 @@ bool VisitClashes(const Region& region, const std::vector<Stretch>& stretches, V
         open.erase(std::remove_if(open.begin(), open.end(), hasEnded), open.end());
         for (const Stretch* each : open) {
             const bool areAlike = each->use == next.use && next.use != Use::WRITE;
-            if (each->core != next.core && each->meetings == next.meetings && !areAlike) {
+            if (!areAlike && !MayBeOrdered(*each, next)) {
                 visit(region, *each, next);
                 found = true;
             }
@@ -223,7 +242,7 @@ void CheckCoverage()
             !region.isOpaque) {
             CheckCleared(region);
         }
-        if (!launch.usedCoreFlags && !VisitClashes(region, region.stretches, ReportClash)) {
+        if (!VisitClashes(region, region.stretches, ReportClash)) {
             VisitClashes(region, region.lines, ReportSharedLine);
         }
     }

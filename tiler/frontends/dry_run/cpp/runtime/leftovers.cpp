@@ -244,8 +244,8 @@ void CheckLeftoversAtEnd()
                             " from byte " + WithCommas(spoilt.at) + ": byte " +
                             WithCommas(spoilt.source) + " of " + buffer +
                             " holds nothing that was loaded or computed",
-                        "look for a load, a count or a number of repeats that drops the tail, and "
-                        "at the strides"};
+                        "look for a load, a count or a repeat that drops the tail, a wrong stride, "
+                        "or workspace that is read before it is written"};
         });
     }
 }

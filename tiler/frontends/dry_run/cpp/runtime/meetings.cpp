@@ -105,6 +105,7 @@ void ResetMeetings()
 void MeetCores(const Call& call, bool vectorOnly, int64_t cores)
 {
     DrainPipes(call);
+    launch.vectorsMet |= vectorOnly;
     if (vectorOnly && core->side == Side::CUBE) {
         return;
     }
@@ -128,6 +129,7 @@ void MeetCores(const Call& call, bool vectorOnly, int64_t cores)
 void SetCoreFlag(const Call& call, int mode, Pipe pipe, int64_t id)
 {
     NoteCoreFlags(call);
+    launch.flagsLeaveBlocks |= mode == ALL_OF_A_KIND;
     launch.usedVector |= core->side == Side::VECTOR;
     if (!Require(call, "flagId", id, 0, (mode == ONE_VECTOR ? 2 : 1) * IDS_PER_VECTOR - 1)) {
         return;
@@ -160,6 +162,7 @@ void WaitCoreFlag(const Call& call, int64_t id)
 void RaiseSignal(const Call& call, int64_t key)
 {
     NoteCoreFlags(call);
+    launch.flagsLeaveBlocks = true;
     DrainPipes(call);
     signals[key].push_back(FindReadyTime(Pipe::S, Pipe::S));
 }

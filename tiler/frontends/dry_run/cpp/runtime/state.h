@@ -221,6 +221,8 @@ struct Launch {
     bool isProbe = false;
     bool usedCube = false, usedVector = false;
     bool usedCoreFlags = false;
+    bool flagsLeaveBlocks = false;  // some are between the cores of different blocks
+    bool vectorsMet = false;        // at a barrier that the cube cores took no part in
     bool askedForUserWorkspace = false;
     bool matchedKey = false;
     Call keyTest{};
