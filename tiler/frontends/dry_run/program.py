@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
+from tiler.frontends.dry_run.compiler import find_cache
 from tiler.frontends.dry_run.direct_program import DirectProgram
 from tiler.frontends.dry_run.operator_program import OperatorProgram
 from tiler.frontends.dry_run.points import Series
 from tiler.frontends.dry_run.project_file import ProjectFile
+from tiler.frontends.dry_run.pruning import prune_cache
 from tiler.frontends.dry_run.records import Launch, Prepared, Rewrite, Variant
 from tiler.ir.chip import Chip
 
@@ -45,4 +47,5 @@ class Program(Protocol):
 
 def open_program(file: ProjectFile, chip: Chip) -> Program:
     """Raises BuildError if the host does not compile."""
+    prune_cache(find_cache())
     return DirectProgram(file, chip) if file.launch else OperatorProgram(file, chip)
