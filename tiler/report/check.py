@@ -54,7 +54,8 @@ def _list_details(finding: Finding) -> list[str]:
         size = f"{buffer['count'] * buffer['bytes']:,} B"
         lines.append(f"  {buffer['name']:<{longest}}  {size:>11}  {buffer['formula']}")
     if finding.points > 1:
-        words = [f"{finding.failing_points:,} of {finding.points:,} points fail"]
+        outcome = "fail" if finding.severity == "error" else "get this warning"
+        words = [f"{finding.failing_points:,} of {finding.points:,} points {outcome}"]
         if finding.worst:
             moved = {n: v for n, v in finding.worst["values"].items() if finding.values.get(n) != v}
             words = [f"{words[0]}; the worst is {finding.worst['excess']:,} over, at"]

@@ -60,7 +60,10 @@ def _blame(error: BuildError) -> str:
     if header := _MISSING_HEADER.search(message):
         name = header[1] or header[2]
         if VENDOR_HEADER.search(name) or _OTHER_VENDOR_HEADER.match(name):
-            return f"tiler has no stand-in for {name}; that is no fault of your code"
+            return (
+                f"tiler has no stand-in for {name}, which is no fault of your code; if your "
+                "repository has that header, add its folder with `include` or -I"
+            )
         return "your project lacks this header; add its folder with `include` or -I"
     for pattern in _UNKNOWN_NAME:
         if unknown := pattern.search(message):

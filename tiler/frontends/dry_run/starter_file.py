@@ -35,6 +35,8 @@ def write_starter(definition: Definition, settings: Mapping[str, str | Sequence[
         lines.append(_write_tensor(ports[name], dtype, is_inferred))
     if definition.attributes:
         lines += ["attrs:", *map(_write_attribute, definition.attributes)]
+    lines.append("# For tiler plan and tune, name constants of your source, as in:")
+    lines.append("# free: {BUFFER_NUM: [1, 2], tileLength: {min: 512, max: 16384, step: 512}}")
     return "\n".join(lines) + "\n"
 
 

@@ -41,7 +41,8 @@ void CheckSpace(Memory memory)
     if (space.used <= most || !IsNew(overflows ? &chip.capacity[index] : &chip.safe[index], kind)) {
         return;
     }
-    std::string fix = "that is harmless unless a library call uses the rest";
+    std::string fix =
+        "that is harmless unless a library call takes the rest; tiler saw none do so here";
     if (overflows) {
         fix = "have the host count every buffer that the kernel allocates, or shrink them";
     } else if (memory == Memory::UB && launch.reservedUser.site != nullptr) {

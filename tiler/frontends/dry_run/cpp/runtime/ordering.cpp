@@ -111,7 +111,8 @@ void ReportRace(Memory memory, const Access& access, bool writes, const Access& 
                         " at " + Mention(earlier.call.site) + " may still be " +
                         (wrote ? "writing" : "reading") + " on " + PIPE_NAMES[Index(other)],
                     "put SetFlag and WaitFlag of HardEvent::" + NameEvent(other, pipe) +
-                        " between them, or pass the buffer through a queue"};
+                        " between them, or pass the buffer through a queue and free it only after "
+                        "its last use"};
     });
 }
 
