@@ -77,8 +77,9 @@ def _explain(bench: Workbench) -> ProjectExplanation:
         shape = max(runs, key=lambda each: runs[each].timing.us)
         timed = runs[shape]
         plan = make_project_plan(bench, program, rewriter.name_values(choice), shape, timed)
-        timeline, lines = trace_launch(bench, program, timed)
-        hints = list_hints(bench, program, timed)
+        with bench.open_rerun(program, timed) as rerun:
+            timeline, lines = trace_launch(bench, rerun)
+            hints = list_hints(bench, rerun)
         remarks = bench.run_shape(program, shape)[1]
     faults = (remark for remark in remarks if remark.rule != "note")
     several = f"this is the longest of {len(runs)} shapes; --set chooses another"

@@ -7,14 +7,12 @@ from dataclasses import dataclass, replace
 
 from tiler.frontends.dry_run.device import MEMORIES
 from tiler.frontends.dry_run.findings import show_path
-from tiler.frontends.dry_run.program import Program
 from tiler.frontends.dry_run.records import Place
 from tiler.frontends.dry_run.timer import Clocked, Entry, Timer, Trial
 from tiler.ir.given import line_of
 from tiler.ir.words import plural
 from tiler.search.project.knobs import read_codes
-from tiler.search.project.timed import Timed
-from tiler.search.project.workbench import Workbench
+from tiler.search.project.workbench import Rerun, Workbench
 from tiler.sim.traced import Copied, Price, is_global
 
 LEAST_GAIN = 0.05
@@ -38,17 +36,11 @@ class Hint:
     """The share of the time that it saves."""
 
 
-def list_hints(bench: Workbench, program: Program, timed: Timed) -> list[Hint]:
-    """From the largest gain down."""
-    with bench.open_timer(program, timed.launch) as make_timer:
-        timer = make_timer(Trial())
-        clocked = timer.run_clocks()
-        if clocked is None:
-            return []
-        adviser = _Adviser(bench, timer, clocked)
-        hints = [*adviser.lengthen_copies(), *adviser.drop_scalar_loop(), *adviser.fill_cores()]
-        # These two take a new census, after which `timer` can run no more.
-        hints += [*adviser.add_slots(make_timer), *adviser.drop_barriers(make_timer)]
+def list_hints(bench: Workbench, rerun: Rerun) -> list[Hint]:
+    """From the largest gain down. It uses the rerun up."""
+    adviser = _Adviser(bench, rerun.timer, rerun.clocked)
+    hints = [*adviser.lengthen_copies(), *adviser.drop_scalar_loop(), *adviser.fill_cores()]
+    hints += [*adviser.add_slots(rerun.make_timer), *adviser.drop_barriers(rerun.make_timer)]
     return sorted((hint for hint in hints if hint.gain >= LEAST_GAIN), key=lambda h: -h.gain)
 
 

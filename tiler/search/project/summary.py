@@ -31,7 +31,8 @@ def summarise(decision: Decision) -> ProjectPlan:
         longest = max(range(len(runs)), key=lambda at: (decision.present or runs)[at].timing.us)
         shape, timed = bench.shapes[longest], runs[longest]
         plan = make_project_plan(bench, program, rewriter.name_values(chosen), shape, timed)
-        hints = list_hints(bench, program, timed)
+        with bench.open_rerun(program, timed) as rerun:
+            hints = list_hints(bench, rerun)
         slowdowns = list(_warn_of_slowdown(decision, program))
     if any(knob.name == PLATFORM_CORES for knob, _ in rewriter.list_changed(chosen)):
         hints = [hint for hint in hints if hint.kind != "idle_cores"]  # the search chose fewer

@@ -6,13 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from tiler.frontends.dry_run.findings import show_path
-from tiler.frontends.dry_run.program import Program
-from tiler.frontends.dry_run.timer import Clocked, Entry, Stretch, Timer, Trial
+from tiler.frontends.dry_run.timer import Clocked, Entry, Stretch, Timer
 from tiler.ir.words import duration
 from tiler.search.explain.run import BUSY, IDLE, Activity, Cut, Interval
 from tiler.search.explain.timeline import STEPS, WINDOW_BEATS, Timeline
-from tiler.search.project.timed import Timed
-from tiler.search.project.workbench import Workbench
+from tiler.search.project.workbench import Rerun, Workbench
 from tiler.sim.traced import is_global
 
 
@@ -29,17 +27,12 @@ class LineTime:
     us: float
 
 
-def trace_launch(
-    bench: Workbench, program: Program, timed: Timed
-) -> tuple[Timeline, list[LineTime]]:
+def trace_launch(bench: Workbench, rerun: Rerun) -> tuple[Timeline, list[LineTime]]:
     """Of a long run, the timeline keeps only the start, the middle and the end."""
-    with bench.open_timer(program, timed.launch) as make_timer:
-        timer = make_timer(Trial())
-        first = timer.run_clocks()
-        assert first  # it has been timed before
-        windows = _choose_windows(timer, first)
-        clocked = timer.run_clocks(watched=first, windows=windows)
-        assert clocked
+    timer = rerun.timer
+    windows = _choose_windows(timer, rerun.clocked)
+    clocked = timer.run_clocks(watched=rerun.clocked, windows=windows)
+    assert clocked  # it has been timed before
     timer.look_up_places(clocked.entries)
     return _make_timeline(timer, clocked, windows), _list_line_times(bench, clocked)
 

@@ -18,7 +18,7 @@ from tiler.frontends.dry_run.points import Points
 from tiler.frontends.dry_run.program import Program, open_program
 from tiler.frontends.dry_run.records import Launch, Remark, Rewrite
 from tiler.frontends.dry_run.survey import Survey
-from tiler.frontends.dry_run.timer import Timer, Trial
+from tiler.frontends.dry_run.timer import Clocked, Timer, Trial
 from tiler.ir.errors import InputError, NoTilingError
 from tiler.ir.progress import report_progress
 from tiler.search.project.asking import Question
@@ -36,6 +36,15 @@ class Shape(NamedTuple):
     @property
     def values(self) -> dict[str, Any]:
         return self.points.show(self.number)
+
+
+class Rerun(NamedTuple):
+    """A launch that has been timed, on a device that is held for a closer look."""
+
+    make_timer: TimerMaker
+    """Another timer takes the device over, and `timer` can then run no more."""
+    timer: Timer
+    clocked: Clocked
 
 
 @dataclass(frozen=True)
@@ -140,8 +149,16 @@ class Workbench:
         return timed
 
     @contextmanager
-    def open_timer(self, program: Program, launch: Launch) -> Iterator[TimerMaker]:
-        """For a closer look at a launch that has been timed."""
+    def open_rerun(self, program: Program, timed: Timed) -> Iterator[Rerun]:
+        with self._open_timer(program, timed.launch) as make_timer:
+            timer = make_timer(Trial())
+            clocked = timer.run_clocks()
+            if clocked is None:
+                raise NoTilingError("the kernel ran to its end once, but not a second time.")
+            yield Rerun(make_timer, timer, clocked)
+
+    @contextmanager
+    def _open_timer(self, program: Program, launch: Launch) -> Iterator[TimerMaker]:
         with self.devices.borrow() as device:
             libraries = program.build(launch.variant)
             yield lambda trial: Timer(device, libraries, launch, self.question.cache, trial)
@@ -155,7 +172,7 @@ class Workbench:
         try:
             key = (program.build(launch.variant), launch)
             if key not in self._timed:
-                with self.open_timer(program, launch) as make_timer:
+                with self._open_timer(program, launch) as make_timer:
                     timer = make_timer(Trial())
                     timed = time_launch(timer, launch)
                 if timed is None:
