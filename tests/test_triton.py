@@ -222,3 +222,79 @@ def test_a_sample_of_the_reference_plans(shared, tmp_path):
     assert len(sample) == len(cases)
     for row in sample:
         assert triton_kernels.matches(row, triton_kernels.compile_row(row, tmp_path)), row
+
+
+PICKY = """
+import torch
+import triton
+import triton.language as tl
+
+MEAN = tl.constexpr(2)
+
+def is_roomy():
+    return torch.npu.get_device_properties(0).total_memory > 0
+
+SIZES = [64] if is_roomy() else [32]
+
+@triton.heuristics({
+    "IS_TENSOR": lambda args: isinstance(args["x"], torch.Tensor),
+    "IS_NUMBER": lambda args: isinstance(args["n"], int),
+    "IS_LONG": lambda args: args["length"] > 8,
+})
+@triton.autotune([triton.Config({"BLOCK": n}) for n in SIZES], [])
+@triton.jit
+def picky(
+    x, n, length, KIND: tl.constexpr, DTYPE: tl.constexpr, BLOCK: tl.constexpr,
+    IS_TENSOR: tl.constexpr, IS_NUMBER: tl.constexpr, IS_LONG: tl.constexpr,
+    MODE: tl.constexpr = MEAN,
+):
+    tl.static_assert(IS_TENSOR and IS_NUMBER)
+    tl.static_assert(MODE == 2)
+    at = x + tl.arange(0, BLOCK)
+    if KIND == "plain":
+        value = tl.load(at)
+    elif KIND == "stub":
+        value = tl.extra.libdevice.tanh(tl.load(at))
+    tl.store(at, value.to(DTYPE))
+"""
+PICKY_FILE = """
+chip: 910b3
+triton: {file: picky.py, kernel: picky}
+args: {x: "*fp32", n: i32, length: 64}
+params: {KIND: plain, DTYPE: tl.float16}
+"""
+
+
+@pytest.fixture(scope="module")
+def picky(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("picky")
+    (folder / "picky.py").write_text(PICKY.lstrip())
+    (folder / "picky.yaml").write_text(PICKY_FILE + "globals: {is_roomy: true}")
+    return folder / "picky.yaml"
+
+
+def test_a_constexpr_default_and_heuristics_that_ask_for_a_type(picky):
+    assert tiler.check(picky, strict=True).ok
+
+
+@pytest.mark.parametrize(
+    ("values", "line", "said", "fix"),
+    [
+        ({"DTYPE": "bf16"}, 31, "'str'", "For the dtype, write tl.bf16"),
+        ({"KIND": "other"}, 31, "NameError: value", "sets value is taken: check KIND=other"),
+        ({"KIND": "stub"}, 30, "libdevice.tanh is only a stub", "installed Triton-Ascend"),
+        ({"MODE": 1}, 25, "its static_assert fails", "follows from: MODE=1"),
+        ({"MODE": "MEAN"}, 19, "the text 'MEAN'", "`MODE: 2`"),
+        ({"length": "i32"}, 19, "IS_LONG needs the value", "give length its number"),
+    ],
+)
+def test_a_refusal_names_the_value_to_change(values, line, said, fix, picky):
+    (finding,) = tiler.check(picky, values=values).findings
+    assert (finding.rule, finding.line) == ("unresolved", line)
+    assert said in finding.message
+    assert fix in finding.fix
+
+
+def test_configs_that_need_a_device_name_the_function_to_answer_for(picky, write, cli):
+    write(PICKY, "picky.py")
+    assert "`globals: {is_roomy: VALUE}`" in cli("check", write(PICKY_FILE)).err

@@ -61,7 +61,7 @@ def _check_points(judge: Judge, points: Points) -> tuple[Checked, list[Finding]]
         notes.append(f"left to the kernel's defaults: {', '.join(defaults)}")
     if points.signature.faults:
         message = f"only the file's own values were checked. {points.signature.faults}"
-        fix = "give what they need under `globals`"
+        fix = points.signature.remedy
         place = judge.file.source, points.signature.line
         found.append(
             Finding("unchecked", "warning", *place, message, fix, judge.file.file, judge.chip.name)

@@ -14,19 +14,26 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
 from tiler.frontends.triton_file.loader import ABSENT, Loader
-from tiler.frontends.triton_file.missing import Missing, MissingError
+from tiler.frontends.triton_file.missing import Argument, Missing, MissingError
 from tiler.frontends.triton_file.records import OPTIONS, Launch, Parameter, Signature, Value
+from tiler.frontends.triton_file.refusal import Text, suggest_fix, tidy_error
 from tiler.frontends.triton_file.statements import (
     find_decorator_argument,
     list_jit_functions,
     list_names,
+    list_touched,
 )
 from tiler.frontends.triton_file.usage import list_sides
 
-GLOBALS_FIX = (
-    "give the name's value or the function's result, as in `globals: {NAME: 0}`, or add the "
-    "module's folder to `include`"
-)
+
+def _suggest_globals(call: str, name: str = "NAME") -> str:
+    """`call` is the function whose result is lacking, if that is known."""
+    if call:
+        return f"give what {call}() returns on your machine: `globals: {{{call}: VALUE}}`"
+    return (
+        f"give the name's value or the function's result, as in `globals: {{{name}: 0}}`, or add "
+        "the module's folder to `include`"
+    )
 
 
 class KernelError(Exception):
@@ -39,8 +46,8 @@ class LoadedKernel:
         self._loader, self._function = loader, function
         self._functions: list[Any] = []
         """The kernel and the helpers that it may call."""
-        self._missing: dict[str, str] = {}
-        """The names that they use and that could not be loaded, each with what it needs."""
+        self._missing: dict[str, Missing] = {}
+        """The names that they use and that could not be loaded."""
         self._fill_globals(function)
         self._source = loader.open(function.fn.__code__.co_filename)
         self._node = next(
@@ -67,7 +74,7 @@ class LoadedKernel:
         for name in sorted(list_names(tree) - set(function.arg_names)):
             value = source.look_up(name)
             if isinstance(value, Missing):
-                self._missing[name] = value.missing_because
+                self._missing[name] = value
             elif value is not ABSENT:
                 scope[name] = tl.constexpr(value) if name in self._loader.given else value
         function.__globals__ = scope
@@ -85,20 +92,25 @@ class LoadedKernel:
         return found
 
     def describe(self) -> Signature:
-        configs, faults = [], ""
+        configs, faults, remedy = [], "", ""
         try:
             for argument in find_decorator_argument(self._node, "autotune", "configs"):
                 configs += [self._read_config(each) for each in self._source.evaluate(argument)]
         except (Exception, MissingError) as error:
-            why = f"they need {error}" if isinstance(error, MissingError) else repr(error)
+            why, call = repr(error), ""
+            if isinstance(error, MissingError):
+                why, call = f"they need {error}", self._loader.find_call(error)
+            remedy = _suggest_globals(call)
             configs, faults = [], f"The autotuner's configs could not be loaded: {why}."
         parameters = [
-            Parameter(each.name, each.is_constexpr, each.has_default)
+            # Where the default is a tl.constexpr, so is `has_default`.
+            Parameter(each.name, each.is_constexpr, bool(each.has_default))
             for each in self._function.params
         ]
         trees = {each.__name__: each.parse().body[0] for each in self._functions}
         sides = sorted(list_sides(trees[self._function.__name__], trees))
-        return Signature(self._place[1], parameters, configs, [*self._heuristics], sides, faults)
+        heuristics = [*self._heuristics]
+        return Signature(self._place[1], parameters, configs, heuristics, sides, faults, remedy)
 
     def _read_config(self, config: Any) -> dict[str, Value]:
         plain = triton.Config({})
@@ -122,7 +134,8 @@ class LoadedKernel:
                 options, backend.get_codegen_implementation(), backend.get_module_map(), context
             )
         except (Exception, MissingError) as error:
-            raise self._explain(error) from None
+            texts = {n: Text(value) for n, value in constants.items() if isinstance(value, str)}
+            raise self._explain(error, types | constants | texts) from None
         facts = {**vars(options), "hash": "tiler", "target": backend.target}
         module = ascend.make_ttir(module, facts, options)
         mlir = ascend.ttir_to_linalg(module, facts, options, named_ops=True)
@@ -131,10 +144,12 @@ class LoadedKernel:
     def _bind(self, launch: Launch) -> tuple[dict[str, str], dict[str, Any]]:
         """As a launch does it: only constexprs, None and the integer 1 become constants."""
         values = {name: _from_json(value) for name, value in launch.values.items()}
-        values |= {name: Missing(f"the value of {name}") for name in launch.types}
+        for name, value in values.items():
+            self._refuse_constant_name(name, value)
+        values |= {name: Argument(name, type_name) for name, type_name in launch.types.items()}
         for each in self._function.params:
             if each.has_default and each.name not in self._heuristics:
-                values.setdefault(each.name, each.default)
+                values.setdefault(each.name, _unwrap(each.default))
         for name, rule in self._heuristics.items():
             if name not in values:
                 values[name] = self._apply_heuristic(name, rule, values)
@@ -150,6 +165,14 @@ class LoadedKernel:
                 types[each.name] = getattr(each, "annotation_type", "") or _find_type(value)
         return types, constants
 
+    def _refuse_constant_name(self, name: str, value: object) -> None:
+        """As text it would equal no number, and the kernel would quietly take another branch."""
+        if not isinstance(value, str) or value not in list_touched(self._source.tree):
+            return
+        if value.isupper() and type(number := _unwrap(self._source.look_up(value))) in (int, float):
+            reason = f"{name} would get the text {value!r}, not the constant of that name"
+            raise KernelError(reason, f"write its value: `{name}: {number}`", self._place)
+
     def _apply_heuristic(self, name: str, rule: Any, values: dict[str, Any]) -> Any:
         try:
             value = rule(values)
@@ -161,11 +184,15 @@ class LoadedKernel:
         except Exception as error:
             why = f"raised {error!r}"
         fix = f"fill in `params: {{{name}: VALUE}}`"
+        for argument, value in values.items():
+            is_number = type(value) is Argument and not value.type_name.startswith("*")
+            if is_number and why == f"needs {value.missing_because}":
+                fix = f"give {argument} its number in place of {value.type_name}, or {fix}"
         raise KernelError(f"the heuristic for {name} {why}", fix, self._place)
 
-    def _explain(self, error: BaseException) -> KernelError:
+    def _explain(self, error: BaseException, given: dict[str, Any]) -> KernelError:
         """Triton chains an error for each call, and the last in the user's code has the line."""
-        place, said = self._place, ""
+        place, said, own_line = self._place, "", 0
         link: BaseException | None = error
         while link:
             for function in self._functions:
@@ -173,17 +200,18 @@ class LoadedKernel:
                 if getattr(link, "src", None) == function.src and file in self._loader.sources:
                     line = getattr(getattr(link, "node", None), "lineno", 1)
                     place = file, _find_line(function) + line - 1
+                    own_line = line if function is self._function else own_line
             if isinstance(link, MissingError):
-                return KernelError(f"the kernel needs {link}", GLOBALS_FIX, place)
+                return KernelError(f"the kernel needs {link}", _suggest_globals(link.call), place)
             is_wrapper = hasattr(link, "error_message")
             said = (getattr(link, "error_message", "") if is_wrapper else _describe(link)) or said
             link = link.__cause__
-        for name, reason in self._missing.items():
+        for name, missing in self._missing.items():
             if re.search(rf"\b{name} is not defined", said):
-                fix = GLOBALS_FIX.replace("NAME", name)
-                return KernelError(f"{name} needs {reason}", fix, place)
-        said = " ".join((said or type(error).__name__).split())[:300]
-        fix = "check the types and the constexprs that this line uses"
+                fix = _suggest_globals(missing.missing_call, name)
+                return KernelError(f"{name} needs {missing.missing_because}", fix, place)
+        said = tidy_error(said or type(error).__name__)
+        fix = suggest_fix(said, self._function.parse(), own_line, given)
         return KernelError(f"Triton refuses this line: {said}", fix, place)
 
 
@@ -198,7 +226,8 @@ def load_kernel(loader: Loader, file: str, name: str) -> LoadedKernel | None:
     if function is ABSENT:
         return None
     if isinstance(function, Missing):
-        raise KernelError(f"{name} needs {function.missing_because}", GLOBALS_FIX)
+        fix = _suggest_globals(function.missing_call)
+        raise KernelError(f"{name} needs {function.missing_because}", fix)
     if not isinstance(function, triton.JITFunction):
         reason = f"{name} of {os.path.basename(file)} is no @triton.jit function"
         raise KernelError(reason, "name the kernel itself, not what launches it")
@@ -240,8 +269,12 @@ def _find_type(value: object) -> str:
     return "fp32"
 
 
+def _unwrap(value: Any) -> Any:
+    return value.value if isinstance(value, tl.constexpr) else value
+
+
 def _to_json(value: Any) -> Value:
-    value = getattr(value, "value", value) if isinstance(value, tl.constexpr) else value
+    value = _unwrap(value)
     if isinstance(value, tl.dtype):
         return f"tl.{value.name}"
     if value is None or isinstance(value, int | float | str):

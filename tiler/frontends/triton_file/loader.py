@@ -12,6 +12,7 @@ import copy
 import importlib
 import os
 import sys
+import traceback
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import ModuleType
@@ -64,6 +65,15 @@ class Loader:
         for path in filter(os.path.isdir, paths):  # a package with no __init__.py
             return self.open(os.path.join(path, "__init__.py")).module
         return None
+
+    def find_call(self, error: MissingError) -> str:
+        """The outermost of the user's functions that could not give its result, if any."""
+        for frame, _ in traceback.walk_tb(error.__traceback__):
+            source, name = self.sources.get(frame.f_code.co_filename), frame.f_code.co_name
+            for node in source.tree.body if source else ():
+                if isinstance(node, ast.FunctionDef) and node.name == name:
+                    return name
+        return error.call
 
     def import_module(self, name: str, is_optional: bool) -> ModuleType:
         top = name.partition(".")[0]
@@ -211,7 +221,7 @@ class Source:
         if isinstance(statement, ast.If):
             place = f"`{ast.unparse(statement.test)[:80]}` at {place}"
         if isinstance(error, MissingError):
-            return Missing(f"{place}, which needs {error}")
+            return Missing(f"{place}, which needs {error}", call=self.loader.find_call(error))
         return Missing(f"{place}, which raised {type(error).__name__}: {error}")
 
     def _get_attribute(self, name: str) -> Any:

@@ -122,7 +122,9 @@ class Points:
         if params:
             parts.append(f"`params: {{{', '.join(f'{name}: VALUE' for name in params)}}}`")
         place = place or self.file.find_place("args" if args else "params")
-        why = f" {self.signature.faults}" if self.signature.faults and params else ""
+        why = ""
+        if self.signature.faults and params:
+            why = f" {self.signature.faults} To load them, {self.signature.remedy}."
         return InputError(
             f"{place}: {self.file.name} needs {', '.join(names)}, which can change the verdict. "
             f"Fill in {'; and '.join(parts)}.{why}"

@@ -21,6 +21,7 @@ OPTION_FLAGS = {
             *("limit_auto_multi_buffer_only_for_local_buffer", "set_workspace_multibuffer"),
             *("limit_auto_multi_buffer_of_local_buffer", "disable_auto_inject_block_sync"),
             *("tile_mix_vector_loop", "tile_mix_cube_loop"),
+            *("enable_ubuf_saving", "enable_preload", "disable_size_align_for_cast"),
         )
     },
 }
@@ -53,6 +54,8 @@ class Signature(NamedTuple):
     """The names that the shapes of its blocks are made from."""
     faults: str = ""
     """Why the autotuner's configs could not be loaded."""
+    remedy: str = ""
+    """What would let them load."""
 
 
 class Launch(NamedTuple):

@@ -2,14 +2,16 @@
 
 import importlib
 import importlib.util
+import inspect
 import json
 import os
 import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
 from tiler.frontends.triton_file.cache import hash_file, hash_variable
 from tiler.frontends.triton_file.loader import NEVER_IMPORTED, Loader
@@ -99,6 +101,20 @@ def _add_newer_names() -> None:
     sys.modules[f"{prefix}.cann.libdevice"] = libdevice
 
 
+def _mark_stubs() -> None:
+    """On Ascend the generic libdevice's functions give None, which fails only on a later line."""
+    libdevice = importlib.import_module("triton.language.extra.libdevice")
+    for name, function in inspect.getmembers(libdevice, inspect.isfunction):
+        if function.__module__ == libdevice.__name__ and not function.__code__.co_names:
+            setattr(libdevice, name, partial(_refuse_stub, name))
+
+
+def _refuse_stub(name: str, /, *args: object, **keywords: object) -> NoReturn:
+    raise NotImplementedError(
+        f"extra.libdevice.{name} is only a stub on Ascend, whose own is extra.cann.libdevice"
+    )
+
+
 def _replace_driver(target: str) -> None:
     """Files ask Triton's driver for the backend. With no device, they would take it for a CPU."""
     from triton.backends.compiler import GPUTarget
@@ -120,11 +136,12 @@ def serve() -> None:
         try:
             if worker is None:
                 _add_newer_names()
+                _mark_stubs()
                 _replace_driver(request["target"])
                 worker = _Worker(request)
-            answer = worker.answer(request)
+            answer = json.dumps(worker.answer(request))
         except (Exception, MissingError) as error:
             reason = " ".join(f"Triton failed: {type(error).__name__}: {error}".split())[:400]
             fix = "check the types and the constexprs, and that Triton-Ascend is version 3.2"
-            answer = {"reason": reason, "fix": fix, "place": None}
-        print(json.dumps(answer), file=answers, flush=True)
+            answer = json.dumps({"reason": reason, "fix": fix, "place": None})
+        print(answer, file=answers, flush=True)
