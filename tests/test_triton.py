@@ -298,3 +298,22 @@ def test_a_refusal_names_the_value_to_change(values, line, said, fix, picky):
 def test_configs_that_need_a_device_name_the_function_to_answer_for(picky, write, cli):
     write(PICKY, "picky.py")
     assert "`globals: {is_roomy: VALUE}`" in cli("check", write(PICKY_FILE)).err
+
+
+def test_plan_says_when_a_block_is_wider_than_what_it_slices(add, cli):
+    values = {"n": 5000, "BLOCK": "4096,8192,12288"}
+    (warning,) = tiler.plan(add, tiling=values).warnings
+    assert warning["message"] == "BLOCK=12288 is wider than the n=5000 that it slices"
+    screen = cli("plan --set n=5000 --set BLOCK=4096,8192,12288", add).out
+    assert "end its range in `free` at 8192" in screen
+    assert "BLOCK=12288 is the top of `free`" in screen
+
+
+def test_a_block_that_must_cover_its_row_is_not_simply_lowered(write):
+    write(
+        ADD.replace("for start in range(0, n, BLOCK)", "if True").replace("start + ", ""), "add.py"
+    )
+    file = write(ADD_FILE.replace("n: i32", "n: 30000").replace("4096, max", "24576, max"))
+    (finding,) = tiler.check(file, values={"BLOCK": 32768}).findings
+    assert finding.fix.startswith("loop over n=30000 with BLOCK at most 24576")
+    assert [each["rule"] for each in tiler.plan(file).warnings] == ["narrow-block"]

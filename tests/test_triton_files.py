@@ -1,8 +1,10 @@
 """What needs no compiler: Triton files, `init`, the loader, the search and reading a plan."""
 
+import ast
 import itertools
 import json
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import jsonschema
@@ -17,7 +19,9 @@ from tiler.frontends.triton_file.loader import Loader
 from tiler.frontends.triton_file.missing import Missing
 from tiler.frontends.triton_file.outcome import read_outcome
 from tiler.frontends.triton_file.points import Points
-from tiler.frontends.triton_file.records import Launch, Outcome, Parameter, Signature
+from tiler.frontends.triton_file.records import Launch, Outcome, Parameter, Signature, Slot, Width
+from tiler.frontends.triton_file.widths import find_widths
+from tiler.frontends.triton_file.wording import describe_gaps, describe_padding
 from tiler.inputs.yaml_file import read_yaml
 from tiler.search.triton.bisection import find_largest, find_largest_below
 from tiler.search.triton.largest import Search
@@ -270,3 +274,73 @@ def test_an_overflow_that_only_the_plan_states_and_buffers_that_share_addresses(
     outcome = read_outcome("[ERROR] Failed to run BiShengIR pipeline", [record], False, False)
     assert (outcome.verdict, outcome.used, outcome.capacity) == ("overflows", {"ub": 512}, 256)
     assert [[line for _, line in slot.places] for slot in outcome.slots] == [[2], [3, 4]]
+
+
+LAUNCHED = """
+import triton
+import triton.language as tl
+
+RULES = {"IS_LONG": lambda args: args["n"] > 8, "HAS_GAIN": lambda args: args["gain"] is not None}
+
+@triton.heuristics(RULES)
+@triton.jit
+def rows(x, n, gain, IS_LONG: tl.constexpr, HAS_GAIN: tl.constexpr, BD: tl.constexpr,
+         B: tl.constexpr, D: tl.constexpr, FIRST: tl.constexpr):
+    row = tl.program_id(0) * B + tl.arange(0, B)
+    column = tl.arange(0, BD)
+    tl.store(x + row[:, None] * D + column, 0, mask=(row[:, None] < n) & (column < D))
+"""
+LAUNCHER = """
+from .k import rows
+
+SINGLE = dict(multibuffer=False)
+ROWS = 4
+
+def launch(x, D=64):
+    padded = next_power_of_2(D)
+    shared = {"x": x, "n": len(x), "BD": padded, "D": D, "FIRST": True}
+    for start in (0, 1):
+        shared["FIRST"] = start == 0
+        rows.warmup(gain=None, B=ROWS, **shared, **SINGLE)
+"""
+
+
+def test_init_follows_variables_and_dicts_to_a_launch_in_the_next_file(cli, write, tmp_path):
+    write(LAUNCHER, "host.py")
+    write("from elsewhere.k import rows\nrows[1](B=9)", "other.py")
+    assert cli("init", write(LAUNCHED, "k.py")).status == 0
+    data, text = read_yaml(tmp_path / "rows.yaml"), (tmp_path / "rows.yaml").read_text()
+    assert data["args"] == {"x": "*TODO", "n": "TODO", "gain": "None"}
+    blanks = dict.fromkeys(("BD", "D", "FIRST"), "TODO")
+    assert data["params"] == {**blanks, "B": 4, "multibuffer": False}
+    assert "BD: TODO  # next_power_of_2(D)" in text
+    assert "n: TODO  # a number" in text
+    assert "# free: {B:" in text
+
+
+@pytest.mark.parametrize(
+    ("body", "width"),
+    [
+        ("at = tl.arange(0, B); m = at[:, None] < N", Width("N", must_cover=True)),
+        ("m = start + tl.arange(0, B).to(tl.int64) < N", Width("N", must_cover=False)),
+        ("m = tl.arange(0, B) < N; x += B", Width("N", must_cover=False)),
+        ("for i in tl.range(0, N, B): pass", Width("N", must_cover=False)),
+        ("tl.make_block_ptr(x, (N,), (1,), (0,), (B,), (0,))", Width("N", must_cover=True)),
+        ("tl.make_block_ptr(x, (N,), (1,), (i,), block_shape=(B,))", Width("N", must_cover=False)),
+        ("at = tl.arange(0, B); m = (at < N) & (at < M)", None),
+        ("at = tl.arange(0, B); at = tl.load(x + at); m = at < N", None),
+    ],
+)
+def test_the_width_that_a_block_slices(body, width):
+    (kernel,) = ast.parse(f"def k(x, M, N, B):\n    {body}").body
+    assert find_widths(kernel).get("B") == width
+
+
+def test_gaps_make_up_the_total_and_padding_is_named():
+    padded = Slot(2048, 1, "8x8x16xbf16", False, [("/k.py", 7)])
+    plain = Slot(128, 2, "8x8xbf16", False, [("/k.py", 7)])
+    outcome = Outcome("overflows", {"ub": 2400}, "ub", 2000, [padded, plain])
+    assert [(row["name"], row["bytes"]) for row in describe_gaps(outcome)] == [("gaps", 96)]
+    assert describe_gaps(replace(outcome, used={"ub": 2304})) == []
+    assert describe_padding(outcome.slots).startswith("k.py:7 takes 16 times its data")
+    assert describe_padding([padded, plain._replace(places=[("/k.py", 8)])]) == ""

@@ -21,14 +21,14 @@ def triton_screen(plan: TritonPlan) -> list[Line]:
         fitting = "  ".join(_list_values(plan.largest_fitting))
         lines += section("Fits", [f"up to {fitting}, without double buffering"])
     elif plan.double_buffered:
-        lines += section("Fits", ["nothing larger in `free`"])
+        lines += section("Fits", ["nothing larger in `free`, even without double buffering"])
     lines.append([])
     lines += [line for memory, use in plan.memory.items() for line in show_memory(memory, use)]
     if len(plan.shapes) > 1:
         lines += section("Points", _tabulate_points(plan))
     for warning in plan.warnings:
-        lines += section("Warning", [warning["message"]], "yellow")
-    return lines
+        lines += section("Warning", [warning["message"], f"fix: {warning['fix']}"], "yellow")
+    return [*lines, *section("Note", plan.notes, "yellow")]
 
 
 def _list_values(values: Mapping[str, object]) -> list[str]:

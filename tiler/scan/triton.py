@@ -10,7 +10,9 @@ from tiler.frontends.triton_file.points import Points
 from tiler.frontends.triton_file.reader import TritonFile
 from tiler.frontends.triton_file.records import Outcome, Values
 from tiler.frontends.triton_file.wording import (
+    describe_gaps,
     describe_outcome,
+    describe_padding,
     find_heaviest_line,
     list_buffers,
     summarise_buffers,
@@ -104,7 +106,9 @@ def _make_finding(judge: Judge, points: Points, failures: Failures, count: int) 
     buffers = list_buffers(outcome.slots, judge.show_path)
     if buffers:
         message = f"{headline}. Live at the peak: {summarise_buffers(buffers)}"
-        finding = replace(finding, message=message, headline=headline, buffers=buffers)
+        gaps = describe_gaps(outcome)
+        message += f"; and {gaps[0]['bytes']:,} B of gaps between them" if gaps else ""
+        finding = replace(finding, message=message, headline=headline, buffers=[*buffers, *gaps])
     if outcome.verdict == "overflows":
         worst_point, worst = max(failures, key=lambda failure: _count_excess(failure[1]))
         finding = replace(finding, excess=_count_excess(outcome))
@@ -120,7 +124,7 @@ def _count_excess(outcome: Outcome) -> int:
 
 
 def _suggest_blocks(judge: Judge, points: Points, point: Values, outcome: Outcome) -> str:
-    """The largest value of each block size that mends it alone."""
+    """The largest value of each block size that mends it alone, and what else would."""
     keep_doubling = outcome.verdict == "single-buffered"
     names = points.list_blocks(point)
     values = judge.map(
@@ -128,15 +132,35 @@ def _suggest_blocks(judge: Judge, points: Points, point: Values, outcome: Outcom
         lambda name: shrink_block(judge, points, point, name, keep_doubling),
         names,
     )
-    changes = [f"{name} to {value}" for name, value in zip(names, values, strict=True) if value]
+    changes, loops = [], []
+    for name, value in zip(names, values, strict=True):
+        if value and (width := _name_uncovered(points, {**point, name: value}, name, value)):
+            loops.append(
+                f"loop over {width} with {name} at most {value}, as one block covers it now"
+            )
+        elif value:
+            changes.append(f"{name} to {value}")
     goal = "keeps double buffering" if keep_doubling else "fits"
     if changes:
         goal += " at this point" if len(points.list_points()) > 1 else ""
-        fix = f"lower {', or '.join(changes)}, the largest that {goal}"
+        fixes = [f"lower {', or '.join(changes)}, the largest that {goal}"]
+    elif loops:
+        fixes = loops
     elif names:
-        fix = f"no smaller {' or '.join(names)} alone {goal}: lower several, or keep less live"
+        fixes = [f"no smaller {' or '.join(names)} alone {goal}: lower several, or keep less live"]
     else:
-        fix = "loop over smaller blocks, or keep less live"
-    return (
-        f"{fix}; or launch with multibuffer=False, and say so in `params`" if keep_doubling else fix
-    )
+        fixes = ["loop over smaller blocks, or keep less live"]
+    if keep_doubling:
+        fixes.append("launch with multibuffer=False, and say so in `params`")
+    return ". ".join(filter(None, ["; or ".join(fixes), describe_padding(outcome.slots)]))
+
+
+def _name_uncovered(points: Points, point: Values, block: str, size: int) -> str | None:
+    """The width that one block must cover, unless a block of that size is known to."""
+    width = points.signature.widths.get(block)
+    if width is None or not width.must_cover:
+        return None
+    value = points.find_width(block, point)
+    if value is None:
+        return width.name
+    return f"{width.name}={value}" if size < value else None

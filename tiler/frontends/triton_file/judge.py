@@ -15,7 +15,14 @@ from tiler.frontends.triton_file import cache
 from tiler.frontends.triton_file.compiling import compile_plan, describe_timeout
 from tiler.frontends.triton_file.outcome import explain_failure
 from tiler.frontends.triton_file.reader import TritonFile
-from tiler.frontends.triton_file.records import OPTION_FLAGS, Launch, Outcome, Parameter, Signature
+from tiler.frontends.triton_file.records import (
+    OPTION_FLAGS,
+    Launch,
+    Outcome,
+    Parameter,
+    Signature,
+    Width,
+)
 from tiler.frontends.triton_file.toolchain import find_toolchain, list_plan_flags, name_target
 from tiler.frontends.triton_file.values import read_value
 from tiler.ir.chip import Chip
@@ -79,7 +86,10 @@ class Judge:
             if hashed:
                 record_input(file)
         signature = Signature(**answer["signature"])
-        return signature._replace(parameters=[Parameter(*each) for each in signature.parameters])
+        return signature._replace(
+            parameters=[Parameter(*each) for each in signature.parameters],
+            widths={name: Width(*each) for name, each in signature.widths.items()},
+        )
 
     def _refuse_failure(self, answer: dict[str, Any]) -> None:
         place = self.file.kernel.place

@@ -24,6 +24,7 @@ from tiler.frontends.triton_file.statements import (
     list_touched,
 )
 from tiler.frontends.triton_file.usage import list_sides
+from tiler.frontends.triton_file.widths import find_widths
 
 
 def _suggest_globals(call: str, name: str = "NAME") -> str:
@@ -109,8 +110,10 @@ class LoadedKernel:
         ]
         trees = {each.__name__: each.parse().body[0] for each in self._functions}
         sides = sorted(list_sides(trees[self._function.__name__], trees))
-        heuristics = [*self._heuristics]
-        return Signature(self._place[1], parameters, configs, heuristics, sides, faults, remedy)
+        heuristics, widths = [*self._heuristics], find_widths(trees[self._function.__name__])
+        return Signature(
+            self._place[1], parameters, configs, heuristics, sides, faults, remedy, widths
+        )
 
     def _read_config(self, config: Any) -> dict[str, Value]:
         plain = triton.Config({})

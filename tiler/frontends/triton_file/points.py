@@ -242,6 +242,13 @@ class Points:
         named = [name for name in sides if name in tuned or looks_like_block(name)]
         return [name for name in sizes if name in self.free] or named or sides
 
+    def find_width(self, block: str, point: Values) -> int | None:
+        """How many elements a block size slices there, if the source and the file say."""
+        if block not in self.signature.widths:
+            return None
+        value = self.make_launch(point).values.get(self.signature.widths[block].name)
+        return value if type(value) is int else None
+
     def list_defaults(self, launch: Launch) -> list[str]:
         """The arguments that are left to the kernel's own defaults."""
         given = {*launch.types, *launch.values, *self.signature.heuristics}

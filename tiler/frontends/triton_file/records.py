@@ -41,6 +41,14 @@ class Parameter(NamedTuple):
     has_default: bool
 
 
+class Width(NamedTuple):
+    """The argument that a block size slices."""
+
+    name: str
+    must_cover: bool
+    """Whether the kernel takes it in one block, so that a smaller block would leave some out."""
+
+
 class Signature(NamedTuple):
     """A kernel as its source declares it."""
 
@@ -56,6 +64,8 @@ class Signature(NamedTuple):
     """Why the autotuner's configs could not be loaded."""
     remedy: str = ""
     """What would let them load."""
+    widths: Mapping[str, Width] = {}
+    """By the name of the block size."""
 
 
 class Launch(NamedTuple):

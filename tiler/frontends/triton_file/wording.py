@@ -2,6 +2,7 @@
 
 import linecache
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,6 +13,7 @@ from tiler.ir.words import plural
 
 MOST_LISTED = 8
 _MOST_CODE = 60
+_ALIGNMENT_BITS = 256
 
 
 def describe_outcome(outcome: Outcome) -> str:
@@ -63,6 +65,32 @@ def list_buffers(slots: Sequence[Slot], show_path: Callable[[str], str]) -> list
             }
         )
     return buffers
+
+
+def describe_gaps(outcome: Outcome) -> list[dict[str, Any]]:
+    """One more row for `list_buffers`, if the buffers add up to less than an overflow's total."""
+    held = sum(slot.size * slot.copies for slot in outcome.slots)
+    if outcome.verdict != "overflows" or not 0 < held < outcome.used[outcome.memory]:
+        return []
+    why = "unused at the peak: a buffer keeps its address for life"
+    size = outcome.used[outcome.memory] - held
+    return [{"name": "gaps", "bytes": size, "count": 1, "formula": why, "file": "", "line": 0}]
+
+
+def describe_padding(slots: Sequence[Slot]) -> str:
+    """Of the largest buffer, if it is another of its line's with an axis added that fills 32 B."""
+    found = re.fullmatch(r"([\dx]+)x(\d+)x([a-z]+(\d+))", slots[0].element) if slots else None
+    if not found or int(found[2]) * int(found[4]) != _ALIGNMENT_BITS:
+        return ""
+    for slot in slots[1:]:
+        shared = sorted(set(slot.places) & set(slots[0].places))
+        if shared and slot.element == f"{found[1]}x{found[3]}":
+            file, line = shared[0]
+            return (
+                f"{os.path.basename(file)}:{line} takes {found[2]} times its data, as each element "
+                "is padded to 32 B: make its last axis the one of stride 1"
+            )
+    return ""
 
 
 def summarise_buffers(buffers: Sequence[dict[str, Any]]) -> str:

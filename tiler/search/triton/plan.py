@@ -84,8 +84,12 @@ def plan_triton(file: TritonFile) -> TritonPlan:
         tiling_data={},
         cache="cold",
         policy="best",
-        warnings=_list_warnings([*answers, common]),
-        notes=[],
+        warnings=[*_list_warnings([*answers, common]), *_check_widths(points, served, answers)],
+        notes=[
+            f"{name}={value} is the top of `free`, so a larger one may fit"
+            for name, value in common.fitting.items()
+            if len(sizes := points.list_candidates()[name]) > 1 and value == sizes[-1]
+        ],
         figures={},
         basis=file,
         compiler=judge.toolchain.version,
@@ -141,6 +145,34 @@ def _describe_memory(judge: Judge, outcomes: Sequence[Outcome]) -> dict[str, dic
         for name, memory in judge.chip.memories.items()
         if (used := max(outcome.used.get(name, 0) for outcome in outcomes))
     }
+
+
+def _check_widths(
+    points: Points, served: Sequence[Values], answers: Sequence[_Answer]
+) -> list[dict[str, str]]:
+    """A block that fits may still be too wide to be of use, or too narrow to be right."""
+    warnings: dict[tuple[str, str], dict[str, str]] = {}
+    for point, answer in zip(served, answers, strict=True):
+        choice = answer.doubled or answer.fitting
+        for name, size in choice.items():
+            if (width := points.find_width(name, {**point, **choice})) is None:
+                continue
+            sliced = points.signature.widths[name]
+            enough = min((n for n in points.list_candidates()[name] if n >= width), default=size)
+            if size > enough:
+                rule = "wide-block"
+                message = f"{name}={size} is wider than the {sliced.name}={width} that it slices"
+                fix = (
+                    f"end its range in `free` at {enough}, or cap it by {sliced.name} in the launch"
+                )
+            elif size < width and sliced.must_cover:
+                rule = "narrow-block"
+                message = f"{name}={size} leaves out part of {sliced.name}={width}"
+                fix = f"the kernel takes {sliced.name} in one block, so make it loop"
+            else:
+                continue
+            warnings.setdefault((rule, name), {"rule": rule, "message": message, "fix": fix})
+    return list(warnings.values())
 
 
 def _list_warnings(answers: Sequence[_Answer]) -> list[dict[str, str]]:
