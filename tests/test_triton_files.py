@@ -65,6 +65,13 @@ def test_the_files_values_take_the_place_of_a_configs(read):
     assert [each.values for each in launches] == [{"M": 16, "N": 8}, {"M": 32, "N": 8}]
 
 
+def test_a_configs_options_reach_the_launch_or_are_listed(read):
+    config = {"M": 8, "N": 8, "num_warps": 4, "enable_ubuf_saving": True, "compile_mode": "simd"}
+    points = read(ARGS, [config])
+    assert list_launches(points)[0].options == {"enable_ubuf_saving": True}
+    assert points.list_ignored() == ["compile_mode"]
+
+
 @pytest.mark.parametrize(
     ("text", "said"),
     [
@@ -296,8 +303,9 @@ from .k import rows
 SINGLE = dict(multibuffer=False)
 ROWS = 4
 
-def launch(x, D=64):
+def launch(D=64):
     padded = next_power_of_2(D)
+    x = torch.empty(D, dtype=torch.int8)
     shared = {"x": x, "n": len(x), "BD": padded, "D": D, "FIRST": True}
     for start in (0, 1):
         shared["FIRST"] = start == 0
@@ -315,6 +323,7 @@ def test_init_follows_variables_and_dicts_to_a_launch_in_the_next_file(cli, writ
     assert data["params"] == {**blanks, "B": 4, "multibuffer": False}
     assert "BD: TODO  # next_power_of_2(D)" in text
     assert "n: TODO  # a number" in text
+    assert 'x: "*TODO"  # dtype=torch.int8' in text
     assert "# free: {B:" in text
 
 

@@ -61,6 +61,8 @@ def _check_points(judge: Judge, points: Points) -> tuple[Checked, list[Finding]]
         )
     if defaults := points.list_defaults(launches[0]):
         notes.append(f"left to the kernel's defaults: {', '.join(defaults)}")
+    if ignored := points.list_ignored():
+        notes.append(f"set by a config, but not passed to the compiler: {', '.join(ignored)}")
     if points.signature.faults:
         message = f"only the file's own values were checked. {points.signature.faults}"
         fix = points.signature.remedy

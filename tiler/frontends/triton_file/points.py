@@ -249,6 +249,11 @@ class Points:
         value = self.make_launch(point).values.get(self.signature.widths[block].name)
         return value if type(value) is int else None
 
+    def list_ignored(self) -> list[str]:
+        """What the autotuner's configs set, that is no argument and no known launch option."""
+        known = {*self._parameters, *OPTIONS, *IDLE_OPTIONS}
+        return sorted({name for config in self.signature.configs for name in config} - known)
+
     def list_defaults(self, launch: Launch) -> list[str]:
         """The arguments that are left to the kernel's own defaults."""
         given = {*launch.types, *launch.values, *self.signature.heuristics}

@@ -227,10 +227,18 @@ def _write_entry(
     """Beside a blank stands what the launches pass."""
     if value:
         return f"  {_quote(name)}: {value}"
-    texts = dict.fromkeys(ast.unparse(each) for each in given if each)
+    texts = dict.fromkeys(_describe(each) for each in given if each)
     remark = "; ".join(text for text in texts if text not in (name, ""))
-    remark = "".join(filter(str.isprintable, remark))[:_MOST_REMARK].rstrip()
+    remark = "".join(filter(str.isprintable, remark))
+    if len(remark) > _MOST_REMARK:
+        remark = f"{remark[: _MOST_REMARK - 3]}..."
     return f"  {_quote(name)}: {blank or TO_FILL}" + (f"  # {remark}" if remark else "")
+
+
+def _describe(passed: ast.expr) -> str:
+    """Of a tensor that is made on the spot, only the dtype matters."""
+    keywords = passed.keywords if isinstance(passed, ast.Call) else []
+    return ast.unparse(next((each for each in keywords if each.arg == "dtype"), passed))
 
 
 def _quote(text: str) -> str:

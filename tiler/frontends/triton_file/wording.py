@@ -88,7 +88,7 @@ def describe_padding(slots: Sequence[Slot]) -> str:
             file, line = shared[0]
             return (
                 f"{os.path.basename(file)}:{line} takes {found[2]} times its data, as each element "
-                "is padded to 32 B: make its last axis the one of stride 1"
+                "is padded to 32 B: give its last axis a stride of 1"
             )
     return ""
 
