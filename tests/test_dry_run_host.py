@@ -39,6 +39,7 @@ TILING = """
 #include "register/tilingdata_base.h"
 #include "tiling/tiling_api.h"
 #include "log/log.h"
+#include "util/bfloat16.h"
 #include "../../helper/op_host/helper.h"
 namespace optiling {
 BEGIN_TILING_DATA_DEF(A)
@@ -135,6 +136,20 @@ ge::graphStatus Tile(gert::TilingContext* context) {
         uint32_t most, least;
         AscendC::GetSumMaxMinTmpSize(n, 4, false, most, least);
         context->SetTilingKey(most);
+    }
+    if (mode == "reduce") {
+        using namespace AscendC;
+        uint32_t sum, max, least;
+        const ge::Shape shape({n, 256});
+        GetReduceSumMaxMinTmpSize(shape, ge::DT_FLOAT, ReducePattern::AR, true, false, sum, least);
+        GetReduceMaxMaxMinTmpSize(shape, ge::DT_FLOAT16, ReducePattern::RA, true, 0, max, least);
+        context->SetTilingKey(sum);
+        context->SetBlockDim(max);
+    }
+    if (mode == "halves") {
+        const uint16_t bits = n;
+        context->SetTilingKey(float(*reinterpret_cast<const Ops::Base::fp16_t*>(&bits)));
+        context->SetBlockDim(float(*reinterpret_cast<const Ops::Base::bfloat16*>(&bits)));
     }
     if (mode == "sizeof") { context->SetTilingKey(sizeof(B)); context->SetBlockDim(sizeof(C)); }
     OP_CHECK_IF(mode == "refuse", OP_LOGE(context, "%ld is odd", n), return ge::GRAPH_FAILED);
@@ -381,6 +396,17 @@ def test_a_tiling_class_is_as_large_as_the_vendors(host):
 def test_a_sums_scratch_is_known(host, n, scratch):
     tiling = host.run(make_call("sum", n))
     assert (tiling.key, tiling.unmodelled) == (scratch, ())
+
+
+@pytest.mark.parametrize(("rows", "of_sum", "of_max"), [(1, 1024, 512), (6, 3072, 2048)])
+def test_a_reductions_scratch_is_known(host, rows, of_sum, of_max):
+    tiling = host.run(make_call("reduce", rows))
+    assert (tiling.key, tiling.block_dim, tiling.unmodelled) == (of_sum, of_max, ())
+
+
+def test_a_host_reads_floats_of_16_bits(host):
+    tiling = host.run(make_call("halves", 0x4200))
+    assert (tiling.key, tiling.block_dim) == (3, 32)
 
 
 def test_a_sorts_scratch_is_known(host):

@@ -65,4 +65,23 @@ constexpr ScratchNeed MeasureSoftMaxGrad(int64_t rows, int64_t columns, int64_t 
     return {row, rows * row};
 }
 
+// The largest power of two below the count, to which a first round of halving brings it.
+constexpr int64_t HalveToPower(int64_t count)
+{
+    return count > 2 ? int64_t{1} << (63 - __builtin_clzll(count - 1)) : 1;
+}
+
+enum class Reducing { SUM, EXTREME };
+
+constexpr int64_t MeasureReduction(Reducing how, bool keepsRows, int64_t rows, int64_t rowBytes)
+{
+    if (!keepsRows) {
+        return rows > 1 ? HalveToPower(rows) * ((rowBytes + 31) / 32 * 32) : 0;
+    }
+    if (how == Reducing::SUM) {
+        return rowBytes > 256 ? rows * HalveToPower(rowBytes) : 0;
+    }
+    return rows * (rowBytes <= 32 ? 0 : rowBytes < 256 ? 32 : 256);
+}
+
 }  // namespace tiler

@@ -7,6 +7,10 @@
 
 namespace Ops::Base {
 
+// A host for several chips may hold a pointer to the 950's TilingData.
+struct EleBaseTilingData;
+struct EleBaseTilingDataV2;
+
 inline const gert::Shape& EnsureNotScalar(const gert::Shape& shape)
 {
     static const gert::Shape one = {1};

@@ -1,6 +1,7 @@
 #include "host/scratch_sizes.h"
 
 #include "host/log.h"
+#include "host/tiling_helpers.h"
 
 #define TILER_DEFINE_BY_RULE(Name, ...)                                                            \
     bool Get##Name##MaxMinTmpSize(const ge::Shape& shape, uint32_t elementBytes, bool reuses,      \
@@ -57,6 +58,24 @@ tiler::ScratchNeed AskSoftMaxGrad(const char* helper, const ge::Shape& shape, ui
     return MeasureRows(helper, shape, [&](int64_t rows, int64_t columns) {
         return tiler::MeasureSoftMaxGrad(rows, columns, elementBytes, isFront);
     });
+}
+
+// Only a matrix has a rule. For one row, a helper may ask for more than the call takes.
+uint32_t AskReduction(const char* helper, tiler::Reducing how, const ge::Shape& shape,
+                      ge::DataType type, ReducePattern axes, bool reuses)
+{
+    const bool keepsRows = axes == ReducePattern::AR, sums = how == tiler::Reducing::SUM;
+    const bool isFloat = type == ge::DT_FLOAT || type == ge::DT_FLOAT16;
+    if (shape.GetDimNum() != 2 || !(keepsRows || axes == ReducePattern::RA) || !isFloat) {
+        return tiler::GuessScratch(helper, shape);
+    }
+    int64_t rows = shape.GetDim(0);
+    const int64_t rowBytes = shape.GetDim(1) * (sums ? 4 : ge::GetSizeByDataType(type));
+    const bool isPowerOfTwo = (rowBytes & (rowBytes - 1)) == 0;
+    if (rows == 1 && (!keepsRows || (sums && isPowerOfTwo))) {
+        rows = 2;
+    }
+    return reuses ? 0 : tiler::MeasureReduction(how, keepsRows, rows, rowBytes);
 }
 
 // A radix sort takes a pass for each byte of a value, and keeps copies between its passes.
@@ -141,6 +160,16 @@ void GetSumMaxMinTmpSize(uint32_t count, uint32_t elementBytes, bool, uint32_t& 
     const uint32_t repeats = (count * elementBytes + 255) / 256;
     most = least = (repeats * elementBytes + 31) / 32 * 32;
 }
+
+#define TILER_DEFINE_REDUCTION(Name, how)                                                       \
+    TILER_REDUCTION_HELPER(Name)                                                                \
+    {                                                                                           \
+        most = least = AskReduction(__func__, tiler::Reducing::how, shape, type, axes, reuses); \
+    }
+TILER_DEFINE_REDUCTION(ReduceSum, SUM)
+TILER_DEFINE_REDUCTION(ReduceMean, SUM)
+TILER_DEFINE_REDUCTION(ReduceMax, EXTREME)
+TILER_DEFINE_REDUCTION(ReduceMin, EXTREME)
 
 void GetSortMaxMinTmpSize(const ge::Shape& shape, ge::DataType values, ge::DataType indices,
                           bool reuses, const SortConfig& config, uint32_t& most, uint32_t& least)

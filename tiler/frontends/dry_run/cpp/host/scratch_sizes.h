@@ -10,6 +10,10 @@
                                   uint32_t& most, uint32_t& least);                           \
     void Get##Name##TmpBufferFactorSize(uint32_t elementBytes, uint32_t& tensors, uint32_t& extra);
 
+#define TILER_REDUCTION_HELPER(Name)                                                             \
+    void Get##Name##MaxMinTmpSize(const ge::Shape& shape, ge::DataType type, ReducePattern axes, \
+                                  bool, bool reuses, uint32_t& most, uint32_t& least)
+
 namespace AscendC {
 
 TILER_HELPERS_WITH_RULE(TILER_DECLARE_BY_RULE)
@@ -35,6 +39,13 @@ uint32_t GetSoftMaxGradMaxTmpSize(const ge::Shape& shape, uint32_t elementBytes,
 
 void GetSumMaxMinTmpSize(uint32_t count, uint32_t elementBytes, bool reuses, uint32_t& most,
                          uint32_t& least);
+
+enum class ReducePattern : uint32_t { AR, RA, R, ARA, ARAR, RAR = 10, RARA };
+
+TILER_REDUCTION_HELPER(ReduceSum);
+TILER_REDUCTION_HELPER(ReduceMean);
+TILER_REDUCTION_HELPER(ReduceMax);
+TILER_REDUCTION_HELPER(ReduceMin);
 
 enum class SortType { MERGE_SORT, RADIX_SORT };
 

@@ -95,8 +95,8 @@ bool SetLastTwo(uint32_t first, uint32_t second, Arguments&... arguments)
     F(ConfusionTranspose) F(CumSum) F(DeepNorm) F(Dequantize) F(Digamma) F(DropOut) F(Fma) \
     F(GroupNorm) F(IsInf) F(IsNan) F(LayerNorm) F(LayerNormGrad) F(LayerNormGradBeta) F(Lgamma) \
     F(LogicalAnd) F(LogicalAnds) F(LogicalNot) F(LogicalOr) F(LogicalOrs) F(LogicalXor) \
-    F(Normalize) F(Pad) F(Power) F(Quantize) F(ReGlu) F(ReduceAll) F(ReduceAny) F(ReduceMax) \
-    F(ReduceMean) F(ReduceMin) F(ReduceProd) F(ReduceSum) F(ReduceXorSum) F(Rint) F(RmsNorm) \
+    F(Normalize) F(Pad) F(Power) F(Quantize) F(ReGlu) F(ReduceAll) F(ReduceAny) \
+    F(ReduceProd) F(ReduceXorSum) F(Rint) F(RmsNorm) \
     F(Round) F(Select) F(SelectWithBytesMask) F(SinCos) F(SoftMaxFlashV3) F(Transpose) \
     F(UnPad) F(WelfordFinalize) F(WelfordUpdate) F(Where)
 
@@ -119,7 +119,6 @@ namespace AscendC {
 using TensorShape = ge::Shape;
 using TensorDataType = ge::DataType;
 
-enum class ReducePattern : uint32_t { AR, RA, R, ARA, ARAR, RAR = 10, RARA };
 enum class TopKMode { TOPK_NORMAL, TOPK_NSMALL };
 
 TILER_HELPERS_WITH_RANGE(TILER_SCRATCH_RANGE)

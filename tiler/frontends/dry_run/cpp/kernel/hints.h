@@ -38,6 +38,7 @@ TILER_IGNORE(MetricsProfStart)
 TILER_IGNORE(MetricsProfStop)
 TILER_IGNORE(AscendCTimeStamp)
 TILER_IGNORE(Nop)
+inline void Barrier() {}  // it holds back only the compiler
 TILER_IGNORE(InitDump)
 TILER_IGNORE(OOMCheckAddrRange)
 TILER_IGNORE(SetSyncBaseAddr)
@@ -67,6 +68,7 @@ TILER_IGNORE_TYPED(SetDeqScale)
 
 struct AscendCUtils {
     static void SetOverflow(uint64_t) {}
+    static int64_t GetRsvdCnt() { return tiler::MakeUp<int64_t>(TILER_CALL("GetRsvdCnt")); }
     static constexpr int32_t GetBitSize(int32_t bytes) { return 8 * bytes; }
     static constexpr int32_t GetC0Size() { return 32; }
     static constexpr int32_t GetC0Count(int32_t bytes) { return 32 / bytes; }

@@ -109,7 +109,7 @@ int64_t ScalarGetSFFValue(uint64_t value)
 }
 inline int64_t ScalarCountLeadingZero(uint64_t value) { return CountLeadingZero(value); }
 
-template <typename T, typename U>
+template <typename T, typename U = uint64_t>
 U GetScalarBitcodeValue(T value)
 {
     U same{};

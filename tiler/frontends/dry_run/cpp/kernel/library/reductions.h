@@ -44,25 +44,6 @@ void SumRows(const Call& call, const Scratch& scratch, const AscendC::LocalTenso
         {Writing(to, params.outter), Reading(from, params.n, params.outter, params.inner)});
 }
 
-// The largest power of two below the count, to which a first round of halving brings it.
-constexpr int64_t HalveToPower(int64_t count)
-{
-    return count > 2 ? int64_t{1} << (63 - __builtin_clzll(count - 1)) : 1;
-}
-
-enum class Reducing { SUM, EXTREME };
-
-constexpr int64_t MeasureReduction(Reducing how, bool keepsRows, int64_t rows, int64_t rowBytes)
-{
-    if (!keepsRows) {
-        return rows > 1 ? HalveToPower(rows) * RoundUp(rowBytes, 32) : 0;
-    }
-    if (how == Reducing::SUM) {
-        return rowBytes > 256 ? rows * HalveToPower(rowBytes) : 0;
-    }
-    return rows * (rowBytes <= 32 ? 0 : rowBytes < 256 ? 32 : 256);
-}
-
 // A call that may reuse its source works there, and needs no scratch.
 template <typename Axes, typename T>
 void Reduce(const Call& call, const Scratch& scratch, Reducing how, bool reuses,
