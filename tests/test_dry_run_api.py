@@ -295,6 +295,31 @@ def test_a_kernel_may_use_what_only_the_vendors_compiler_reads(tmp_path):
     assert "Trap" in text.splitlines()[finding.line - 1]
 
 
+def test_a_templated_entry_serves_each_selected_key_and_may_be_launched_bare(tmp_path):
+    project = shutil.copytree(ROOT / "examples" / "scale_add", tmp_path / "scale_add")
+    keys = """#include "ascendc/host_api/tiling/template_argument.h"
+        ASCENDC_TPL_ARGS_DECL(ScaleAdd, ASCENDC_TPL_BOOL_DECL(MODE, 0, 1));
+        ASCENDC_TPL_SEL(ASCENDC_TPL_ARGS_SEL(ASCENDC_TPL_BOOL_SEL(MODE, 0, 1)));
+        """
+    (project / "op_kernel" / "keys.h").write_text(keys, encoding="utf-8")
+    kernel = project / "op_kernel" / "scale_add.cpp"
+    text = kernel.read_text(encoding="utf-8")
+    text = text.replace('extern "C"', '#include "keys.h"\ntemplate <bool MODE>')
+    text = text.replace("op.Process();", "if (TILING_KEY_IS(1)) {} else { op.Process(); }")
+    text += "void Launch(GM_ADDR at) { scale_add<<<8, nullptr, at>>>(at, at, at, at, at); }\n"
+    kernel.write_text(text, encoding="utf-8")
+    assert tiler.check(project, values={"T": "fp16", "rows": 1}).findings == []
+
+
+def test_an_output_that_infer_shape_leaves_alone_is_called_a_scalar(tmp_path):
+    project = shutil.copytree(ROOT / "examples" / "scale_add", tmp_path / "scale_add")
+    host = project / "op_host" / "scale_add_tiling.cpp"
+    text = host.read_text(encoding="utf-8").replace("*context->GetOutputShape(0) = ", "")
+    host.write_text(text, encoding="utf-8")
+    finding = tiler.check(project, values={"T": "fp16", "rows": 1}).findings[0]
+    assert "of y (a scalar, by InferShape), which has 2 B" in finding.message
+
+
 def test_a_library_call_costs_its_instructions_and_more_with_less_scratch(on_910b):
     def count_cycles(name, n=0):
         return on_910b.time(OTHERS[name], n).run_clocks().timing.busy["vector"]

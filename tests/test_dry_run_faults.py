@@ -119,6 +119,55 @@ IDIOMS = {
         """,
         *(32, 0, "overflow", "Sum takes at least"),
     ),
+    "a table in the source is read as global memory, with its values": Idiom(
+        """
+        static constexpr __gm__ int32_t STARTS[16] = {0, 0, 0, 1016, 1024};
+        GlobalTensor<int32_t> starts;
+        starts.SetGlobalBuffer((__gm__ int32_t*)STARTS + 1);
+        Adds(a[starts.GetValue(n)], b, 1.0f, 8);
+        """,
+        *(2, 3, "out-of-bounds", "Adds writes bytes 4,096 to 4,128"),
+    ),
+    "a table in the source has bounds": Idiom(
+        """
+        static constexpr __gm__ float WEIGHTS[64] = {1};
+        global.SetGlobalBuffer((__gm__ float*)WEIGHTS);
+        DataCopy(a, global, n);
+        """,
+        *(64, 256, "out-of-bounds", "WEIGHTS, which has 256 B"),
+    ),
+    "a TBuf passes through a queue, which orders the pipes": Idiom(
+        """
+        TQue<TPosition::VECOUT, 1> queue;
+        Adds(a, b, 1.0f, 64);
+        queue.EnQue(a);
+        DataCopy(global, n ? queue.DeQue<float>() : a, 64);
+        """,
+        *(1, 0, "race", "may still be writing on V"),
+    ),
+    "an index that is computed on the device is not blamed on the kernel": Idiom(
+        """
+        auto counts = b.ReinterpretCast<int32_t>();
+        Adds(counts, counts, 1, 8);
+        a.SetValue(counts.GetValue(0) - n, 1.0f);
+        """,
+        *(0, 1, "unresolved", "integers that the kernel computed were taken as zeros"),
+    ),
+    "an index that is loaded is the kernel's to keep in bounds": Idiom(
+        """
+        DataCopy(b, global, 8);
+        a.SetValue(b.ReinterpretCast<int32_t>().GetValue(0) - n, 1.0f);
+        """,
+        *(0, 1, "out-of-bounds", "SetValue writes"),
+    ),
+    "a comparison with an operator takes all of its first source": Idiom(
+        """
+        auto bits = b.ReinterpretCast<uint8_t>()[4064];
+        a.SetSize(n);
+        bits = a >= a;
+        """,
+        *(256, 320, "out-of-bounds", "writes bytes 4,064 to 4,104"),
+    ),
 }
 FRAME = """
 #include "kernel_operator.h"

@@ -63,6 +63,35 @@ FAULTS = {
         """,
         *("warning", "unwritten", "ReduceSum adds up 416 B"),
     ),
+    "a store takes in padding that no And has cleared": Fault(
+        """
+        auto values = a.ReinterpretCast<int16_t>(), keep = b.ReinterpretCast<int16_t>();
+        Load(a, x, 200); Duplicate(keep, int16_t(0), 200);
+        if (bad) { Or(values, values, keep, 200); } else { And(values, values, keep, 200); }
+        Store(y, a, 400);
+        """,
+        *("warning", "unwritten", "stores leftovers in y from byte 200"),
+    ),
+    "every core fills the workspace, and not with zeros": Fault(
+        """
+        InitGlobalMemory(work, 64, bad ? 1.0f + core : 0.0f); SyncAll();
+        if (core == 0) { Load(a, x, 400); Store(y, a, 400); }
+        """,
+        *("error", "race", "core 1 writes bytes 0 to 256 of the workspace", 2),
+    ),
+    "every core fills an output with a value that is only taken as zero": Fault(
+        "InitOutput(y, 100, bad ? x.GetValue(core) : 0.0f);",
+        *("error", "coverage", "core 1 writes bytes 0 to 400 of y", 2),
+    ),
+    "one core clears what another stores": Fault(
+        """
+        Load(a, x, 400);
+        if (core == 0) { InitOutput(y, 100, 0.0f); }
+        if (!bad) { SyncAll(); }
+        if (core == 1) { Store(y, a, 400); }
+        """,
+        *("error", "coverage", "core 1 writes bytes 0 to 400 of y", 2),
+    ),
     "a sum takes in the workspace of a core that was not launched": Fault(
         """
         Load(a, x, 400); Store(work[8 * core], a, 32); SyncAll();

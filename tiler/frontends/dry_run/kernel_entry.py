@@ -97,7 +97,10 @@ def write_wrapper(file: str, code: str, definition: Definition, variant: Variant
         lines += ["#undef TILING_KEY_IS", "#define TILING_KEY_IS(key) (TILING_KEY_VAR == (key))"]
     lines += [*_choose_struct(code, variant), f'#include "{file}"']
     arguments = f"<{', '.join(variant.template)}>" if entry.is_template else ""
-    lines.append(f"TILER_EXPORT_ENTRY {{ tiler::Enter(&{entry.name}{arguments}, arguments); }}")
+    call = f"tiler::Enter(&{entry.name}{arguments}, arguments);"
+    if entry.is_template:  # its keys are those of ASCENDC_TPL_SEL, so an `else` may serve one
+        call = f"tiler::AcceptKey(); {call}"
+    lines.append(f"TILER_EXPORT_ENTRY {{ {call} }}")
     return "\n".join(lines) + "\n"
 
 

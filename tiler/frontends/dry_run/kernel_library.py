@@ -21,8 +21,15 @@ _CUBE_WORD = re.compile(
     r"\b(?:Mmad\w*|Matmul\w*|Fixpipe|LoadData\w*|ASCEND_IS_AIC|AIC|__cube__|__mix__"
     r"|__DAV_\w*CUBE__|\w+_(?:MIX_AIC_1_\d|AIC_ONLY))\b|Position::(?:[AB][12]|CO1)\b"
 )
-_NOT_CPP = re.compile(r"<<<[^;{}]*?>>>(?=\s*\()|(?<=__)[ \t]+\[(?:host, *)?aicore\]")
-"""What only the vendor's compiler reads: a launch, and its own definition of `__aicore__`."""
+_NOT_CPP = re.compile(
+    r"(?<![\w:])\w+\s*<<<[^;{}]*?>>>(?=\s*\(\s*\w)"
+    r"|<<<[^;{}]*?>>>(?=\s*\()"
+    r"|(?<=__)[ \t]+\[(?:host, *)?aicore\]"
+)
+"""What only the vendor's compiler reads: a launch, and its own definition of `__aicore__`.
+
+A launch loses its kernel's plain name too, since that may be a template's, with no arguments.
+"""
 
 
 def _blank_vendor_syntax(text: str) -> str:

@@ -148,7 +148,12 @@ class OperatorProgram:
             if is_partial if is_output else port.name in outputs:
                 role = Role.PARTLY_WRITTEN
             regions = [
-                Region(port.name, role, count_bytes(tensor.dtype, shape), tensor.data)
+                Region(
+                    _name_tensor(port.name, tensor.shape, shape),
+                    role,
+                    count_bytes(tensor.dtype, shape),
+                    tensor.data,
+                )
                 for tensor, shape in zip(tensors, shapes[at], strict=True)
             ]
             if port.kind == "dynamic":
@@ -234,6 +239,11 @@ class OperatorProgram:
             names = [launch.variant.struct]
         fields = tiling_values.unpack(launch.data, names, structs)
         return {"tiling_key": launch.key, "block_dim": launch.blocks, **fields}
+
+
+def _name_tensor(name: str, given: Sequence[int] | None, shape: Sequence[int]) -> str:
+    """An InferShape that sets no shape leaves a scalar, which the user would not expect."""
+    return f"{name} (a scalar, by InferShape)" if given is None and not shape else name
 
 
 def _spell_argument(argument: TemplateArgument) -> str:

@@ -80,6 +80,8 @@ struct Identity {
 };
 const Identity& Identify();
 bool MatchKey(const Call& call, uint64_t key);
+// The kernel is built for the key, whether or not a TILING_KEY_IS names it.
+void AcceptKey();
 uint64_t GetKey();
 void DeclareLaunching(Launching launching, bool forThisKey);
 void ReadTiling(const Call& call, void* to, const void* from, int64_t bytes);
@@ -92,6 +94,8 @@ struct Given {
 void CheckKept(const Call& call, const Given& given, int64_t kept);
 // Gives its bytes to a constant of a direct launch, whose size only the compiler knows.
 void FillConstant(uint8_t* constant, const void* from, int64_t bytes);
+// The address itself or, for a table in the kernel's source, that of its copy in global memory.
+void* PlaceGlobal(const void* address);
 uint8_t* GetSystemWorkspace();
 void SetSystemWorkspace(uint8_t* workspace);
 uint8_t* FindUserWorkspace(uint8_t* workspace);
@@ -104,8 +108,8 @@ void*& CurrentPipe();
 void LeaveOut(const Call& call, bool takesMemory = false);
 // Such a call may have written here, from the view's start to the end of its buffer or tensor.
 void AssumeWritten(const View& view);
-// The kernel got a number that only a device could compute.
-void NoteMadeUp(const Call& call, bool isInteger);
+// The kernel got a number that only a device could compute, or that comes from a tensor.
+void NoteMadeUp(const Call& call, bool isInteger, bool isComputed = true);
 
 // ---- Buffers and queues
 

@@ -40,6 +40,8 @@ struct Element {
 
 template <typename T>
 struct Operation;
+template <typename T>
+struct Comparison;
 
 }  // namespace tiler
 
@@ -107,6 +109,11 @@ public:
     void operator=(const tiler::Operation<U>& operation)
     {
         operation.Run(TILER_CALL("operator="), *this);
+    }
+    template <typename U>
+    void operator=(const tiler::Comparison<U>& comparison)
+    {
+        comparison.Run(TILER_CALL("operator="), Locate());
     }
 
     // Some kernels fill in `address_` by hand, to place a tensor themselves.
@@ -214,7 +221,7 @@ public:
     TILER_INLINE GlobalTensor() {}
     TILER_INLINE void SetGlobalBuffer(T* address, uint64_t count = 0)
     {
-        address_ = address;
+        address_ = (T*)tiler::PlaceGlobal((const void*)address);
         bufferSize_ = count;
     }
     TILER_INLINE tiler::View Locate(uint64_t offset = 0) const

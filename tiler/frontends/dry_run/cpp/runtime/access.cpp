@@ -54,8 +54,18 @@ std::string NameAccess(const Call& call, const View& view, int64_t begin, int64_
 
 void ReportOutside(const Call& call, const View& view, int64_t begin, int64_t end, Use use)
 {
+    const bool hasWrapped = begin < view.begin || begin - view.begin > INT32_MAX;
+    if (hasWrapped && launch.madeUpResult) {
+        // Such as the last of a list whose length was taken as zero. What follows would mislead.
+        Report(call, {"unresolved", true, "computed"}, [&] {
+            return Text{std::string(call.name) +
+                            " has an index below zero, after integers that the kernel computed "
+                            "were taken as zeros",
+                        "tiler cannot follow this path; check it by other means"};
+        });
+        StopLaunch();
+    }
     Report(call, {"out-of-bounds", true, "buffer"}, [&] {
-        const bool hasWrapped = begin < view.begin || begin - view.begin > INT32_MAX;
         return Text{NameAccess(call, view, begin, end, use) + ", which has " +
                         WithCommas(view.end - view.begin) + " B",
                     hasWrapped ? "keep the index from going below zero"

@@ -109,6 +109,8 @@ void CountBuffers(const Call& call, Pool* pool, int64_t count)
     }
 }
 
+}  // namespace
+
 int ReserveSlots(const Call& call, int64_t count)
 {
     if (core->slotCount + count > MOST_SLOTS) {
@@ -119,8 +121,6 @@ int ReserveSlots(const Call& call, int64_t count)
     std::fill_n(core->slots.begin() + first, count, Slot{});
     return first;
 }
-
-}  // namespace
 
 bool HasMemory(Memory memory)
 {

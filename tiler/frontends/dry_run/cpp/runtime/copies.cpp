@@ -80,12 +80,14 @@ void Copy(const Call& call, const View& to, const Pattern& written, const View& 
     launch.usedCube |= to.memory == Memory::L1;
     CountCopy(call, to, written, from, read);
     const bool isRead = TouchChecked(call, from, read, Use::READ, 0);
+    core->storesZeros = isRead && to.memory == Memory::GM && HoldsZeros(from, read);
     if (!HasMemory(to.memory)) {
         LeaveOut({"a copy into another core's memory", call.site});
     } else if (TouchChecked(call, to, written, Use::WRITE, 0) && isRead) {
         CopyValues(to, written, from, read);
         FollowCopy(call, to, written, from, read);
     }
+    core->storesZeros = false;
 }
 
 void CopyElements(const Call& call, const View& to, const View& from, const Number& count, int bits)

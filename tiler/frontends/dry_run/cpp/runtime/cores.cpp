@@ -64,6 +64,7 @@ void ClearCore()
     core->pipe = nullptr;
     core->slotCount = core->bufferCount = core->meetings = 0;
     core->pipeIsOpen = core->atomic = core->counterMode = core->hasPadValue = false;
+    core->hasMadeUp = core->storesZeros = false;
     SetMaskRegister(~0ULL, ~0ULL);
 }
 

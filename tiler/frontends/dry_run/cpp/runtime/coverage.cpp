@@ -8,7 +8,7 @@ namespace {
 
 auto NameOwner(const Stretch& stretch)
 {
-    return std::make_tuple(stretch.core, stretch.meetings, stretch.use);
+    return std::make_tuple(stretch.core, stretch.meetings, stretch.use, stretch.isZeros);
 }
 
 // Joins the stretches of one core that touch, so that memory stays bounded.
@@ -96,7 +96,8 @@ void ReportClash(const Region& region, const Stretch& first, const Stretch& seco
                         ", which " + NameSeat(writer.core) + " writes at " + Mention(writer.site) +
                         ", with nothing to order the two",
                     isAtomic    ? "call SyncAll between clearing the bytes and adding to them"
-                    : bothWrite ? "give each core its own bytes, or add atomically"
+                    : bothWrite ? "give each core its own bytes, or add atomically; it is harmless "
+                                  "only if both store the same values"
                                 : "call SyncAll between them"};
     });
 }
@@ -135,7 +136,8 @@ bool VisitClashes(const Region& region, const std::vector<Stretch>& stretches, V
         const auto hasEnded = [&](const Stretch* each) { return each->end <= next.begin; };
         open.erase(std::remove_if(open.begin(), open.end(), hasEnded), open.end());
         for (const Stretch* each : open) {
-            const bool areAlike = each->use == next.use && next.use != Use::WRITE;
+            const bool areAlike = each->use == next.use &&
+                                  (next.use != Use::WRITE || (each->isZeros && next.isZeros));
             if (!areAlike && !MayBeOrdered(*each, next)) {
                 visit(region, *each, next);
                 found = true;
@@ -207,8 +209,13 @@ void AddStretches(Region& region, const Call& call, int64_t offset, const Patter
     }
     std::vector<Stretch>& stretches = region.stretches;
     VisitRuns(pattern, offset, [&](int64_t at) {
-        const Stretch next{at,           std::min(at + run, region.bytes),     call.site,
-                           core->number, static_cast<int16_t>(core->meetings), use};
+        const Stretch next{at,
+                           std::min(at + run, region.bytes),
+                           call.site,
+                           core->number,
+                           static_cast<int16_t>(core->meetings),
+                           use,
+                           core->storesZeros};
         if (next.begin < next.end) {
             Append(stretches, next);
         }

@@ -14,7 +14,6 @@
 namespace tiler {
 namespace {
 
-constexpr int64_t MOST_REGIONS = 256;
 constexpr int64_t MOST_ARENAS = 256;
 constexpr int64_t SPACING = 1LL << 37;      // a tensor starts in the middle of its share
 constexpr int64_t ARENA_BYTES = 1LL << 32;  // so the low 32 bits of an address are its offset

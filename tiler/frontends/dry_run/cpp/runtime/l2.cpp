@@ -53,7 +53,9 @@ void ResetL2(int64_t roomBytes)
 int64_t PassThroughL2(int64_t address, const Pattern& pattern)
 {
     const Region* region = FindRegion(address);
-    if (region == nullptr || region->bypassesL2) {
+    // The kernel's own tables, which come after its arguments, are small, and left out.
+    if (region == nullptr || region->bypassesL2 ||
+        region >= launch.regions.data() + regionLines.size()) {
         return 0;
     }
     std::vector<Line>& lines = regionLines[region - launch.regions.data()];

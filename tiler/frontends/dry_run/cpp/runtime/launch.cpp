@@ -15,6 +15,8 @@ bool MatchKey(const Call& call, uint64_t key)
     return key == launch.key;
 }
 
+void AcceptKey() { launch.matchedKey = true; }
+
 uint64_t GetKey() { return launch.key; }
 
 void DeclareLaunching(Launching launching, bool forThisKey)

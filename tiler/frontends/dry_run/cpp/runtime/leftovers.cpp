@@ -150,11 +150,11 @@ void MarkLeftover(int64_t begin, int64_t end)
     }
 }
 
-std::vector<uint8_t> TraceLeftovers(Cost cost, const Operand& target,
+std::vector<uint8_t> TraceLeftovers(const Call& call, Cost cost, const Operand& target,
                                     std::initializer_list<Operand> operands, int64_t elements)
 {
-    // A product may be meant to clear them, with zeros in its other factor.
-    const bool oneSpoils = cost != Cost::MUL;
+    // A product or an And may be meant to clear them, with zeros in its other source.
+    const bool oneSpoils = cost != Cost::MUL && strcmp(call.name, "And") != 0;
     const int64_t bytes = DivideUp(elements * target.bits, 8);
     std::vector<uint8_t> result, traced;
     for (const Operand& source : operands) {

@@ -25,6 +25,7 @@
 #include "runtime/queues.cpp"
 #include "runtime/report.cpp"
 #include "runtime/requests.cpp"
+#include "runtime/tables.cpp"
 #include "runtime/values.cpp"
 #include "runtime/vector.cpp"
 
@@ -66,9 +67,10 @@ Launching FindLaunching()
                 : usedVector     ? Launching::ONE_TO_TWO
                                  : Launching::CUBE;
     }
-    for (const Region& region : launch.regions) {
-        if (!region.hasData) {
-            UnmapRegion(region);
+    for (size_t index = 0; index < launch.regions.size(); ++index) {
+        const bool isTable = index >= fresh.regions.size();
+        if (isTable || !launch.regions[index].hasData) {
+            UnmapRegion(launch.regions[index]);
         }
     }
     launch = fresh;

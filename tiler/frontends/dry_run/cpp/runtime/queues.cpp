@@ -36,13 +36,38 @@ void Abandon(Slot& slot)
     slot.event.id = -1;
 }
 
-Slot* FindSlot(const Call& call, const View& view)
+Slot* LookUpSlot(const View& view)
 {
     if (view.slot >= 0 && view.slot < MOST_SLOTS) {
         return &core->slots[view.slot];
     }
-    LeaveOut({"a queue that is handed a tensor of no queue", call.site});
+    for (int index = 0; index < core->slotCount; ++index) {
+        Slot& slot = core->slots[index];
+        if (slot.isBorrowed && slot.view.memory == view.memory && slot.view.begin == view.begin &&
+            slot.view.end == view.end) {
+            return &slot;
+        }
+    }
     return nullptr;
+}
+
+Slot* FindSlot(const Call& call, const View& view)
+{
+    Slot* slot = LookUpSlot(view);
+    if (slot == nullptr) {
+        LeaveOut({"a queue that is handed a tensor of no queue", call.site});
+    }
+    return slot;
+}
+
+// A queue passes on a TBuf like one of its own slots, whole.
+void BorrowSlot(const Call& call, const View& view)
+{
+    const int index = ReserveSlots(call, 1);
+    Slot& slot = core->slots[index];
+    slot.view = {view.begin, view.begin, view.end, view.origin, index, view.memory};
+    slot.state = Slot::HELD;
+    slot.isBorrowed = true;
 }
 
 }  // namespace
@@ -78,13 +103,16 @@ View AllocSlot(const Call& call, Queue& queue)
 
 void EnqueueSlot(const Call& call, Queue& queue, const View& view, Pipe from, Pipe to)
 {
+    if (view.memory != Memory::NONE && LookUpSlot(view) == nullptr) {
+        BorrowSlot(call, view);
+    }
     Slot* slot = FindSlot(call, view);
     if (slot == nullptr) {
         return;
     }
     if (queue.depth > 0) {
         const int held = queue.ring[queue.tail] - 1;
-        if (queue.queued >= queue.depth && held >= 0 && held != view.slot &&
+        if (queue.queued >= queue.depth && held >= 0 && held != slot->view.slot &&
             core->slots[held].state == Slot::QUEUED) {
             Report(call, {"limit", true, "depth"}, [&] {
                 return Text{"EnQue finds the queue full at its depth of " +
@@ -93,7 +121,7 @@ void EnqueueSlot(const Call& call, Queue& queue, const View& view, Pipe from, Pi
                             "raise the depth in TQue<position, depth>, or call DeQue first"};
             });
         }
-        queue.ring[queue.tail] = static_cast<int16_t>(view.slot + 1);
+        queue.ring[queue.tail] = static_cast<int16_t>(slot->view.slot + 1);
         queue.tail = queue.tail + 1 < queue.depth ? queue.tail + 1 : 0;
         queue.queued = std::min(queue.queued + 1, queue.depth);
     }

@@ -133,9 +133,11 @@ void LeaveOut(const Call& call, bool takesMemory)
     }
 }
 
-void NoteMadeUp(const Call& call, bool isInteger)
+void NoteMadeUp(const Call& call, bool isInteger, bool isComputed)
 {
+    launch.madeUpResult |= isInteger && isComputed;
     launch.madeUpInteger |= isInteger;
+    core->hasMadeUp = true;
     Note(call, "zeros");
 }
 

@@ -11,16 +11,6 @@ uint8_t* AddRegion(Region region, const std::string& data)
     return launch.regions.back().base;
 }
 
-uint8_t* AddConstant(const std::string& name, const std::string& data)
-{
-    Region region;
-    region.name = name;
-    region.role = Region::CONSTANT;
-    region.bytes = static_cast<int64_t>(data.size());
-    region.hasData = true;
-    return AddRegion(region, data);
-}
-
 uint8_t* ReadTensor(Request& request)
 {
     Region region;
@@ -85,6 +75,16 @@ uint8_t* ReadArgument(Request& request)
 }
 
 }  // namespace
+
+uint8_t* AddConstant(const std::string& name, const std::string& data)
+{
+    Region region;
+    region.name = name;
+    region.role = Region::CONSTANT;
+    region.bytes = static_cast<int64_t>(data.size());
+    region.hasData = true;
+    return AddRegion(region, data);
+}
 
 void ReadChip(Request& request)
 {

@@ -23,6 +23,7 @@ constexpr int64_t CACHE_LINE_BYTES = 64;  // of the scalar unit
 constexpr int64_t TOLERATED_READ = 512;   // past a tensor's end
 constexpr int EVENT_IDS = 8;
 constexpr int MOST_SLOTS = 1024;
+constexpr int MOST_REGIONS = 256;
 constexpr int64_t MOST_TRACKED_BYTES = 2 << 20;  // more than any on-chip memory
 constexpr const char* PIPE_NAMES[] = {"S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX"};
 constexpr const char* MEMORY_NAMES[] = {"GM",  "UB",  "L1",         "L0A",
@@ -71,6 +72,7 @@ struct Slot {
     State state = FREE;
     Event event;
     const void* heldAt = nullptr;
+    bool isBorrowed = false;  // it is a TBuf that was put in a queue
 };
 
 struct Access {
@@ -143,6 +145,8 @@ struct Core {
     bool atomic = false;
     Call atomicSince{};
     bool hasPadValue = false;
+    bool hasMadeUp = false;    // it has read a value that tiler does not know
+    bool storesZeros = false;  // in the copy that is being run
     std::array<std::array<CopyLoop, 2>, 2> copyLoops;  // of loads, and of stores
     int meetings = 0;
     Clocks clocks;
@@ -157,6 +161,7 @@ struct Stretch {
     int32_t core;
     int16_t meetings;
     Use use;  // UPDATE is an atomic write
+    bool isZeros = false;
 };
 
 // The first byte of an output that was stored from leftovers.
@@ -227,6 +232,7 @@ struct Launch {
     bool matchedKey = false;
     Call keyTest{};
     bool madeUpInteger = false;
+    bool madeUpResult = false;  // one of those was computed, so no `data` could give it
     bool isCutShort = false;
     Call reservedUser{};
     std::array<int64_t, MEMORIES> mostUsed{};
@@ -319,7 +325,7 @@ void MarkWritten(Memory memory, int64_t begin, int64_t end);
 void MarkFilled(int64_t begin, int64_t end);
 void MarkLeftover(int64_t begin, int64_t end);
 // How far an instruction on plain arrays fills each block of its target. Empty if it fills all.
-std::vector<uint8_t> TraceLeftovers(Cost cost, const Operand& target,
+std::vector<uint8_t> TraceLeftovers(const Call& call, Cost cost, const Operand& target,
                                     std::initializer_list<Operand> operands, int64_t elements);
 void PassLeftovers(const Operand& target, int64_t elements, const std::vector<uint8_t>& traced);
 // Both accesses must have been found to lie inside their buffers.
@@ -333,10 +339,13 @@ void CheckLeftoversAtEnd();
 bool IsMaskUnbroken();
 
 // values.cpp
+// Whether a device would surely have zeros there too.
+bool HoldsZeros(const View& view, const Pattern& pattern);
 void ForgetValues(int64_t begin, const Pattern& pattern);
 void CopyValues(const View& to, const Pattern& written, const View& from, const Pattern& read);
 
 // allocation.cpp
+int ReserveSlots(const Call& call, int64_t count);
 bool HasMemory(Memory memory);
 void CheckCapacity();
 
@@ -350,6 +359,7 @@ void ProbeSide(Side side);
 void RunCores();
 
 // requests.cpp
+uint8_t* AddConstant(const std::string& name, const std::string& data);
 void ReadChip(Request& request);
 void ReadLaunch(Request& request);
 

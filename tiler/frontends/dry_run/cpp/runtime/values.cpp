@@ -29,6 +29,22 @@ bool MayHoldValues(const View& view, const Pattern& pattern)
            values.begin < view.at + MeasureSpan(pattern);
 }
 
+// Whether one of the pipe's last instructions wrote the byte.
+bool WasWrittenBy(Pipe pipe, const View& view)
+{
+    constexpr size_t MOST_SEARCHED = 32;
+    const auto& writes = core->histories[Index(view.memory)][Index(pipe)][true].accesses;
+    const auto covers = [&](const Access& each) {
+        return each.begin <= view.at && view.at < each.end;
+    };
+    return std::any_of(writes.end() - std::min(writes.size(), MOST_SEARCHED), writes.end(), covers);
+}
+
+bool IsComputed(const View& view)
+{
+    return WasWrittenBy(Pipe::V, view) && !WasWrittenBy(Pipe::MTE2, view);
+}
+
 void CopyRun(Memory to, int64_t target, Memory from, int64_t source, int64_t bytes)
 {
     Values& values = core->values;
@@ -50,6 +66,18 @@ void CopyRun(Memory to, int64_t target, Memory from, int64_t source, int64_t byt
 }
 
 }  // namespace
+
+bool HoldsZeros(const View& view, const Pattern& pattern)
+{
+    const Values& values = core->values;
+    const int64_t bytes = MeasureSpan(pattern);
+    if (core->hasMadeUp || view.memory != Memory::UB || view.at < values.begin ||
+        view.at + bytes > values.end || memchr(&values.known[view.at], 0, bytes) != nullptr) {
+        return false;
+    }
+    const uint8_t* first = values.bytes + view.at;
+    return first[0] == 0 && memcmp(first, first + 1, bytes - 1) == 0;
+}
 
 void ForgetValues(int64_t begin, const Pattern& pattern)
 {
@@ -123,7 +151,7 @@ void ReadScalar(const Call& call, const View& view, void* value, int bytes, bool
         isKnown = core->values.known[view.at] != 0;
     }
     if (!isKnown) {
-        NoteMadeUp(call, isInteger);
+        NoteMadeUp(call, isInteger, isInteger && !launch.madeUpResult && IsComputed(view));
     }
 }
 

@@ -141,7 +141,7 @@ void TouchOperands(const Call& call, Cost cost, std::initializer_list<Operand> o
     }
     std::vector<uint8_t> traced;
     if (target != nullptr && cost != Cost::SELECT) {  // Select is how leftovers are got rid of
-        traced = TraceLeftovers(cost, *target, operands, repeats.CountElements());
+        traced = TraceLeftovers(call, cost, *target, operands, repeats.CountElements());
     }
     for (const Operand& operand : operands) {
         if (operand.use != Use::READ) {
