@@ -311,13 +311,22 @@ def test_a_templated_entry_serves_each_selected_key_and_may_be_launched_bare(tmp
     assert tiler.check(project, values={"T": "fp16", "rows": 1}).findings == []
 
 
-def test_an_output_that_infer_shape_leaves_alone_is_called_a_scalar(tmp_path):
+@pytest.mark.parametrize(
+    ("start", "rule", "message"),
+    [
+        ("", "out-of-bounds", "of y (a scalar, by InferShape), which has 2 B"),
+        ("context->GetOutputShape(0)->AppendDim(1L << 40);", "unresolved", "InferShape gives y"),
+    ],
+    ids=["no shape", "too large"],
+)
+def test_a_finding_names_infer_shape_if_that_is_the_cause(tmp_path, start, rule, message):
     project = shutil.copytree(ROOT / "examples" / "scale_add", tmp_path / "scale_add")
     host = project / "op_host" / "scale_add_tiling.cpp"
-    text = host.read_text(encoding="utf-8").replace("*context->GetOutputShape(0) = ", "")
+    text = host.read_text(encoding="utf-8").replace("*context->GetOutputShape(0) = ", start)
     host.write_text(text, encoding="utf-8")
     finding = tiler.check(project, values={"T": "fp16", "rows": 1}).findings[0]
-    assert "of y (a scalar, by InferShape), which has 2 B" in finding.message
+    assert finding.rule == rule
+    assert message in finding.message
 
 
 def test_a_library_call_costs_its_instructions_and_more_with_less_scratch(on_910b):

@@ -83,6 +83,20 @@ FAULTS = {
         "InitOutput(y, 100, bad ? x.GetValue(core) : 0.0f);",
         *("error", "coverage", "core 1 writes bytes 0 to 400 of y", 2),
     ),
+    "a gap may follow from an index that was computed as a float": Fault(
+        """
+        Load(a, x, 400); ArithProgression(b, 400.0f, 1.0f, 8); Mins(b, b, 400.0f, 8);
+        Store(y, a, bad ? 4 + b.GetValue(0) : 400);
+        """,
+        *("warning", "coverage", "may depend on values that were taken as zeros"),
+    ),
+    "a gap does not follow from any other float": Fault(
+        """
+        Load(a, x, 400); Abs(b, a, 8); Muls(a, a, b.GetValue(0), 100);
+        Store(y, a, bad ? 4 : 400);
+        """,
+        *("error", "coverage", "nothing writes bytes 4 to 400"),
+    ),
     "one core clears what another stores": Fault(
         """
         Load(a, x, 400);

@@ -103,7 +103,7 @@ class OperatorProgram:
             return Prepared(None, remarks, Remark("", "", tiling.refused_at, tiling.refusal))
         if tiling.outcome == "failed":
             return Prepared(None, remarks)
-        if fault := self._check_launch(tiling):
+        if fault := self._check_launch(tiling) or self._check_outputs(call, tiling):
             return Prepared(None, (*remarks, fault))
         kernel_type = tiling.template_kernel_type
         launch = Launch(
@@ -131,6 +131,26 @@ class OperatorProgram:
                 f"{self._file.file}:1: InferShape leaves a side of an output unknown. Give each "
                 "output its largest shape in `tensors`."
             )
+        return None
+
+    def _check_outputs(self, call: Call, tiling: Tiling) -> Remark | None:
+        """The shapes that the user gives are held to the limit before the host runs."""
+        outputs = zip(self._definition.outputs, call.outputs, tiling.output_shapes, strict=True)
+        for port, tensors, shapes in outputs:
+            for tensor, shape in zip(tensors, shapes, strict=True):
+                if (size := count_bytes(tensor.dtype, shape)) > MOST_TENSOR_BYTES:
+                    message = (
+                        f"InferShape gives {port.name} {size:,} B, and a dry run takes at most "
+                        f"{MOST_TENSOR_BYTES:,} B"
+                    )
+                    return Remark(
+                        "unresolved",
+                        "error",
+                        None,
+                        message,
+                        "check smaller shapes",
+                        topic="output size",
+                    )
         return None
 
     def _list_arguments(self, form: CallForm, call: Call, tiling: Tiling) -> Iterator[Argument]:

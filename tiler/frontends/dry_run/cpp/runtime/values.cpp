@@ -3,6 +3,7 @@
 // They follow plain copies through UB, so that indices and lengths arrive where they are read.
 // Whatever a vector or cube instruction computes reads as zero.
 #include <cstring>
+#include <string_view>
 
 #include "runtime/state.h"
 
@@ -29,20 +30,32 @@ bool MayHoldValues(const View& view, const Pattern& pattern)
            values.begin < view.at + MeasureSpan(pattern);
 }
 
-// Whether one of the pipe's last instructions wrote the byte.
-bool WasWrittenBy(Pipe pipe, const View& view)
+// Whether one of the pipe's last instructions wrote the byte, and has one of the names, if any.
+bool WasWrittenBy(Pipe pipe, const View& view, std::initializer_list<std::string_view> names = {})
 {
     constexpr size_t MOST_SEARCHED = 32;
     const auto& writes = core->histories[Index(view.memory)][Index(pipe)][true].accesses;
-    const auto covers = [&](const Access& each) {
-        return each.begin <= view.at && view.at < each.end;
+    const auto matches = [&](const Access& each) {
+        return each.begin <= view.at && view.at < each.end &&
+               (names.size() == 0 ||
+                std::count(names.begin(), names.end(), std::string_view(each.call.name)) > 0);
     };
-    return std::any_of(writes.end() - std::min(writes.size(), MOST_SEARCHED), writes.end(), covers);
+    return std::any_of(writes.end() - std::min(writes.size(), MOST_SEARCHED), writes.end(),
+                       matches);
 }
 
-bool IsComputed(const View& view)
+// A float that comes of counting or of rounding is an index, and steers the kernel as integers do.
+void NoteUnknown(const Call& call, const View& view, bool isInteger)
 {
-    return WasWrittenBy(Pipe::V, view) && !WasWrittenBy(Pipe::MTE2, view);
+    if (launch.madeUpResult) {  // there is no more to learn
+        NoteMadeUp(call, isInteger);
+        return;
+    }
+    const bool isWhole = isInteger || WasWrittenBy(Pipe::V, view,
+                                                   {"Arange", "ArithProgression", "CreateVecIndex",
+                                                    "Ceil", "Floor"});
+    NoteMadeUp(call, isWhole,
+               isWhole && WasWrittenBy(Pipe::V, view) && !WasWrittenBy(Pipe::MTE2, view));
 }
 
 void CopyRun(Memory to, int64_t target, Memory from, int64_t source, int64_t bytes)
@@ -151,7 +164,7 @@ void ReadScalar(const Call& call, const View& view, void* value, int bytes, bool
         isKnown = core->values.known[view.at] != 0;
     }
     if (!isKnown) {
-        NoteMadeUp(call, isInteger, isInteger && !launch.madeUpResult && IsComputed(view));
+        NoteUnknown(call, view, isInteger);
     }
 }
 
