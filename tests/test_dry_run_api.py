@@ -56,6 +56,7 @@ FOOTPRINTS = [
     ("big.SetSize(n); big = a + b", 1024, "operator= reads bytes 0 to 4,100"),
     ("DataCopyGM2UBImpl((float*)big.GetPhyAddr(), (float*)data, {1, n, 0, 0})", 144, "4,640"),
     ("Relu(a, a, int(NumericLimits<half>::Max()) - 65504 + n)", 1024, "Relu reads"),
+    ("Barrier(); Relu(a, a, int(GetScalarBitcodeValue(n)))", 1024, "Relu reads"),
     ("pipe.InitBuffer(more, 167936 - 512 + 32 * n); Sigmoid(a, b, 64)", 8, "Sigmoid takes"),
 ]
 # The name in the result, and whether the call leaves UB's capacity unresolved.
@@ -81,10 +82,10 @@ MATMUL = """
 using Matrix = matmul::MatmulType<AscendC::TPosition::GM, CubeFormat::ND, float>;
 """
 PRODUCT = """
-    matmul::Matmul<Matrix, Matrix, Matrix> product;
+    matmul::Matmul<Matrix, Matrix, Matrix> other, product;
     TCubeTiling sizes;
     sizes.singleCoreM = 64, sizes.singleCoreN = 16 * n, sizes.baseM = 32, sizes.baseN = 16;
-    REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), product, &sizes);
+    REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), other, &sizes, product, (void*)&sizes);
     product.SetTensorA(global);
     for (int block = 0; product.Iterate(); ++block) {
         product.GetTensorC(a);

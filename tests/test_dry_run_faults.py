@@ -160,6 +160,13 @@ IDIOMS = {
         """,
         *(0, 1, "out-of-bounds", "SetValue writes"),
     ),
+    "a computed byte is data, and excuses no index": Idiom(
+        """
+        b.ReinterpretCast<int8_t>().GetValue(0);
+        a.SetValue(n, 1.0f);
+        """,
+        *(0, -1, "out-of-bounds", "SetValue writes"),
+    ),
     "a comparison with an operator takes all of its first source": Idiom(
         """
         auto bits = b.ReinterpretCast<uint8_t>()[4064];

@@ -40,6 +40,7 @@
 #define KERNEL_LOG(...)
 
 enum pipe_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_FIX, PIPE_ALL };
+enum addr_cal_mode_t { inc, dec };
 enum event_t {
     EVENT_ID0,
     EVENT_ID1,

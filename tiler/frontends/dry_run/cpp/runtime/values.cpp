@@ -45,10 +45,11 @@ bool WasWrittenBy(Pipe pipe, const View& view, std::initializer_list<std::string
 }
 
 // A float that comes of counting or of rounding is an index, and steers the kernel as integers do.
-void NoteUnknown(const Call& call, const View& view, bool isInteger)
+void NoteUnknown(const Call& call, const View& view, int bytes, bool isInteger)
 {
-    if (launch.madeUpResult) {  // there is no more to learn
-        NoteMadeUp(call, isInteger);
+    // Narrower values are data, as when a tail is moved one element at a time.
+    if (bytes < 4 || launch.madeUpResult) {
+        NoteMadeUp(call, isInteger, false);
         return;
     }
     const bool isWhole = isInteger || WasWrittenBy(Pipe::V, view,
@@ -164,7 +165,7 @@ void ReadScalar(const Call& call, const View& view, void* value, int bytes, bool
         isKnown = core->values.known[view.at] != 0;
     }
     if (!isKnown) {
-        NoteUnknown(call, view, isInteger);
+        NoteUnknown(call, view, bytes, isInteger);
     }
 }
 

@@ -211,8 +211,9 @@ bool TakeTilings(Product& product, Rest&&... rest)
 {
     if constexpr (sizeof...(Rest) > 0) {
         [&](auto&& next, auto&&... others) {
-            if constexpr (std::is_convertible_v<decltype(next), const TCubeTiling*>) {
-                product.TakeTiling(next);
+            if constexpr (std::is_convertible_v<decltype(next), const TCubeTiling*> ||
+                          std::is_same_v<std::decay_t<decltype(next)>, void*>) {
+                product.TakeTiling(static_cast<const TCubeTiling*>(next));
                 if constexpr (sizeof...(others) > 0) {
                     TakeTilings(others...);
                 }
