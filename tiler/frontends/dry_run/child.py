@@ -59,6 +59,8 @@ class Child:
                 raise ChildSilentError(f"it gave no answer in {seconds:g} s")
             parts.append(os.read(process.stdout.fileno(), 1 << 20))
             if not parts[-1]:
+                with suppress(subprocess.TimeoutExpired):  # killing it would hide its own status
+                    process.wait(timeout=2)
                 raise ChildEndedError(_explain_status(self.close()))
         answer, _, self._unread = b"".join(parts).partition(b"\n")
         return json.loads(answer.decode(errors="replace"))
