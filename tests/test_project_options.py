@@ -76,6 +76,7 @@ def test_a_file_that_does_not_name_its_project_is_not_passed_over(write):
     assert "as in `project: .`" in finding.message
 
 
+@pytest.mark.slow
 def test_a_mistake_is_shown_once_where_both_streams_go_to_one_place(bare, write):
     file = write(f"{{chip: 910b, project: {bare}, tensors: [{{name: x, shape: TODO}}]}}")
     command = [sys.executable, "-m", "tiler", "check", file]

@@ -162,6 +162,7 @@ def is_running(pid):
     return state.stdout.strip()[:1] not in ("", "Z")
 
 
+@pytest.mark.slow
 def test_real_timings_start_with_the_shortlist_and_survive_failures(cli, write, monkeypatch):
     monkeypatch.chdir(write(DEVICE, "device.py").parent)
     options = "--trials 6 --timeout 2 --json --export times.csv --measure"
