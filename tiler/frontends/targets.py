@@ -69,10 +69,6 @@ def is_source(file: str) -> bool:
     return file.lower().endswith(SOURCE_SUFFIXES)
 
 
-def open_file(file: str) -> Request:
-    return _require_request(open_any_file(file), file)
-
-
 def refuse_triton(opened: Request | ProjectFile | TritonFile) -> Request | ProjectFile:
     if isinstance(opened, TritonFile):
         raise InputError(

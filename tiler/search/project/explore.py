@@ -17,7 +17,6 @@ class Explorer:
     def __init__(self, rewriter: Rewriter, trials: int, builds: int) -> None:
         self._values = [knob.values for knob in rewriter.knobs]
         self._is_built = [rewriter.needs_build(knob) for knob in rewriter.knobs]
-        self._present = rewriter.present
         self._trials, self._builds = trials, builds
         sizes = [len(values) for values in self._values]
         self.size = prod(sizes)
