@@ -100,14 +100,15 @@ def is_clang() -> bool:
 @cache
 def _hash_stand_ins(side: str) -> str:
     files = sorted([*CPP.glob("common/*.h"), *CPP.glob(f"{side}/**/*.h")])
-    return _hash(f"{file}{_hash_file(str(file))}" for file in files)
+    return _hash(f"{file}{hash_file(str(file))}" for file in files)
 
 
 def _hash(parts: Iterable[str]) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="surrogateescape")).hexdigest()[:24]
 
 
-def _hash_file(file: str) -> str:
+def hash_file(file: str) -> str:
+    """Nothing, if there is no such file."""
     try:
         return hashlib.sha256(Path(file).read_bytes()).hexdigest()[:24]
     except OSError:
@@ -216,7 +217,7 @@ def compile_source(source: str, flags: Sequence[str]) -> Built:
 
 def _name_object(key: str, read: Sequence[str]) -> Path:
     """A generated file's path follows from its text, and so does that of a precompiled header."""
-    hashes = [_hash_file(file) for file in read if not file.startswith(str(find_cache()))]
+    hashes = [hash_file(file) for file in read if not file.startswith(str(find_cache()))]
     return find_cache() / "objects" / f"{_hash([key, *read, *hashes])}.o"
 
 

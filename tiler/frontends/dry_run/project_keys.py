@@ -16,6 +16,7 @@ from tiler.inputs.kinds import (
 
 TO_FILL = "TODO"
 """What `tiler init` writes for a value that only the user knows."""
+FREE_EXAMPLE = "free: {BUFFER_NUM: [1, 2], tileLength: {min: 512, max: 16384, step: 512}}"
 ROLES = ("input", "output", "workspace")
 TENSOR_KEYS: dict[str, Kind] = {
     "name": WORD,

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from math import prod
 
 from tiler.frontends.dry_run.element_types import ELEMENT_TYPES
-from tiler.frontends.dry_run.project_keys import TO_FILL
+from tiler.frontends.dry_run.project_keys import FREE_EXAMPLE, TO_FILL
 from tiler.frontends.dry_run.records import Attribute, AttrValue, Definition, Port
 
 _PLAIN = re.compile(r"(?!(?:true|false|null|yes|no|on|off)$)(?:[a-z_.]|\d+[a-z])[\w./=-]*", re.I)
@@ -36,7 +36,7 @@ def write_starter(definition: Definition, settings: Mapping[str, str | Sequence[
     if definition.attributes:
         lines += ["attrs:", *map(_write_attribute, definition.attributes)]
     lines.append("# For tiler plan and tune, name constants of your source, as in:")
-    lines.append("# free: {BUFFER_NUM: [1, 2], tileLength: {min: 512, max: 16384, step: 512}}")
+    lines.append(f"# {FREE_EXAMPLE}")
     return "\n".join(lines) + "\n"
 
 

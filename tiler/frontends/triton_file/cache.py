@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from tiler.frontends.dry_run.compiler import find_cache, placing
+from tiler.frontends.dry_run.compiler import find_cache, hash_file, placing
 
 
 def make_key(*parts: object) -> str:
@@ -18,14 +18,6 @@ def make_key(*parts: object) -> str:
 @cache
 def _hash_own_code() -> list[str]:
     return [hash_file(str(file)) for file in sorted(Path(__file__).parent.glob("*.py"))]
-
-
-def hash_file(file: str) -> str:
-    """Nothing, if there is no such file."""
-    try:
-        return hashlib.sha256(Path(file).read_bytes()).hexdigest()[:24]
-    except OSError:
-        return ""
 
 
 def hash_variable(name: str) -> str:

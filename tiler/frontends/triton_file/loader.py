@@ -18,7 +18,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from tiler.frontends.triton_file.cache import hash_file
+from tiler.frontends.dry_run.compiler import hash_file
 from tiler.frontends.triton_file.missing import Missing, MissingError, make_missing_module
 from tiler.frontends.triton_file.statements import find_jit, list_touched, split_imports
 

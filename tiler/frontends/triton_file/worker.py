@@ -13,7 +13,8 @@ from functools import partial
 from types import ModuleType
 from typing import Any, NoReturn
 
-from tiler.frontends.triton_file.cache import hash_file, hash_variable
+from tiler.frontends.dry_run.compiler import hash_file
+from tiler.frontends.triton_file.cache import hash_variable
 from tiler.frontends.triton_file.loader import NEVER_IMPORTED, Loader
 from tiler.frontends.triton_file.missing import Missing, MissingError
 from tiler.frontends.triton_file.records import Launch

@@ -9,6 +9,7 @@ from tiler.checks.verdict import Finding
 from tiler.frontends.dry_run.edits import find_patch_root
 from tiler.frontends.dry_run.findings import format_point, list_findings, show_path
 from tiler.frontends.dry_run.program import Program
+from tiler.frontends.dry_run.project_keys import FREE_EXAMPLE
 from tiler.ir.words import duration, plural
 from tiler.search.project.decision import Decision
 from tiler.search.project.hints import list_hints
@@ -244,8 +245,7 @@ def _note_knobs(decision: Decision) -> Iterator[str]:
     if any(knob.kind == "platform" and not knob.is_pinned for knob in knobs):
         yield (
             "with no `free` in the file, only the UB size and the core count that the host is told "
-            "were varied. Name constants of your own with a line like: "
-            "free: {BUFFER_NUM: [1, 2], tileLength: {min: 512, max: 16384, step: 512}}"
+            f"were varied. Name constants of your own with a line like: {FREE_EXAMPLE}"
         )
 
 
